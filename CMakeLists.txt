@@ -1,0 +1,25 @@
+cmake_minimum_required(VERSION 3.25)
+project(drover VERSION 0.1.0 LANGUAGES CXX)
+
+option(DROVER_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+
+include(cmake/dependencies.cmake)
+include(cmake/targets.cmake)
+enable_testing()
+
+# Each library may use only those before it.
+foreach(library base value object net source gotemplate schema render fleet kube sync hub sandbox cli)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${library}/CMakeLists.txt)
+    add_subdirectory(src/${library})
+  endif()
+endforeach()
+
+foreach(folder support base value object net source gotemplate schema render fleet kube sync cli e2e)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/tests/${folder}/CMakeLists.txt)
+    add_subdirectory(tests/${folder} EXCLUDE_FROM_ALL)
+  endif()
+endforeach()

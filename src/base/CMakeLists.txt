@@ -1,0 +1,3 @@
+drover_library(base
+  SOURCES clock.cpp digest.cpp files.cpp glob.cpp process.cpp text.cpp
+  USES OpenSSL::Crypto PkgConfig::re2)

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "value/value.hpp"
+
+namespace drover {
+
+/// A Kubernetes label selector. One with no requirements matches everything.
+class Selector {
+ public:
+  /// From `matchLabels` and `matchExpressions`. Throws Error for what Kubernetes refuses.
+  static Selector from(const Value& selector);
+  /// From kubectl's syntax: `a=b,c!=d,e in (f,g),!h`. Throws Error at `position`.
+  static Selector parse(std::string_view text, Position position = {});
+
+  bool matches(const Value& labels) const;
+  bool empty() const { return requirements_.empty(); }
+
+ private:
+  enum class Operator : uint8_t { In, NotIn, Exists, DoesNotExist };
+  struct Requirement {
+    std::string key;
+    Operator operation;
+    std::vector<std::string> values;
+  };
+
+  void add(Requirement requirement, Position position);
+
+  std::vector<Requirement> requirements_;
+};
+
+bool is_label_key(std::string_view text);
+bool is_label_value(std::string_view text);
+
+}  // namespace drover

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace drover {
+
+/// A place in a Source, in eight bytes. It does not keep the source alive, and leads nowhere once that is freed.
+struct Position {
+  uint64_t source : 28 = 0;  ///< 0 for a value that no file gave
+  uint64_t line : 24 = 0;    ///< from 1
+  uint64_t column : 12 = 0;  ///< from 1, in characters
+
+  explicit operator bool() const { return source != 0; }
+};
+
+/// A position written out, for people. It needs no source.
+struct Location {
+  std::string file;  ///< empty when unknown
+  int line = 0;
+  int column = 0;
+  std::string excerpt;  ///< the line's text; empty where it could show a secret
+
+  friend auto operator<=>(const Location&, const Location&) = default;
+};
+
+/// A text that values are read from. Whoever wants their positions to last keeps it.
+class Source {
+ public:
+  /// For generated text: the place that gave this line and column, or none.
+  using Origin = std::function<Position(int line, int column)>;
+
+  static std::shared_ptr<const Source> make(std::string name, std::string text, Origin origin = {});
+
+  Source(uint32_t id, std::string name, std::string text, Origin origin);
+  Source(const Source&) = delete;
+  Source& operator=(const Source&) = delete;
+  ~Source();
+
+  const std::string& name() const { return name_; }
+  const std::string& text() const { return text_; }
+  Position position(size_t line, size_t column) const;
+
+ private:
+  friend Location locate(Position position);
+
+  uint32_t id_;
+  std::string name_;
+  std::string text_;
+  Origin origin_;
+};
+
+using SourcePtr = std::shared_ptr<const Source>;
+
+/// Follows origins back to the line that a person wrote.
+Location locate(Position position);
+
+/// "file:line:column", as far as known.
+std::string to_string(const Location& location);
+
+}  // namespace drover
