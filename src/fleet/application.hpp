@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "value/diagnostic.hpp"
+#include "value/value.hpp"
+
+namespace drover::fleet {
+
+/// Asks that deleting an Application delete its objects. It may end in "/foreground" or "/background".
+constexpr std::string_view cascade_finalizer = "resources-finalizer.argocd.argoproj.io";
+
+enum class Propagation : uint8_t { Foreground, Background, Orphan };
+
+/// The options of `spec.syncPolicy.syncOptions` that change what a sync does.
+struct SyncOptions {
+  bool create_namespace = false;
+  bool prune_last = false;
+  bool never_prune = false;   ///< Prune=false
+  bool never_delete = false;  ///< Delete=false
+  Propagation propagation = Propagation::Foreground;
+};
+
+/// One entry of `spec.ignoreDifferences`.
+struct IgnoredFields {
+  std::string group;  ///< this and `kind` may be "*"
+  std::string kind;
+  std::string ns;  ///< this and `name` are empty for any
+  std::string name;
+  std::vector<std::string> json_pointers;
+
+  bool applies_to(const Value& object) const;
+};
+
+struct Application {
+  std::string key;  ///< "namespace/name"
+  Value object;
+  std::string project;
+  std::string destination_namespace;
+  std::vector<std::string> repositories;  ///< each source's URL, as written
+  bool automated = false;                 ///< the next three are false without it
+  bool prune = false;
+  bool self_heal = false;
+  bool allow_empty = false;
+  SyncOptions options;
+  std::vector<IgnoredFields> ignored;
+  bool cascades = false;  ///< has the cascade finalizer
+
+  /// Reports each field and option that drover does not implement. The object must have passed schema::validate.
+  static Application parse(const Value& object, Diagnostics& diagnostics);
+};
+
+/// `spec.sources`, or else `spec.source` alone.
+std::vector<Value> sources_of(const Value& application);
+
+}  // namespace drover::fleet

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "fleet/clusters.hpp"
+#include "fleet/hub_objects.hpp"
+#include "fleet/placement/placement.hpp"
+#include "source/repositories.hpp"
+#include "value/diagnostic.hpp"
+
+namespace drover::fleet {
+
+/// What a set may do to Applications that exist, from its `spec.syncPolicy`.
+struct SetPolicy {
+  bool may_update = true;
+  bool may_delete = true;
+  bool preserve_resources = false;  ///< its Applications get no cascade finalizer
+};
+
+struct SettledSet {
+  Value set;
+  /// In the set's namespace, sorted by name, with no ownerReferences.
+  Outcome<std::vector<Value>> applications;
+  SetPolicy policy;
+  std::set<std::string> repositories;  ///< the URLs that its generators read, or failed to
+  /// By Cluster::id. An outage took these out of its decisions, so its Applications there must stay.
+  std::set<std::string> kept_clusters;
+};
+
+/// Generates every ApplicationSet, in order of key. The decisions of `placements` replace those that `hub` stores.
+std::vector<SettledSet> generate_sets(const HubObjects& hub, const Clusters& clusters,
+                                      std::span<const SettledPlacement> placements, source::Repositories& repositories);
+
+}  // namespace drover::fleet

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/clock.hpp"
+#include "fleet/clusters.hpp"
+#include "fleet/hub_objects.hpp"
+#include "fleet/project.hpp"
+#include "fleet/settle.hpp"
+#include "render/renderer.hpp"
+#include "source/repositories.hpp"
+
+namespace drover::fleet {
+
+/// How many Applications and sets may stand above an Application.
+constexpr size_t max_nesting = 32;
+
+struct ExpandOptions {
+  std::string hub_namespace = "argocd";
+  Time now;
+  /// Adds what only the caller knows, such as the cluster's version. Called on several threads. If it throws, that
+  /// Application is unknown.
+  std::function<void(const Target&, render::Request&)> prepare;
+  /// Applications on other clusters are not rendered, unless the cluster is the hub. Unset means all.
+  std::function<bool(const Cluster&)> wanted;
+};
+
+/// Owners from the root down, each as `owner_name` gives it.
+using Lineage = std::vector<std::string>;
+
+struct ExpandedApplication {
+  Value object;
+  Lineage lineage;               ///< empty for one that was given
+  std::optional<Target> target;  ///< if it was admitted
+  /// Without the hub objects that were interpreted. Unknown, with no error, where its cluster is not wanted.
+  Outcome<render::Rendered> rendered;
+};
+
+/// An ApplicationSet or an Application, as a source of Applications.
+struct Owner {
+  Lineage lineage;
+  /// Whether all that it yields directly is listed. Otherwise nothing below it may be pruned.
+  bool known = false;
+  std::set<std::string> kept_clusters;  ///< by Cluster::id: what it had there stays, because of an outage
+  SetPolicy policy;                     ///< the default for an Application
+};
+
+struct Expansion {
+  /// The given and rendered hub objects, once settled, by kind and key. Secrets and ConfigMaps are left out.
+  std::vector<Value> hub_objects;
+  Clusters clusters;
+  /// Everything that went wrong, with each cause once.
+  Diagnostics diagnostics;
+  std::vector<ExpandedApplication> applications;  ///< sorted by key
+  std::map<std::string, Owner> owners;            ///< by `owner_name`
+};
+
+/// Settles `given`, renders its Applications, and does the same with the hub objects that they put on the hub.
+///
+/// `context` is what the live hub stores. It is input only: `given` overrides it, and its Applications and sets are
+/// not expanded. One failure never stops the rest.
+Expansion expand(const HubObjects& given, const HubObjects& context, source::Repositories& repositories,
+                 render::Renderer& renderer, const ExpandOptions& options);
+
+}  // namespace drover::fleet

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "fleet/application.hpp"
+#include "fleet/clusters.hpp"
+#include "fleet/hub_objects.hpp"
+#include "value/diagnostic.hpp"
+
+namespace drover::fleet {
+
+/// An AppProject's rules. Copies are cheap, and safe on any thread.
+class Project {
+ public:
+  /// Allows everything, as `default` does until an object narrows it.
+  Project() = default;
+  /// Reports each rule that drover cannot enforce.
+  static Project parse(const Value& object, Diagnostics& diagnostics);
+
+  /// The application's namespace, source repositories and destination.
+  Diagnostics check_application(const Application& application, const Cluster& cluster,
+                                std::string_view hub_namespace) const;
+  /// A final object, with its namespace filled in. Throws Error at its line if its kind or namespace is not allowed.
+  void check_object(const Value& object, bool namespaced, const Cluster& cluster) const;
+
+ private:
+  struct Rules;
+  std::shared_ptr<const Rules> rules_;
+};
+
+/// An Application that may be rendered, and where it goes.
+struct Target {
+  Application application;
+  Cluster cluster;
+  Project project;
+};
+
+struct AdmitOptions {
+  /// For the CLI, which may not have been given the project: it then allows everything.
+  bool allow_missing_project = false;
+};
+
+/// Admits many Applications, parsing each project once. For use on one thread, while its arguments last.
+class Admission {
+ public:
+  Admission(const HubObjects& hub, const Clusters& clusters, AdmitOptions options = {})
+      : hub_(hub), clusters_(clusters), options_(options) {}
+
+  /// Validates, parses, resolves the cluster and checks the project. Nothing is fetched.
+  Outcome<Target> admit(const Value& application);
+
+ private:
+  Outcome<Project> project_of(const Value& application);
+
+  const HubObjects& hub_;
+  const Clusters& clusters_;
+  AdmitOptions options_;
+  std::map<std::string, Outcome<Project>> projects_;
+};
+
+inline Outcome<Target> admit(const Value& application, const HubObjects& hub, const Clusters& clusters,
+                             AdmitOptions options = {}) {
+  return Admission(hub, clusters, options).admit(application);
+}
+
+}  // namespace drover::fleet
