@@ -12,10 +12,21 @@
 
 namespace drover::source {
 
-/// A repository at one revision.
+/// Some files in a Git repository, a Helm repository or an OCI registry.
+struct Address {
+  std::string url;
+  std::string revision;    ///< a branch, tag, commit, chart version, OCI digest or version range; "" means HEAD
+  std::string chart;       ///< set for a chart in a Helm repository or an OCI registry
+  std::string tag_prefix;  ///< what comes before the version in the tags that count
+  std::string project;     ///< unlocks the credentials that are scoped to this project
+
+  friend auto operator<=>(const Address&, const Address&) = default;
+};
+
+/// A repository at one revision. While `open` answers with the same tree object, the files are the same.
 struct Snapshot {
   FileTreePtr tree;
-  std::string revision;  ///< the commit id; empty for a folder that is read as it stands
+  std::string revision;  ///< the commit id, chart version or OCI digest; empty for a folder that is read as it stands
 };
 
 struct RepositoryOptions {
@@ -32,15 +43,21 @@ class Repositories {
   explicit Repositories(RepositoryOptions options);
   ~Repositories();
 
-  /// Replaces the credentials with those in Argo CD's `repository` and `repo-creds` Secrets.
-  void set_credentials(const std::vector<Value>& secrets);
+  /// Replaces the credentials with those in Argo CD's `repository` and `repo-creds` Secrets and in its ConfigMaps
+  /// `argocd-ssh-known-hosts-cm` and `argocd-tls-certs-cm`. Other objects are skipped.
+  void set_credentials(const std::vector<Value>& objects);
 
   /// The files at a branch, tag or commit; "" means HEAD. Throws Error, with no position and no credentials.
   /// The answer, or the failure, stays the same until `refresh`, and callers that come together share one fetch.
-  Snapshot open(std::string_view url, std::string_view revision);
+  Snapshot open(const Address& address);
+  Snapshot open(std::string_view url, std::string_view revision) {
+    return open({.url = std::string(url), .revision = std::string(revision)});
+  }
 
   /// Asks the repository again. True if `open` now answers differently for a revision that was asked for.
   bool refresh(std::string_view url);
+  /// Every repository that was opened, remote bases and chart dependencies too: the ones to refresh.
+  std::vector<std::string> urls() const;
 
  private:
   struct State;

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/clock.hpp"
+#include "base/digest.hpp"
+#include "source/repositories.hpp"
+#include "value/diagnostic.hpp"
+#include "value/value.hpp"
+
+namespace drover::render {
+
+/// The arguments of Helm's `lookup`. Without a name it asks for a list.
+struct LookupQuery {
+  std::string api_version;
+  std::string kind;
+  std::string ns;
+  std::string name;
+
+  friend auto operator<=>(const LookupQuery&, const LookupQuery&) = default;
+};
+
+/// Answers the object or list, or an empty map if there is none. Throws if it cannot tell, or may not.
+using Lookup = std::function<Value(const LookupQuery&)>;
+
+struct Request {
+  Value application;         ///< the whole Argo CD Application, with positions
+  std::string kube_version;  ///< of the target cluster; empty offline
+  Value api_versions;        ///< a list of its "group/version" and "group/version/Kind"; empty offline
+  Lookup lookup;             ///< none offline, where nothing is found
+  /// Whether the project allows a repository that a chart or kustomization names. None allows all.
+  std::function<bool(std::string_view url)> permits_repository;
+};
+
+struct Rendered {
+  std::vector<Value> objects;
+  std::vector<std::string> revisions;  ///< one for each source: a commit, a chart version or an OCI digest
+  std::string source_type;             ///< Directory, Kustomize, Helm or Plugin: that of the first source with files
+  Digest digest;                       ///< of the objects
+  std::vector<std::shared_ptr<const void>> sources;  ///< keep these for as long as positions are wanted
+};
+
+/// A command that the operator lets Applications run, in a private copy of the repository.
+struct Plugin {
+  std::vector<std::string> init;      ///< optional; runs first
+  std::vector<std::string> generate;  ///< prints the objects
+  /// The plugin also takes sources that name no tool and hold a file which matches this pattern.
+  std::string discover;
+  Duration timeout = std::chrono::seconds(90);
+};
+
+struct RendererOptions {
+  /// Secret. With an application's identity it seeds the random values that charts draw.
+  std::string random_key;
+  /// Applications in other namespaces are called `namespace_name` in ARGOCD_APP_NAME.
+  std::string hub_namespace = "argocd";
+  std::map<std::string, Plugin> plugins;
+  /// As `--load-restrictor LoadRestrictionsNone`. A kustomization still cannot leave its repository.
+  bool kustomize_loads_anywhere = false;
+  size_t cache_bytes = size_t{256} << 20;
+};
+
+/// Turns Applications' sources into objects, and remembers each result for as long as what it read stays the same.
+class Renderer {
+ public:
+  Renderer(source::Repositories& repositories, RendererOptions options);
+  ~Renderer();
+
+  /// Blocks, is safe on any thread, and never throws.
+  Outcome<Rendered> render(const Request& request);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+struct PathOptions {
+  bool recurse = false;  ///< for a plain folder
+  /// Serves chart dependencies and remote bases. Without it they are errors.
+  source::Repositories* repositories = nullptr;
+};
+
+/// Renders one file, folder, kustomization or chart of this machine. Never throws.
+Outcome<Rendered> render_path(const std::filesystem::path& path, const PathOptions& options);
+
+}  // namespace drover::render
