@@ -1,0 +1,137 @@
+#pragma once
+
+#include <chrono>
+#include <deque>
+#include <exception>
+#include <functional>
+#include <list>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "base/clock.hpp"
+#include "net/loop.hpp"
+#include "net/task.hpp"
+
+// How the tasks of one loop wait for each other.
+namespace drover::net {
+
+using Instant = std::chrono::steady_clock::time_point;
+
+inline Instant now() {
+  return std::chrono::steady_clock::now();
+}
+
+/// A condition variable. Waiters resume from the loop, never inside `notify`.
+class Signal {
+ public:
+  /// Waits for the next notification, or until the deadline.
+  Task<> wait(std::optional<Instant> deadline = {});
+  /// False if the deadline came first.
+  Task<bool> wait_until(std::function<bool()> condition, std::optional<Instant> deadline = {});
+  void notify();
+  void notify_one();
+
+ private:
+  struct Waiter;
+  std::list<std::weak_ptr<Waiter>> waiters_;
+};
+
+Task<> pause(Duration delay);
+
+/// Owns running tasks, and cancels those that are left when it goes.
+class Scope {
+ public:
+  Scope() = default;
+  Scope(const Scope&) = delete;
+  Scope& operator=(const Scope&) = delete;
+
+  void spawn(Task<> task);
+  /// Waits for all of them, then throws the first failure.
+  Task<> join();
+
+ private:
+  Task<> supervise(Task<> task, std::list<std::optional<Task<>>>::iterator slot);
+
+  Signal finished_;
+  std::exception_ptr failure_;
+  size_t running_ = 0;
+  std::list<std::optional<Task<>>> ended_;
+  std::list<std::optional<Task<>>> tasks_;
+};
+
+/// Runs `action(item)` for all items at once, and waits for every one even if some fail.
+template <class Range, class Action>
+Task<> for_each(Range& items, Action action) {
+  Scope scope;
+  for (auto& item : items) scope.spawn(action(item));
+  co_await scope.join();
+}
+
+class Semaphore {
+ public:
+  struct Release {
+    void operator()(Semaphore* semaphore) const;
+  };
+  using Permit = std::unique_ptr<Semaphore, Release>;
+
+  explicit Semaphore(size_t permits) : free_(permits) {}
+  Task<Permit> acquire();
+
+ private:
+  size_t free_;
+  Signal released_;
+};
+
+/// Lets callers who come together share one run of an action, such as a write of all their changes.
+class Batcher {
+ public:
+  /// Ends as a run ends that began after this call.
+  Task<> run(std::function<Task<>()> action);
+
+ private:
+  struct Round {
+    bool finished = false;
+    std::exception_ptr failure;
+  };
+  std::shared_ptr<Round> next_;
+  Semaphore turn_{1};
+};
+
+/// Delays that double up to a limit, with jitter so that many clients do not return at once.
+class Backoff {
+ public:
+  Backoff(Duration first, Duration longest) : first_(first), longest_(longest), next_(first) {}
+  Duration next();
+  void reset() { next_ = first_; }
+
+ private:
+  Duration first_;
+  Duration longest_;
+  Duration next_;
+};
+
+/// Runs blocking work on another thread. The work goes on after a cancellation, so it must own what it uses.
+template <class Work>
+Task<std::invoke_result_t<Work>> offload(Work work) {
+  struct State {
+    std::optional<std::invoke_result_t<Work>> result;
+    std::exception_ptr failure;
+    Signal done;
+  };
+  const auto state = std::make_shared<State>();
+  run_in_pool(
+      [state, work = std::move(work)] {
+        try {
+          state->result.emplace(work());
+        } catch (...) {
+          state->failure = std::current_exception();
+        }
+      },
+      [state] { state->done.notify(); });
+  co_await state->done.wait();
+  if (state->failure) std::rethrow_exception(state->failure);
+  co_return std::move(*state->result);
+}
+
+}  // namespace drover::net

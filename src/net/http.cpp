@@ -1,0 +1,237 @@
+#include "net/http.hpp"
+
+#include <unordered_map>
+
+#include <curl/curl.h>
+#include <fmt/format.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+
+#include "base/text.hpp"
+#include "net/coordination.hpp"
+
+namespace drover::net {
+namespace {
+
+template <class T, auto release>
+using Owned = std::unique_ptr<T, decltype([](T* pointer) { release(pointer); })>;
+using StringList = Owned<curl_slist, curl_slist_free_all>;
+
+void append(StringList& list, const std::string& text) {
+  list.reset(curl_slist_append(list.release(), text.c_str()));
+}
+
+/// One request on its way.
+class Transfer {
+ public:
+  Transfer(CURLM* pool, const Transport& transport, const Request& request)
+      : pool_(pool), max_bytes_(request.max_response_bytes) {
+    describe(request);
+    secure(transport, request.url);
+    set(CURLOPT_HTTPHEADER, headers_.get());
+    set(CURLOPT_PRIVATE, this);
+    set(CURLOPT_ERRORBUFFER, error_.data());
+    set(CURLOPT_WRITEDATA, this);
+    set(CURLOPT_WRITEFUNCTION, &receive_body);
+    set(CURLOPT_HEADERDATA, this);
+    set(CURLOPT_HEADERFUNCTION, &receive_header);
+    set(CURLOPT_NOSIGNAL, 1L);
+    set(CURLOPT_PIPEWAIT, 1L);
+    set(CURLOPT_CONNECTTIMEOUT, 10L);
+    set(CURLOPT_TCP_KEEPALIVE, 1L);
+    set(CURLOPT_TCP_KEEPIDLE, 20L);
+    set(CURLOPT_TCP_KEEPINTVL, 10L);
+    set(CURLOPT_SOCKOPTFUNCTION, &limit_silence);
+    curl_multi_add_handle(pool_, handle_.get());
+  }
+  Transfer(const Transfer&) = delete;
+  Transfer& operator=(const Transfer&) = delete;
+  ~Transfer() { curl_multi_remove_handle(pool_, handle_.get()); }
+
+  void finish(CURLcode code) {
+    result = code;
+    progress.notify();
+  }
+
+  NetworkError failure() const {
+    if (result == CURLE_WRITE_ERROR) return {fmt::format("the response is larger than {} bytes", max_bytes_), false};
+    const bool cut_off = result == CURLE_SEND_ERROR || result == CURLE_RECV_ERROR || result == CURLE_GOT_NOTHING ||
+                         result == CURLE_HTTP2 || result == CURLE_HTTP2_STREAM || result == CURLE_PARTIAL_FILE;
+    return {error_[0] != '\0' ? error_.data() : curl_easy_strerror(*result), cut_off};
+  }
+
+  Response response;
+  std::optional<CURLcode> result;
+  Signal progress;
+
+ private:
+  template <class T>
+  void set(CURLoption option, T value) {
+    curl_easy_setopt(handle_.get(), option, value);
+  }
+
+  void set_pem(CURLoption option, const std::string& pem) {
+    curl_blob blob{const_cast<char*>(pem.data()), pem.size(), CURL_BLOB_COPY};
+    if (!pem.empty()) set(option, &blob);
+  }
+
+  void describe(const Request& request) {
+    set(CURLOPT_URL, request.url.c_str());
+    set(CURLOPT_PROTOCOLS_STR, "http,https");
+    set(CURLOPT_PATH_AS_IS, 1L);
+    set(CURLOPT_USERAGENT, "drover");
+    set(CURLOPT_TIMEOUT_MS, static_cast<long>(request.timeout.count()));
+    set(CURLOPT_FOLLOWLOCATION, request.follow_redirects ? 1L : 0L);
+    set(CURLOPT_MAXREDIRS, 10L);
+    set(CURLOPT_NOBODY, request.method == "HEAD" ? 1L : 0L);
+    if (request.method != "GET") set(CURLOPT_CUSTOMREQUEST, request.method.c_str());
+    if (!request.body.empty()) {
+      set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
+      set(CURLOPT_POSTFIELDS, request.body.data());
+      append(headers_, "Expect:");
+    }
+    for (const auto& [name, value] : request.headers) {
+      const std::string line = fmt::format("{}: {}", name, value);
+      if (line.find_first_of("\r\n") != std::string::npos) {
+        throw std::invalid_argument(fmt::format("the header {} holds a line break", trim(name)));
+      }
+      append(headers_, line);
+    }
+  }
+
+  void secure(const Transport& transport, const std::string& url) {
+    set_pem(CURLOPT_CAINFO_BLOB, transport.authority);
+    set_pem(CURLOPT_SSLCERT_BLOB, transport.certificate);
+    set_pem(CURLOPT_SSLKEY_BLOB, transport.key);
+    if (!transport.authority.empty() || transport.insecure) {
+      set(CURLOPT_CAINFO, nullptr);
+      set(CURLOPT_CAPATH, nullptr);
+    }
+    set(CURLOPT_SSL_VERIFYPEER, transport.insecure ? 0L : 1L);
+    set(CURLOPT_SSL_VERIFYHOST, transport.insecure ? 0L : 2L);
+    if (!transport.proxy.empty()) {
+      set(CURLOPT_PROXY, transport.proxy.c_str());
+      set(CURLOPT_NOPROXY, "");
+    }
+    if (transport.server_name.empty()) return;
+
+    // curl verifies the URL's host, so the name goes there and the real host becomes the address to connect to.
+    const Owned<CURLU, curl_url_cleanup> parsed(curl_url());
+    const auto part = [&](CURLUPart which) {
+      char* text = nullptr;
+      curl_url_get(parsed.get(), which, &text, 0);
+      return std::string(text == nullptr ? "" : Owned<char, curl_free>(text).get());
+    };
+    curl_url_set(parsed.get(), CURLUPART_URL, url.c_str(), CURLU_PATH_AS_IS);
+    append(route_, fmt::format("::{}:", part(CURLUPART_HOST)));
+    curl_url_set(parsed.get(), CURLUPART_HOST, transport.server_name.c_str(), 0);
+    set(CURLOPT_CONNECT_TO, route_.get());
+    set(CURLOPT_URL, part(CURLUPART_URL).c_str());
+  }
+
+  /// Without this, a connection to a host that vanished is reused for a quarter of an hour.
+  static int limit_silence(void*, curl_socket_t socket, curlsocktype) {
+    const unsigned milliseconds = 45'000;
+    setsockopt(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, &milliseconds, sizeof(milliseconds));
+    return CURL_SOCKOPT_OK;
+  }
+
+  static size_t receive_header(char* bytes, size_t, size_t size, Transfer* transfer) {
+    const std::string_view line(bytes, size);
+    if (line.starts_with("HTTP/")) {
+      long status = 0;
+      curl_easy_getinfo(transfer->handle_.get(), CURLINFO_RESPONSE_CODE, &status);
+      transfer->response = {.status = static_cast<int>(status)};
+    } else if (const size_t colon = line.find(':'); colon != std::string_view::npos) {
+      transfer->response.headers[to_lower(line.substr(0, colon))] = trim(line.substr(colon + 1));
+    }
+    return size;
+  }
+
+  static size_t receive_body(char* bytes, size_t, size_t size, Transfer* transfer) {
+    if (transfer->response.body.size() + size > transfer->max_bytes_) return CURL_WRITEFUNC_ERROR;
+    transfer->response.body.append(bytes, size);
+    transfer->progress.notify();
+    return size;
+  }
+
+  CURLM* pool_;
+  size_t max_bytes_;
+  StringList headers_;
+  StringList route_;
+  std::array<char, CURL_ERROR_SIZE> error_{};
+  Owned<CURL, curl_easy_cleanup> handle_{curl_easy_init()};
+};
+
+}  // namespace
+
+/// Joins curl's multi interface to the event loop.
+class HttpClient::Pool {
+ public:
+  Pool() {
+    [[maybe_unused]] static const CURLcode initialized = curl_global_init(CURL_GLOBAL_DEFAULT);
+    handle_.reset(curl_multi_init());
+    curl_multi_setopt(get(), CURLMOPT_SOCKETFUNCTION, &watch_socket);
+    curl_multi_setopt(get(), CURLMOPT_SOCKETDATA, this);
+    curl_multi_setopt(get(), CURLMOPT_TIMERFUNCTION, &set_timer);
+    curl_multi_setopt(get(), CURLMOPT_TIMERDATA, this);
+  }
+
+  CURLM* get() const { return handle_.get(); }
+
+ private:
+  static int watch_socket(CURL*, curl_socket_t socket, int wanted, Pool* pool, void*) {
+    pool->sockets_.erase(socket);
+    if (wanted == CURL_POLL_REMOVE) return 0;
+    pool->sockets_[socket] =
+        on_ready(socket, (wanted & CURL_POLL_IN) != 0, (wanted & CURL_POLL_OUT) != 0,
+                 [=](bool writable) { pool->proceed(socket, writable ? CURL_CSELECT_OUT : CURL_CSELECT_IN); });
+    return 0;
+  }
+
+  static int set_timer(CURLM*, long milliseconds, Pool* pool) {
+    pool->timer_ =
+        milliseconds < 0 ? nullptr : after(Duration(milliseconds), [pool] { pool->proceed(CURL_SOCKET_TIMEOUT, 0); });
+    return 0;
+  }
+
+  void proceed(curl_socket_t socket, int events) const {
+    int count = 0;
+    curl_multi_socket_action(get(), socket, events, &count);
+    while (const CURLMsg* message = curl_multi_info_read(get(), &count)) {
+      Transfer* transfer = nullptr;
+      curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &transfer);
+      transfer->finish(message->data.result);
+    }
+  }
+
+  std::unordered_map<curl_socket_t, Subscription> sockets_;
+  Subscription timer_;
+  Owned<CURLM, curl_multi_cleanup> handle_;  // last, since closing it still calls back
+};
+
+HttpClient::HttpClient(Transport transport) : transport_(std::move(transport)), pool_(std::make_unique<Pool>()) {}
+
+HttpClient::~HttpClient() = default;
+
+void HttpClient::set_client_certificate(std::string certificate, std::string key) {
+  transport_.certificate = std::move(certificate);
+  transport_.key = std::move(key);
+}
+
+Task<Response> HttpClient::send(Request request) {
+  Transfer transfer(pool_->get(), transport_, request);
+  while (!transfer.result) {
+    co_await transfer.progress.wait();
+    if (request.on_data && transfer.response.ok()) request.on_data(std::exchange(transfer.response.body, {}));
+  }
+  if (transfer.result != CURLE_OK) throw transfer.failure();
+  co_return std::move(transfer.response);
+}
+
+std::string url_escape(std::string_view text) {
+  if (text.empty()) return {};
+  return Owned<char, curl_free>(curl_easy_escape(nullptr, text.data(), static_cast<int>(text.size()))).get();
+}
+
+}  // namespace drover::net

@@ -1,0 +1,94 @@
+#include "net/loop.hpp"
+
+#include <algorithm>
+#include <csignal>
+#include <thread>
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/posix/stream_descriptor.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/signal_set.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/thread_pool.hpp>
+
+namespace drover::net {
+namespace {
+
+namespace asio = boost::asio;
+using ErrorCode = boost::system::error_code;
+
+const std::shared_ptr<asio::io_context>& loop() {
+  thread_local const auto context = std::make_shared<asio::io_context>(1);
+  return context;
+}
+
+/// Asio may already have queued a completion when its source is destroyed, so handlers check that it still lives.
+template <class Waitable>
+Subscription call_once_ready(const std::shared_ptr<Waitable>& source, Callback callback) {
+  source->async_wait([alive = std::weak_ptr(source), callback = std::move(callback)](ErrorCode error, auto...) {
+    if (!error && !alive.expired()) callback();
+  });
+  return source;
+}
+
+class SocketWatch : public std::enable_shared_from_this<SocketWatch> {
+ public:
+  SocketWatch(int socket, std::function<void(bool)> callback)
+      : socket_(*loop(), socket), callback_(std::move(callback)) {}
+  SocketWatch(const SocketWatch&) = delete;
+  SocketWatch& operator=(const SocketWatch&) = delete;
+  ~SocketWatch() { socket_.release(); }
+
+  void wait(bool write) {
+    socket_.async_wait(write ? asio::posix::descriptor_base::wait_write : asio::posix::descriptor_base::wait_read,
+                       [alive = weak_from_this(), write](ErrorCode) {
+                         if (alive.expired()) return;
+                         // A copy, since the callback may end the subscription.
+                         const auto callback = alive.lock()->callback_;
+                         callback(write);
+                         if (const auto watch = alive.lock()) watch->wait(write);
+                       });
+  }
+
+ private:
+  asio::posix::stream_descriptor socket_;
+  std::function<void(bool)> callback_;
+};
+
+}  // namespace
+
+void defer(Callback callback) {
+  asio::post(*loop(), std::move(callback));
+}
+
+void run_in_pool(Callback work, Callback done) {
+  // More threads than cores, as much of the work waits for Git. Never joined, so a stuck fetch cannot block an exit.
+  static auto* const pool = new asio::thread_pool(std::thread::hardware_concurrency() + 8);
+  asio::post(*pool, [home = loop(), work = std::move(work), done = std::move(done)]() mutable {
+    std::exchange(work, nullptr)();
+    asio::post(*home, std::move(done));
+  });
+}
+
+void run_until(const std::function<bool()>& finished) {
+  loop()->restart();
+  const auto keep_waiting = asio::make_work_guard(*loop());
+  while (!finished()) loop()->run_one();
+}
+
+Subscription after(Duration delay, Callback callback) {
+  return call_once_ready(std::make_shared<asio::steady_timer>(*loop(), delay), std::move(callback));
+}
+
+Subscription on_ready(int socket, bool read, bool write, std::function<void(bool)> callback) {
+  auto watch = std::make_shared<SocketWatch>(socket, std::move(callback));
+  if (read) watch->wait(false);
+  if (write) watch->wait(true);
+  return watch;
+}
+
+Subscription on_termination(Callback callback) {
+  return call_once_ready(std::make_shared<asio::signal_set>(*loop(), SIGINT, SIGTERM, SIGHUP), std::move(callback));
+}
+
+}  // namespace drover::net
