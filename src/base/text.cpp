@@ -1,11 +1,27 @@
 #include "base/text.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include <fmt/format.h>
 #include <openssl/evp.h>
 
 namespace drover {
+namespace {
+
+size_t edit_distance(std::string_view left, std::string_view right) {
+  std::vector<size_t> row(right.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char c : left) {
+    size_t diagonal = row[0]++;
+    for (size_t i = 1; i < row.size(); ++i) {
+      diagonal = std::exchange(row[i], std::min({row[i] + 1, row[i - 1] + 1, diagonal + (c == right[i - 1] ? 0 : 1)}));
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
 
 std::vector<std::string_view> split(std::string_view text, char separator) {
   std::vector<std::string_view> pieces;
@@ -41,6 +57,19 @@ std::string to_lower(std::string_view text) {
 
 std::string count_of(size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string_view nearest(std::string_view word, std::span<const std::string_view> candidates) {
+  size_t too_far = std::min<size_t>(word.size() / 3, 3) + 1;
+  std::string_view best;
+  for (const std::string_view candidate : candidates) {
+    if (word.size() >= candidate.size() + too_far || candidate.size() >= word.size() + too_far) continue;
+    if (const size_t distance = edit_distance(to_lower(word), to_lower(candidate)); distance < too_far) {
+      too_far = distance;
+      best = candidate;
+    }
+  }
+  return best;
 }
 
 std::string to_hex(std::string_view bytes) {

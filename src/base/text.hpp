@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,6 +21,9 @@ inline bool contains(std::string_view text, std::string_view part) {
 
 /// "1 cluster", "3 clusters".
 std::string count_of(size_t count, std::string_view noun);
+
+/// The candidate that `word` is most likely a misspelling of, or "" if none is close.
+std::string_view nearest(std::string_view word, std::span<const std::string_view> candidates);
 
 std::string to_hex(std::string_view bytes);
 std::string to_base64(std::string_view bytes);

@@ -24,10 +24,14 @@ bool is_label_value(std::string_view text) {
   return text.size() <= 63 && RE2::FullMatch(text, pattern);
 }
 
-bool is_label_key(std::string_view text) {
+bool is_dns_subdomain(std::string_view text) {
   static const RE2 domain(R"([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)");
+  return text.size() <= 253 && RE2::FullMatch(text, domain);
+}
+
+bool is_label_key(std::string_view text) {
   const size_t slash = text.find('/');
-  if (slash != std::string_view::npos && (slash > 253 || !RE2::FullMatch(text.substr(0, slash), domain))) return false;
+  if (slash != std::string_view::npos && !is_dns_subdomain(text.substr(0, slash))) return false;
   const std::string_view name = text.substr(slash + 1);
   return !name.empty() && is_label_value(name);
 }
@@ -35,7 +39,8 @@ bool is_label_key(std::string_view text) {
 void Selector::add(Requirement requirement, Position position) {
   if (!is_label_key(requirement.key)) throw Error(position, "\"{}\" is not a valid label key", requirement.key);
   for (const std::string& value : requirement.values) {
-    if (!is_label_value(value)) throw Error(position, "\"{}\" is not a valid label value", value);
+    if (values_ == Values::Labels && !is_label_value(value))
+      throw Error(position, "\"{}\" is not a valid label value", value);
   }
   const bool takes_values = requirement.operation == Operator::In || requirement.operation == Operator::NotIn;
   if (takes_values == requirement.values.empty()) {
@@ -45,9 +50,10 @@ void Selector::add(Requirement requirement, Position position) {
   requirements_.push_back(std::move(requirement));
 }
 
-Selector Selector::from(const Value& selector) {
+Selector Selector::from(const Value& selector, Values values) {
   constexpr std::array<std::string_view, 4> operators{"In", "NotIn", "Exists", "DoesNotExist"};
   Selector result;
+  result.values_ = values;
   for (const auto& [key, value] : selector["matchLabels"].entries()) {
     result.add({key.string(), Operator::In, {label_text(value)}}, key.position());
   }
