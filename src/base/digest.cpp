@@ -22,6 +22,16 @@ std::string sha256(std::string_view bytes) {
   return result;
 }
 
+std::string hmac_sha256(std::string_view key, std::string_view message) {
+  const auto padded = [key](char mask) {
+    std::string block = key.size() > SHA256_CBLOCK ? sha256(key) : std::string(key);
+    block.resize(SHA256_CBLOCK);
+    for (char& byte : block) byte = static_cast<char>(byte ^ mask);
+    return block;
+  };
+  return sha256(padded(0x5C) + sha256(padded(0x36).append(message)));
+}
+
 std::string random_bytes(size_t count) {
   std::string result(count, '\0');
   if (RAND_bytes(reinterpret_cast<unsigned char*>(result.data()), static_cast<int>(count)) != 1) {

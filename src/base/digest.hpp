@@ -10,6 +10,7 @@ namespace drover {
 
 /// The 32 raw bytes of the hash.
 std::string sha256(std::string_view bytes);
+std::string hmac_sha256(std::string_view key, std::string_view message);
 
 /// Bytes from the system's secure generator.
 std::string random_bytes(size_t count);

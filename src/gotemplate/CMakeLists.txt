@@ -1,0 +1,29 @@
+drover_library(gotemplate
+  SOURCES
+    datum.cpp
+    execute.cpp
+    format.cpp
+    functions/builtins.cpp
+    functions/certificates.cpp
+    functions/dates.cpp
+    functions/dicts.cpp
+    functions/encoding.cpp
+    functions/lists.cpp
+    functions/numbers.cpp
+    functions/paths.cpp
+    functions/random.cpp
+    functions/regex.cpp
+    functions/semver.cpp
+    functions/strings.cpp
+    functions/words.cpp
+    keys.cpp
+    lexer.cpp
+    literals.cpp
+    output.cpp
+    parser.cpp
+    random.cpp
+    run.cpp
+    template.cpp
+    time.cpp
+    unicode.cpp
+  USES drover_source ${cctz} ${crypt} ${unistring} OpenSSL::Crypto PkgConfig::re2 ZLIB::ZLIB)

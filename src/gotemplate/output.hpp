@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "value/position.hpp"
+
+namespace drover::gotemplate {
+
+/// What a template printed, and which place in it printed each part.
+struct Output {
+  struct Part {
+    uint32_t offset;
+    bool verbatim;  ///< the template's own text, as opposed to an action's result
+    Position position;
+  };
+
+  std::string text;
+  std::vector<Part> parts;
+
+  void erase_all(std::string_view unwanted);
+  /// A source whose positions lead back to the template, for as long as `templates` keeps that alive.
+  SourcePtr to_source(std::string name, std::shared_ptr<const void> templates) &&;
+};
+
+}  // namespace drover::gotemplate

@@ -1,0 +1,1 @@
+drover_test(gotemplate SOURCES template_test.cpp USES drover_gotemplate)
