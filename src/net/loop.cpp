@@ -61,12 +61,16 @@ void defer(Callback callback) {
   asio::post(*loop(), std::move(callback));
 }
 
+std::function<void(Callback)> mailbox() {
+  return [home = loop()](Callback callback) { asio::post(*home, std::move(callback)); };
+}
+
 void run_in_pool(Callback work, Callback done) {
   // More threads than cores, as much of the work waits for Git. Never joined, so a stuck fetch cannot block an exit.
   static auto* const pool = new asio::thread_pool(std::thread::hardware_concurrency() + 8);
-  asio::post(*pool, [home = loop(), work = std::move(work), done = std::move(done)]() mutable {
+  asio::post(*pool, [reply = mailbox(), work = std::move(work), done = std::move(done)]() mutable {
     std::exchange(work, nullptr)();
-    asio::post(*home, std::move(done));
+    reply(std::move(done));
   });
 }
 

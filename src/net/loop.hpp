@@ -14,6 +14,9 @@ using Callback = std::function<void()>;
 /// Calls back from the loop, after what is already due.
 void defer(Callback callback);
 
+/// `defer` for this thread's loop, for other threads to call.
+std::function<void(Callback)> mailbox();
+
 /// Runs `work` on a pool of threads, and then `done` on this thread's loop.
 void run_in_pool(Callback work, Callback done);
 

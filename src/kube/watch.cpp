@@ -1,0 +1,106 @@
+#include "kube/watch.hpp"
+
+namespace drover::kube {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Versions of one resource are decimal numbers that only grow.
+bool is_before(std::string_view version, std::string_view other) {
+  return std::pair(version.size(), version) < std::pair(other.size(), other);
+}
+
+/// A server that was restored from a backup has never heard of the version either.
+bool cannot_resume(const ApiError& error) {
+  for (const Value& cause : error.status["details"]["causes"].items()) {
+    if (cause["reason"] == "ResourceVersionTooLarge") return true;
+  }
+  return error.code == 410;
+}
+
+}  // namespace
+
+Watch::Watch(Client& client, Resource resource, ListOptions options, Handlers handlers, std::string version)
+    : client_(client),
+      resource_(std::move(resource)),
+      options_(std::move(options)),
+      handlers_(std::move(handlers)),
+      version_(std::move(version)) {
+  task_.spawn(follow());
+}
+
+net::Task<> Watch::ready() {
+  co_await progress_.wait_until([this] { return listed_ || failure_; });
+  if (failure_) std::rethrow_exception(failure_);
+}
+
+net::Task<> Watch::catch_up(Value written) {
+  const std::string_view version = written["metadata"]["resourceVersion"].text();
+  co_await progress_.wait_until([&] { return failure_ || !is_before(version_, version); }, net::now() + 5s);
+}
+
+void Watch::set_failure(const std::exception_ptr& failure) {
+  const bool changed = (failure_ == nullptr) != (failure == nullptr);
+  failure_ = failure;
+  progress_.notify();
+  if (changed) handlers_.state_changed();
+}
+
+net::Task<> Watch::list() {
+  std::set<Name> present;
+  const std::string version = co_await client_.list(resource_, options_, [&](Value object) {
+    names_.insert(*present.emplace(namespace_of(object), name_of(object)).first);
+    handlers_.changed(std::move(object));
+  });
+  for (const Name& name : std::exchange(names_, present)) {
+    if (!present.contains(name)) handlers_.removed({resource_.type, name.first, name.second});
+  }
+  version_ = version;
+  listed_ = true;
+  set_failure(nullptr);
+}
+
+void Watch::handle(const Value& event) {
+  const Value& object = event["object"];
+  Name name(namespace_of(object), name_of(object));
+  if (event["type"] == "DELETED") {
+    names_.erase(name);
+    handlers_.removed({resource_.type, name.first, name.second});
+  } else if (event["type"] != "BOOKMARK") {
+    names_.insert(std::move(name));
+    handlers_.changed(object);
+  }
+  version_ = object["metadata"]["resourceVersion"].text();
+  progress_.notify();
+}
+
+net::Task<> Watch::follow() {
+  net::Backoff backoff(100ms, 15s);
+  bool suspect = false;
+  for (;;) {
+    const net::Instant began = net::now();
+    try {
+      if (version_.empty()) {
+        co_await list();
+      } else if (suspect) {
+        // A quiet watch cannot show that the cluster is back, and a broken one does not show that it is gone.
+        co_await client_.get(resource_.path(options_.ns) + "?limit=1");
+        set_failure(nullptr);
+      }
+      suspect = false;
+      co_await client_.watch(resource_, options_, version_, [this](const Value& event) { handle(event); });
+    } catch (const ApiError& error) {
+      version_.clear();
+      if (!cannot_resume(error)) set_failure(std::current_exception());
+    } catch (const std::exception&) {
+      if (std::exchange(suspect, true) || version_.empty()) set_failure(std::current_exception());
+    }
+    if (net::now() - began > 30s) {
+      backoff.reset();
+    } else {
+      co_await net::pause(backoff.next());
+    }
+  }
+}
+
+}  // namespace drover::kube

@@ -1,0 +1,72 @@
+#include "sandbox/daemon.hpp"
+
+#include <csignal>
+
+#include <poll.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/process.hpp"
+#include "base/text.hpp"
+#include "value/json.hpp"
+
+namespace drover::sandbox {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Tells a process from a later one with the same id. Empty once it has ended.
+std::string start_time(int64_t process) {
+  try {
+    const std::string facts = read_file("/proc/" + std::to_string(process) + "/stat");
+    const auto fields = split(std::string_view(facts).substr(facts.rfind(')') + 2), ' ');
+    return fields.at(0) == "Z" ? "" : std::string(fields.at(19));
+  } catch (const std::system_error&) {
+    return "";
+  }
+}
+
+}  // namespace
+
+std::vector<Daemon> Daemon::all_in(const fs::path& folder) {
+  std::vector<Daemon> daemons;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    if (entry.path().extension() == ".command") daemons.emplace_back(folder / entry.path().stem());
+  }
+  return daemons;
+}
+
+void Daemon::define(const std::vector<std::string>& arguments) const {
+  write_file(file(".command"), to_json(to_list(arguments), "  "));
+}
+
+void Daemon::start() const {
+  if (running()) return;
+  Command command{.folder = stem_.parent_path()};
+  const Value arguments = parse_json(read_file(file(".command")));
+  for (const Value& argument : arguments.items()) command.arguments.push_back(argument.string());
+  Process process(command, log());
+  write_file(file(".process"), to_json(Value::map({{"id", process.id()}, {"started", start_time(process.id())}})));
+  process.detach();
+}
+
+Descriptor Daemon::open() const {
+  if (!fs::exists(file(".process"))) return Descriptor();
+  const Value process = parse_json(read_file(file(".process")));
+  Descriptor handle(static_cast<int>(syscall(SYS_pidfd_open, process["id"].integer(), 0)));
+  const std::string started = start_time(process["id"].integer());
+  return !started.empty() && process["started"] == started ? std::move(handle) : Descriptor();
+}
+
+void Daemon::stop() const {
+  const Descriptor process = open();
+  if (!process) return;
+  syscall(SYS_pidfd_send_signal, process.get(), SIGKILL, nullptr, 0);
+  pollfd ended{.fd = process.get(), .events = POLLIN};
+  TEMP_FAILURE_RETRY(poll(&ended, 1, -1));
+  siginfo_t reaped{};
+  waitid(P_PIDFD, process.get(), &reaped, WEXITED | WNOHANG);  // in case it is this process's own child
+}
+
+}  // namespace drover::sandbox
