@@ -111,6 +111,11 @@ Task<> Batcher::run(std::function<Task<>()> action) {
   if (round->failure) std::rethrow_exception(round->failure);
 }
 
+void Bridge::spawn(Task<> task) {
+  thread_local Scope tasks;
+  tasks.spawn(std::move(task));
+}
+
 Duration Backoff::next() {
   thread_local std::minstd_rand random(std::random_device{}());
   const Duration delay = std::exchange(next_, std::min(next_ * 2, longest_));

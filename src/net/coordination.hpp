@@ -1,9 +1,9 @@
 #pragma once
 
 #include <chrono>
-#include <deque>
 #include <exception>
 #include <functional>
+#include <future>
 #include <list>
 #include <memory>
 #include <optional>
@@ -133,5 +133,35 @@ Task<std::invoke_result_t<Work>> offload(Work work) {
   if (state->failure) std::rethrow_exception(state->failure);
   co_return std::move(*state->result);
 }
+
+template <class T>
+Task<> discard(Task<T> task) {
+  co_await task;
+}
+
+/// Lets offloaded work run tasks on the loop that made this.
+class Bridge {
+ public:
+  /// Blocks until the task that `start` makes has ended.
+  template <class T>
+  T run(const std::function<Task<T>()>& start) const {
+    const auto answer = std::make_shared<std::promise<T>>();
+    post_([&start, answer] { spawn(fulfil(start(), answer)); });
+    return answer->get_future().get();
+  }
+
+ private:
+  template <class T>
+  static Task<> fulfil(Task<T> task, std::shared_ptr<std::promise<T>> answer) {
+    try {
+      answer->set_value(co_await task);
+    } catch (...) {
+      answer->set_exception(std::current_exception());
+    }
+  }
+  static void spawn(Task<> task);
+
+  std::function<void(Callback)> post_ = mailbox();
+};
 
 }  // namespace drover::net

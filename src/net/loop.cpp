@@ -67,7 +67,7 @@ std::function<void(Callback)> mailbox() {
 
 void run_in_pool(Callback work, Callback done) {
   // More threads than cores, as much of the work waits for Git. Never joined, so a stuck fetch cannot block an exit.
-  static auto* const pool = new asio::thread_pool(std::thread::hardware_concurrency() + 8);
+  static auto* const pool = new asio::thread_pool(std::thread::hardware_concurrency() * 4 + 8);
   asio::post(*pool, [reply = mailbox(), work = std::move(work), done = std::move(done)]() mutable {
     std::exchange(work, nullptr)();
     reply(std::move(done));

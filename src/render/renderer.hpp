@@ -29,11 +29,16 @@ struct LookupQuery {
 /// Answers the object or list, or an empty map if there is none. Throws if it cannot tell, or may not.
 using Lookup = std::function<Value(const LookupQuery&)>;
 
+struct Capabilities {
+  std::string kube_version;
+  Value api_versions;  ///< a list of "group/version" and "group/version/Kind"
+};
+
 struct Request {
-  Value application;         ///< the whole Argo CD Application, with positions
-  std::string kube_version;  ///< of the target cluster; empty offline
-  Value api_versions;        ///< a list of its "group/version" and "group/version/Kind"; empty offline
-  Lookup lookup;             ///< none offline, where nothing is found
+  Value application;  ///< the whole Argo CD Application, with positions
+  /// The target cluster's; none offline. The first call costs round trips, so only a render that needs them asks.
+  std::function<Capabilities()> capabilities;
+  Lookup lookup;  ///< none offline, where nothing is found
   /// Whether the project allows a repository that a chart or kustomization names. None allows all.
   std::function<bool(std::string_view url)> permits_repository;
 };

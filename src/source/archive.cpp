@@ -5,9 +5,7 @@
 #include <numeric>
 #include <set>
 
-#define ZLIB_CONST
-#include <zlib.h>
-
+#include "base/gzip.hpp"
 #include "base/text.hpp"
 #include "source/path.hpp"
 #include "value/diagnostic.hpp"
@@ -41,7 +39,7 @@ bool has_right_checksum(std::string_view header) {
 class ArchiveTree final : public FileTree {
  public:
   ArchiveTree(std::string name, std::string_view bytes, size_t max_bytes) : name_(std::move(name)) {
-    tar_ = bytes.starts_with("\x1F\x8B") ? inflate_all(bytes, max_bytes) : std::string(bytes);
+    tar_ = bytes.starts_with("\x1F\x8B") ? gunzip(bytes, max_bytes).value_or("") : std::string(bytes);
     if (tar_.size() > max_bytes) throw Error({}, "{} unpacks to more than {} MiB", name_, max_bytes >> 20);
     read_entries();
   }
@@ -76,31 +74,6 @@ class ArchiveTree final : public FileTree {
   };
 
   Error damaged() const { return {{}, "{} is damaged, or is not a tar archive", name_}; }
-
-  /// Stops soon after `max_bytes`.
-  std::string inflate_all(std::string_view bytes, size_t max_bytes) const {
-    z_stream stream{.next_in = reinterpret_cast<const Bytef*>(bytes.data()),
-                    .avail_in = static_cast<uInt>(bytes.size())};
-    if (inflateInit2(&stream, MAX_WBITS + 16) != Z_OK) throw std::bad_alloc();
-    const std::unique_ptr<z_stream, decltype(&inflateEnd)> closer(&stream, inflateEnd);
-    std::string output;
-    size_t filled = 0;
-    while (filled <= max_bytes) {
-      if (filled == output.size()) output.resize(std::min(std::max(filled * 2, bytes.size() * 6), max_bytes + 1));
-      stream.next_out = reinterpret_cast<Bytef*>(&output[filled]);
-      stream.avail_out = output.size() - filled;
-      const int status = inflate(&stream, Z_NO_FLUSH);
-      filled = output.size() - stream.avail_out;
-      if (status == Z_OK) continue;
-      if (status != Z_STREAM_END) throw damaged();
-      // A gzip file may hold several streams in a row.
-      if (stream.avail_in == 0 || *stream.next_in != 0x1F) break;
-      inflateReset(&stream);
-    }
-    output.resize(filled);
-    output.shrink_to_fit();
-    return output;
-  }
 
   void read_entries() {
     LongNames long_names;
