@@ -1,0 +1,3 @@
+drover_library(schema
+  SOURCES crds.cpp definitions.cpp type.cpp validate.cpp
+  USES drover_object)

@@ -1,0 +1,1 @@
+drover_test(schema SOURCES schema_test.cpp USES drover_schema)
