@@ -12,17 +12,19 @@
 namespace drover::fleet {
 
 constexpr std::string_view hub_name = "in-cluster";
+constexpr std::string_view ocm_hub_name = "local-cluster";
 constexpr std::string_view hub_server = "https://kubernetes.default.svc";
 
 /// A ManagedCluster, an Argo CD cluster Secret, or the two that share a name.
 struct Cluster {
   std::string name;
-  std::string server;     ///< empty for an undeclared cluster that a destination gave by name
+  std::string server;     ///< empty if only a destination names the cluster, or its Secret is broken
   Value labels;           ///< of both objects; the ManagedCluster's win
   Value annotations;      ///< likewise
   Value secret;           ///< null if it has none
   Value managed_cluster;  ///< null if it has none
   bool is_hub = false;
+  std::string project;  ///< the AppProject that its Secret reserves it for, if any
 
   /// The same for all of the hub's names, so it stands for one API server.
   std::string_view id() const { return is_hub ? hub_name : name; }
@@ -51,10 +53,13 @@ class Clusters {
   /// The cluster of an Application's `spec.destination`. Throws Error at the field's line.
   Cluster resolve(const Value& destination) const;
 
-  /// Cluster Secrets that were left out, and why.
+  /// What is wrong with the cluster Secrets.
   const Diagnostics& diagnostics() const { return diagnostics_; }
 
  private:
+  Cluster resolve_name(const Value& name) const;
+  Cluster resolve_server(const Value& server) const;
+
   std::string hub_namespace_;
   Undeclared undeclared_;
   std::vector<Cluster> clusters_;

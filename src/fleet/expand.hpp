@@ -9,6 +9,7 @@
 
 #include "base/clock.hpp"
 #include "fleet/clusters.hpp"
+#include "fleet/family.hpp"
 #include "fleet/hub_objects.hpp"
 #include "fleet/project.hpp"
 #include "fleet/settle.hpp"
@@ -16,9 +17,6 @@
 #include "source/repositories.hpp"
 
 namespace drover::fleet {
-
-/// How many Applications and sets may stand above an Application.
-constexpr size_t max_nesting = 32;
 
 struct ExpandOptions {
   std::string hub_namespace = "argocd";
@@ -29,9 +27,6 @@ struct ExpandOptions {
   /// Applications on other clusters are not rendered, unless the cluster is the hub. Unset means all.
   std::function<bool(const Cluster&)> wanted;
 };
-
-/// Owners from the root down, each as `owner_name` gives it.
-using Lineage = std::vector<std::string>;
 
 struct ExpandedApplication {
   Value object;
@@ -59,6 +54,9 @@ struct Expansion {
   std::vector<ExpandedApplication> applications;  ///< sorted by key
   std::map<std::string, Owner> owners;            ///< by `owner_name`
 };
+
+/// What every render of the target needs: its Application, and its project's rule for repositories.
+render::Request request_for(const Target& target);
 
 /// Settles `given`, renders its Applications, and does the same with the hub objects that they put on the hub.
 ///

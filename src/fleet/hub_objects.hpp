@@ -56,6 +56,11 @@ constexpr std::string_view secret_type_label = "argocd.argoproj.io/secret-type";
 std::string key_of(const Value& object);
 /// "ApplicationSet/namespace/name".
 std::string owner_name(const Value& object);
+Position position_of_name(const Value& object);
+/// The name of the ApplicationSet in a stored Application's ownerReferences, or "".
+std::string_view owning_set(const Value& application);
+/// The error for two objects with one identity, at the first, with a note at the other.
+Diagnostic two_owners(const Value& object, const Value& other);
 
 /// The object in `ns`, if its kind is namespaced and it names no namespace. A cluster-wide one loses its namespace.
 Value with_default_namespace(Value object, std::string_view ns);
@@ -63,7 +68,7 @@ Value with_default_namespace(Value object, std::string_view ns);
 /// What the hub holds, by kind, namespace and name.
 class HubObjects {
  public:
-  /// The hub objects among `objects`, by default in the namespace `ns`. One that is given twice is an error.
+  /// The hub objects among `objects`, by default in the namespace `ns`. Two that differ but share a name are an error.
   static HubObjects from(std::span<const Value> objects, std::string_view ns, Diagnostics& diagnostics);
 
   /// Adds or replaces. False, and nothing changes, if it is not a hub object.

@@ -14,14 +14,15 @@ namespace drover::fleet {
 /// An AppProject's rules. Copies are cheap, and safe on any thread.
 class Project {
  public:
-  /// Allows everything, as `default` does until an object narrows it.
+  /// Allows everything.
   Project() = default;
-  /// Reports each rule that drover cannot enforce.
+  /// Reports each rule that drover cannot enforce. Throws Error for a malformed pattern.
   static Project parse(const Value& object, Diagnostics& diagnostics);
 
   /// The application's namespace, source repositories and destination.
   Diagnostics check_application(const Application& application, const Cluster& cluster,
                                 std::string_view hub_namespace) const;
+  bool allows_repository(std::string_view url) const;
   /// A final object, with its namespace filled in. Throws Error at its line if its kind or namespace is not allowed.
   void check_object(const Value& object, bool namespaced, const Cluster& cluster) const;
 
@@ -52,7 +53,7 @@ class Admission {
   Outcome<Target> admit(const Value& application);
 
  private:
-  Outcome<Project> project_of(const Value& application);
+  Outcome<Project> project_of(const Application& application);
 
   const HubObjects& hub_;
   const Clusters& clusters_;

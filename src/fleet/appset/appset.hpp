@@ -13,6 +13,9 @@
 
 namespace drover::fleet {
 
+/// Of one set, and of one expansion.
+constexpr size_t max_applications = 200'000;
+
 /// What a set may do to Applications that exist, from its `spec.syncPolicy`.
 struct SetPolicy {
   bool may_update = true;
@@ -28,6 +31,7 @@ struct SettledSet {
   std::set<std::string> repositories;  ///< the URLs that its generators read, or failed to
   /// By Cluster::id. An outage took these out of its decisions, so its Applications there must stay.
   std::set<std::string> kept_clusters;
+  bool reads_clusters = false;  ///< has a clusters or clusterDecisionResource generator
 };
 
 /// Generates every ApplicationSet, in order of key. The decisions of `placements` replace those that `hub` stores.

@@ -14,6 +14,8 @@ namespace drover::fleet {
 
 /// On a PlacementDecision: the name of its Placement.
 constexpr std::string_view placement_label = "cluster.open-cluster-management.io/placement";
+/// The key of the Placement that a PlacementDecision belongs to.
+std::string placement_key_of(const Value& decision);
 
 struct SettledPlacement {
   Value placement;  ///< as given, with its new status. A condition that still holds keeps its time

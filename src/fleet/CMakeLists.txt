@@ -1,0 +1,23 @@
+drover_library(fleet
+  SOURCES
+    application.cpp
+    appset/appset.cpp
+    appset/cluster_generators.cpp
+    appset/generators.cpp
+    appset/git_generator.cpp
+    appset/go_templates.cpp
+    appset/parameters.cpp
+    appset/templating.cpp
+    causes.cpp
+    clusters.cpp
+    expand.cpp
+    family.cpp
+    hub_objects.cpp
+    placement/candidates.cpp
+    placement/decisions.cpp
+    placement/placement.cpp
+    placement/rules.cpp
+    placement/scheduler.cpp
+    project.cpp
+    settle.cpp
+  USES drover_gotemplate drover_schema drover_source)

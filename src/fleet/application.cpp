@@ -1,0 +1,116 @@
+#include "fleet/application.hpp"
+
+#include <algorithm>
+
+#include "fleet/hub_objects.hpp"
+#include "fleet/unimplemented.hpp"
+#include "object/identity.hpp"
+
+namespace drover::fleet {
+namespace {
+
+/// Server-side apply and the inventory give what these ask for, whether they are on or off.
+constexpr std::array<std::string_view, 7> harmless_options{
+    "ServerSideApply",      "ApplyOutOfSyncOnly", "SkipDryRunOnMissingResource", "RespectIgnoreDifferences",
+    "FailOnSharedResource", "Validate",           "ClientSideApplyMigration"};
+
+/// False if drover does not implement it.
+bool take_option(std::string_view text, SyncOptions& options) {
+  const size_t equals = text.find('=');
+  const std::string_view name = text.substr(0, equals);
+  const std::string_view value = text.substr(equals + 1);
+  if (name == "PrunePropagationPolicy") {
+    constexpr std::array<std::string_view, 3> policies{"foreground", "background", "orphan"};
+    const auto* const found = std::ranges::find(policies, value);
+    if (found != policies.end()) options.propagation = static_cast<Propagation>(found - policies.begin());
+    return found != policies.end();
+  }
+  if (value != "true" && value != "false") return false;
+  // An option counts if it is listed at all, as in Argo CD.
+  const bool on = value == "true";
+  if (name == "CreateNamespace") {
+    options.create_namespace |= on;
+  } else if (name == "PruneLast") {
+    options.prune_last |= on;
+  } else if (name == "Prune") {
+    options.never_prune |= !on;
+  } else if (name == "Delete") {
+    options.never_delete |= !on;
+  } else if (name == "Replace" || name == "Force") {
+    return !on;
+  } else {
+    return std::ranges::find(harmless_options, name) != harmless_options.end();
+  }
+  return true;
+}
+
+IgnoredFields parse_ignored(const Value& entry, Diagnostics& diagnostics) {
+  refuse_fields(entry, {"jqPathExpressions", "managedFieldsManagers"}, diagnostics);
+  IgnoredFields ignored{entry["group"].string(), entry["kind"].string(), entry["namespace"].string(),
+                        entry["name"].string()};
+  for (const Value& pointer : entry["jsonPointers"].items()) {
+    if (pointer.text().starts_with('/')) {
+      ignored.json_pointers.push_back(pointer.string());
+    } else {
+      diagnostics.push_back(error_at(pointer.position(), "the JSON pointer \"{}\" must start with /", pointer.text()));
+    }
+  }
+  for (const std::string_view key : {"group", "kind"}) {
+    const std::string_view pattern = entry[key].text();
+    if (pattern == "*" || pattern.find_first_of("*?[{") == std::string_view::npos) continue;
+    diagnostics.push_back(error_at(entry.position_of(key), "a wildcard in part of a {} is not implemented", key));
+  }
+  return ignored;
+}
+
+bool is_cascade_finalizer(const Value& finalizer) {
+  return finalizer.text().substr(0, finalizer.text().find('/')) == cascade_finalizer;
+}
+
+}  // namespace
+
+bool IgnoredFields::applies_to(const Value& object) const {
+  return (group == "*" || group == group_of(object)) && (kind == "*" || kind == kind_of(object)) &&
+         (ns.empty() || ns == namespace_of(object)) && (name.empty() || name == name_of(object));
+}
+
+std::vector<Value> sources_of(const Value& application) {
+  const Value& spec = application["spec"];
+  if (!spec["sources"].empty()) return {spec["sources"].items().begin(), spec["sources"].items().end()};
+  if (spec["source"].is_null()) return {};
+  return {spec["source"]};
+}
+
+Application Application::parse(const Value& object, Diagnostics& diagnostics) {
+  const Value& spec = object["spec"];
+  const Value& policy = spec["syncPolicy"];
+  refuse_fields(spec, {"sourceHydrator"}, diagnostics);
+  refuse_fields(policy, {"managedNamespaceMetadata"}, diagnostics);
+
+  Application application{.key = key_of(object),
+                          .object = object,
+                          .project = spec["project"].text().empty() ? "default" : spec["project"].string(),
+                          .destination_namespace = spec["destination"]["namespace"].string()};
+  for (const Value& source : sources_of(object)) application.repositories.push_back(source["repoURL"].string());
+  if (application.repositories.empty() && spec["sourceHydrator"].is_null()) {
+    diagnostics.push_back(error_at(object.position_of("spec"), "an Application needs spec.source or spec.sources"));
+  }
+
+  if (const Value& automated = policy["automated"]; automated.is_map() && automated["enabled"].boolean(true)) {
+    application.automated = true;
+    application.prune = automated["prune"].boolean();
+    application.self_heal = automated["selfHeal"].boolean();
+    application.allow_empty = automated["allowEmpty"].boolean();
+  }
+  for (const Value& option : policy["syncOptions"].items()) {
+    if (take_option(option.text(), application.options)) continue;
+    diagnostics.push_back(error_at(option.position(), "the sync option {} is not implemented", option.text()));
+  }
+  for (const Value& entry : spec["ignoreDifferences"].items()) {
+    application.ignored.push_back(parse_ignored(entry, diagnostics));
+  }
+  application.cascades = std::ranges::any_of(object["metadata"]["finalizers"].items(), is_cascade_finalizer);
+  return application;
+}
+
+}  // namespace drover::fleet

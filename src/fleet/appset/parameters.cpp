@@ -1,0 +1,80 @@
+#include "fleet/appset/parameters.hpp"
+
+#include <re2/re2.h>
+
+#include "base/text.hpp"
+#include "value/yaml.hpp"
+#include "value/yaml_scalar.hpp"
+
+namespace drover::fleet::appset {
+namespace {
+
+/// As Go's %v prints what it read from JSON, where every number is a float.
+Value as_text(const Value& scalar) {
+  if (scalar.is_string()) return scalar;
+  if (scalar.is_number()) return format_float(scalar.number());
+  if (scalar.is_bool()) return scalar.boolean() ? "true" : "false";
+  return "<nil>";
+}
+
+void add_flat(std::vector<Entry>& flat, const std::string& path, const Value& value) {
+  if (!value.is_map() && !value.is_list()) flat.push_back({path, as_text(value)});
+  for (const auto& [key, member] : value.entries()) add_flat(flat, path + "." + key.string(), member);
+  for (size_t i = 0; i < value.items().size(); ++i) add_flat(flat, path + "." + std::to_string(i), value.items()[i]);
+}
+
+bool is_unset(const Value& value) {
+  return value.is_null() || value == false || value == 0 || value == "" || (value.is_list() && value.empty());
+}
+
+Value all_at(const Value& value, Position position) {
+  if (value.is_map()) {
+    std::vector<Entry> entries;
+    for (const auto& [key, member] : value.entries()) entries.push_back({key.at(position), all_at(member, position)});
+    return Value::map(std::move(entries)).at(position);
+  }
+  if (!value.is_list()) return value.at(position);
+  std::vector<Value> items;
+  for (const Value& item : value.items()) items.push_back(all_at(item, position));
+  return Value::list(std::move(items)).at(position);
+}
+
+}  // namespace
+
+Value flatten(const Value& row) {
+  std::vector<Entry> flat;
+  for (const auto& [key, value] : row.entries()) add_flat(flat, key.string(), value);
+  return Value::map(std::move(flat));
+}
+
+Value overlay(Value base, const Value& top, Overlay rule) {
+  if (!top.is_map()) return top;
+  const bool patching = rule == Overlay::Patch;
+  if (!base.is_map() || (patching && top["$patch"] == "replace")) base = Value::map().at(top.position());
+  for (const auto& [key, value] : top.entries()) {
+    if (patching && key == "$patch" && value == "replace") continue;
+    if (patching && (value.is_null() || value["$patch"] == "delete")) {
+      base.erase(key.text());
+    } else if (rule != Overlay::NonEmpty || !is_unset(value) || !base.contains(key.text())) {
+      const Entry* below = base.find_entry(key.text());
+      const bool merges = below != nullptr && below->value.is_map() && value.is_map();
+      base.set({merges ? below->key : key, overlay(base[key.text()], value, rule)});
+    }
+  }
+  return base;
+}
+
+std::string normalize_name(std::string_view text) {
+  constexpr size_t longest = 253;
+  static const RE2 unfit("[^-a-z0-9.]");
+  std::string name = to_lower(text);
+  RE2::GlobalReplace(&name, unfit, "-");
+  return std::string(trim(std::string_view(name).substr(0, longest), "-."));
+}
+
+Value parse_embedded(std::string text, Position position) {
+  const SourcePtr source = Source::make("", std::move(text), [position](int, int) { return position; });
+  return all_at(parse_yaml(*source), position);
+}
+
+}  // namespace drover::fleet::appset

@@ -1,0 +1,319 @@
+#include "fleet/expand.hpp"
+
+#include <algorithm>
+#include <thread>
+
+#include "base/parallel.hpp"
+#include "fleet/causes.hpp"
+#include "object/identity.hpp"
+#include "schema/schema.hpp"
+#include "value/json.hpp"
+
+namespace drover::fleet {
+namespace {
+
+/// A round finds one more level. Objects that keep changing each other stop here.
+constexpr size_t max_rounds = 2 * max_nesting;
+
+/// A file rarely gives what the hub's controllers write, and placing without it would deselect the cluster.
+Value with_live_state(Value object, const Value* live) {
+  if (live == nullptr) return object;
+  if (!object.contains("status") && live->contains("status")) object.set("status", (*live)["status"]);
+  const Value& taints = (*live)["spec"]["taints"];
+  if (!object["spec"].contains("taints") && !taints.empty()) object.edit("spec").set("taints", taints);
+  return object;
+}
+
+Members members_of(const HubObjects& given, std::string_view ns) {
+  Members members;
+  for (const HubType& type : hub_types()) {
+    for (const Value& object : given.all(type.id)) {
+      const Value placed = with_default_namespace(object, ns);
+      members[owner_name(placed)] = {placed};
+    }
+  }
+  return members;
+}
+
+/// An Application's objects, divided.
+struct Yield {
+  Value application;
+  Value project;  ///< the AppProject that it was checked against, if one was given
+  Outcome<render::Rendered> rendered;
+  std::vector<Value> hub_objects;
+};
+
+/// Moves the hub objects aside. Secrets and ConfigMaps go both ways.
+void interpret(Yield& yield, const Target& target, std::string_view hub_namespace) {
+  const std::string_view destination = target.application.destination_namespace;
+  render::Rendered& rendered = *yield.rendered.value;
+  const size_t moved = std::erase_if(rendered.objects, [&](const Value& object) {
+    const std::optional<HubKind> kind = hub_kind(object);
+    if (!kind) return false;
+    const Value placed = with_default_namespace(object, destination.empty() ? hub_namespace : destination);
+    // The sync never sees these, so the project's rules are applied here.
+    target.project.check_object(placed, type_of(*kind).namespaced, target.cluster);
+    if (!is_built_in(*kind) || namespace_of(placed) == hub_namespace) yield.hub_objects.push_back(placed);
+    return !is_built_in(*kind);
+  });
+  if (moved > 0) rendered.digest = digest_of(Value::list(rendered.objects));
+}
+
+class Expander {
+ public:
+  Expander(const HubObjects& given, HubObjects context, source::Repositories& repositories, render::Renderer& renderer,
+           const ExpandOptions& options)
+      : context_(std::move(context)),
+        repositories_(repositories),
+        renderer_(renderer),
+        options_(options),
+        family_(members_of(given, options.hub_namespace)) {
+    for (const Value& set : context_.all(HubKind::ApplicationSet)) {
+      context_.erase(HubKind::ApplicationSet, namespace_of(set), name_of(set));
+    }
+  }
+
+  // Only what goes to the hub can change the tree, so the rest is rendered once, when the tree is complete.
+  Expansion run() && {
+    for (size_t round = 1;; ++round) {
+      settle_members();
+      list_applications();
+      const std::vector<Brood> broods = render_for_hub();
+      if (round == max_rounds || applications_.size() > max_applications) return give_up();
+      if (!family_.regrow(broods)) return finish();
+    }
+  }
+
+ private:
+  struct Listed {
+    Member member;
+    Outcome<Target> target;
+
+    bool goes_to_hub() const { return target.value && target.value->cluster.is_hub; }
+  };
+
+  void settle_members() {
+    hub_ = context_;
+    for (const auto& [name, member] : family_.members()) {
+      const Value& object = member.object;
+      const HubKind kind = *hub_kind(object);
+      if (kind == HubKind::Application) continue;
+      hub_.put(with_live_state(object, context_.find(kind, namespace_of(object), name_of(object))));
+    }
+    use_credentials();
+    clusters_ = Clusters(hub_, options_.hub_namespace, Undeclared::Accept);
+    settled_ = settle(hub_, clusters_, repositories_, options_.now);
+  }
+
+  void use_credentials() {
+    std::vector<Value> secrets = hub_.all(HubKind::Secret, options_.hub_namespace);
+    std::erase_if(secrets, [](const Value& secret) { return labels_of(secret)[secret_type_label] == "cluster"; });
+    if (secrets == credentials_) return;
+    credentials_ = std::move(secrets);
+    repositories_.set_credentials(credentials_);
+    std::erase_if(yields_, [](const auto& entry) { return !entry.second.rendered.value; });
+  }
+
+  void list_applications() {
+    applications_.clear();
+    clashes_.clear();
+    clashing_owners_.clear();
+    for (const auto& [name, member] : family_.members()) {
+      if (hub_kind(member.object) == HubKind::Application && !is_terminating(member.object)) {
+        applications_[key_of(member.object)] = {member};
+      }
+    }
+    for (const SettledSet& set : settled_.sets) {
+      if (!set.applications.value) continue;
+      const Lineage lineage = family_.members().at(owner_name(set.set)).line_below();
+      for (const Value& application : *set.applications.value) add_generated({application, lineage}, set);
+    }
+    Admission admission(hub_, clusters_, {.allow_missing_project = true});
+    for (auto& [key, listed] : applications_) listed.target = admission.admit(listed.member.object);
+  }
+
+  void add_generated(Member generated, const SettledSet& set) {
+    const auto [known, added] = applications_.try_emplace(key_of(generated.object));
+    Member& other = known->second.member;
+    // An export of a hub holds both a set and the Applications that it made.
+    if (added || owning_set(other.object) == name_of(set.set)) {
+      other = std::move(generated);
+      return;
+    }
+    clashes_.push_back(two_owners(generated.object, other.object));
+    clashing_owners_.insert(generated.lineage.back());
+    if (!other.lineage.empty()) clashing_owners_.insert(other.lineage.back());
+    applications_.erase(known);
+  }
+
+  Value project_of(const Target& target) const {
+    const Value* project = hub_.find(HubKind::AppProject, options_.hub_namespace, target.application.project);
+    return project == nullptr ? Value() : *project;
+  }
+
+  Yield render(const Target& target) {
+    Yield yield{target.application.object, project_of(target)};
+    try {
+      render::Request request = request_for(target);
+      if (options_.prepare) options_.prepare(target, request);
+      yield.rendered = renderer_.render(request);
+      if (yield.rendered.value && target.cluster.is_hub) interpret(yield, target, options_.hub_namespace);
+    } catch (const std::exception& problem) {
+      yield.rendered.diagnostics.push_back(diagnose(problem, position_of_name(yield.application)));
+      yield.rendered.value.reset();
+      yield.hub_objects.clear();
+    }
+    return yield;
+  }
+
+  void render_all(std::span<const Listed* const> wanted) {
+    std::vector<Yield> fresh(wanted.size());
+    // More threads than cores, because a render may wait for a fetch or a cluster.
+    const size_t threads = std::max(8U, std::thread::hardware_concurrency());
+    in_parallel(wanted.size(), threads, [&](size_t i) { fresh[i] = render(*wanted[i]->target.value); });
+    for (Yield& yield : fresh) {
+      Yield& slot = yields_[key_of(yield.application)];
+      slot = std::move(yield);
+    }
+  }
+
+  std::vector<Brood> render_for_hub() {
+    std::vector<const Listed*> stale;
+    for (const auto& [key, listed] : applications_) {
+      if (!listed.goes_to_hub()) continue;
+      const auto known = yields_.find(key);
+      const bool current = known != yields_.end() && known->second.application == listed.member.object &&
+                           known->second.project == project_of(*listed.target.value);
+      if (!current) stale.push_back(&listed);
+    }
+    render_all(stale);
+    std::vector<Brood> broods;
+    for (const auto& [key, listed] : applications_) {
+      if (listed.goes_to_hub()) broods.push_back({&listed.member, yields_.at(key).hub_objects});
+    }
+    return broods;
+  }
+
+  Expansion give_up() {
+    clashes_.push_back({.message = fmt::format("the Applications do not settle within {} rounds and {} Applications",
+                                               max_rounds, max_applications)});
+    applications_.clear();
+    Expansion expansion = finish();
+    for (auto& [name, owner] : expansion.owners) owner.known = false;
+    return expansion;
+  }
+
+  Expansion finish() {
+    std::vector<const Listed*> wanted;
+    for (const auto& [key, listed] : applications_) {
+      if (listed.goes_to_hub()) continue;
+      yields_.erase(key);
+      if (listed.target.value && (!options_.wanted || options_.wanted(listed.target.value->cluster))) {
+        wanted.push_back(&listed);
+      }
+    }
+    render_all(wanted);
+
+    Expansion expansion{.hub_objects = settled_objects()};
+    Causes causes;
+    bool inputs_complete = check_inputs(causes);
+    for (const SettledSet& set : settled_.sets) causes.add(set.applications.diagnostics);
+    causes.add(family_.diagnostics());
+    causes.add(clashes_);
+    for (auto& [key, listed] : applications_) {
+      const bool may_yield = !listed.target.value || listed.goes_to_hub();
+      ExpandedApplication& application = expansion.applications.emplace_back(
+          ExpandedApplication{listed.member.object, listed.member.lineage, std::move(listed.target.value),
+                              std::move(yields_[key].rendered)});
+      append(application.rendered.diagnostics, listed.target.diagnostics);
+      causes.add(application.rendered.diagnostics, application.object);
+      const std::string name = owner_name(application.object);
+      const bool known = (!may_yield || application.rendered.value) && is_complete(name);
+      expansion.owners[name] = {application.lineage, known};
+      // What it failed to yield may have been a cluster or a binding. A set's own Applications seldom yield those.
+      if (!known && !std::ranges::any_of(application.lineage, is_set)) inputs_complete = false;
+    }
+    for (SettledSet& set : settled_.sets) {
+      const std::string name = owner_name(set.set);
+      const bool known = set.applications.value && is_complete(name) && (inputs_complete || !set.reads_clusters);
+      expansion.owners[name] = {family_.members().at(name).lineage, known, std::move(set.kept_clusters), set.policy};
+    }
+    expansion.diagnostics = std::move(causes).take();
+    expansion.clusters = std::move(clusters_);
+    return expansion;
+  }
+
+  static bool is_set(const std::string& owner) { return owner.starts_with("ApplicationSet/"); }
+
+  bool is_complete(const std::string& owner) const {
+    return !family_.is_incomplete(owner) && !clashing_owners_.contains(owner);
+  }
+
+  /// Reports on the objects that are neither Applications nor sets. False if the clusters may be misdescribed.
+  bool check_inputs(Causes& causes) const {
+    bool sound = true;
+    for (const auto& [name, member] : family_.members()) {
+      const HubKind kind = *hub_kind(member.object);
+      if (kind == HubKind::Application || kind == HubKind::ApplicationSet || kind == HubKind::Placement) continue;
+      const Diagnostics errors = schema::validate(member.object);
+      causes.add(errors);
+      if (!errors.empty() && kind != HubKind::AppProject && kind != HubKind::GitOpsCluster) sound = false;
+    }
+    causes.add(clusters_.diagnostics());
+    for (const SettledPlacement& placement : settled_.placements) {
+      if (family_.members().contains(owner_name(placement.placement))) causes.add(placement.diagnostics);
+    }
+    return sound;
+  }
+
+  std::vector<Value> settled_objects() const {
+    HubObjects settled;
+    for (const auto& [name, member] : family_.members()) {
+      if (hub_kind(member.object) != HubKind::PlacementDecision) settled.put(member.object);
+    }
+    for (const SettledPlacement& placement : settled_.placements) {
+      if (!family_.members().contains(owner_name(placement.placement))) continue;
+      settled.put(placement.placement);
+      for (const Value& decision : placement.decisions) settled.put(decision);
+    }
+    for (const auto& [key, listed] : applications_) settled.put(listed.member.object);
+
+    std::vector<Value> objects;
+    for (const HubType& type : hub_types()) {
+      if (!is_built_in(type.id)) std::ranges::move(settled.all(type.id), std::back_inserter(objects));
+    }
+    return objects;
+  }
+
+  HubObjects context_;
+  source::Repositories& repositories_;
+  render::Renderer& renderer_;
+  const ExpandOptions& options_;
+  Family family_;
+  std::vector<Value> credentials_;
+  std::map<std::string, Yield> yields_;  ///< by the Application's key
+
+  // The rest is the latest round's.
+  HubObjects hub_;
+  Clusters clusters_;
+  Settled settled_;
+  std::map<std::string, Listed> applications_;  ///< by key
+  Diagnostics clashes_;
+  std::set<std::string> clashing_owners_;
+};
+
+}  // namespace
+
+render::Request request_for(const Target& target) {
+  return {.application = target.application.object,
+          .permits_repository = [project = target.project](std::string_view url) {
+            return project.allows_repository(url);
+          }};
+}
+
+Expansion expand(const HubObjects& given, const HubObjects& context, source::Repositories& repositories,
+                 render::Renderer& renderer, const ExpandOptions& options) {
+  return Expander(given, context, repositories, renderer, options).run();
+}
+
+}  // namespace drover::fleet

@@ -1,0 +1,106 @@
+#include "fleet/placement/decisions.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "fleet/placement/placement.hpp"
+#include "fleet/placement/rules.hpp"
+#include "object/identity.hpp"
+
+namespace drover::fleet::placement {
+namespace {
+
+constexpr size_t clusters_per_decision = 100;
+
+struct Group {
+  std::string name;
+  ClusterList clusters;
+};
+
+size_t group_size(const Value& setting, size_t total) {
+  double size = setting.number();
+  if (setting.is_string()) {
+    const std::string_view text = setting.text();
+    const auto [end, problem] = std::from_chars(text.begin(), text.end(), size);
+    if (problem != std::errc() || std::string_view(end, text.end()) != "%") {
+      throw Error(setting.position(), "clustersPerDecisionGroup needs a percentage, or a number without quotes");
+    }
+    size = std::ceil(size / 100 * static_cast<double>(total));
+  }
+  return size >= 1 && size < static_cast<double>(total) ? static_cast<size_t>(size) : total;
+}
+
+void add_groups(std::vector<Group>& groups, const std::string& name, std::span<const ClusterIndex> rest, size_t size) {
+  while (!rest.empty()) {
+    const std::span<const ClusterIndex> part = rest.first(std::min(size, rest.size()));
+    groups.push_back({name, {part.begin(), part.end()}});
+    rest = rest.subspan(part.size());
+  }
+}
+
+void divide(std::vector<Group>& groups, const Value& strategy, ClusterList rest, const Candidates& candidates) {
+  const size_t size = group_size(strategy["clustersPerDecisionGroup"], rest.size());
+  for (const Value& group : strategy["decisionGroups"].items()) {
+    const Value& name = group["groupName"];
+    if (!is_label_value(name.text())) throw Error(name.position(), "a groupName must be a valid label value");
+    const ClusterSelector selector = ClusterSelector::parse(group["groupClusterSelector"]);
+    const auto matched = std::stable_partition(
+        rest.begin(), rest.end(), [&](ClusterIndex index) { return !selector.matches(candidates[index]); });
+    add_groups(groups, name.string(), {matched, rest.end()}, size);
+    rest.erase(matched, rest.end());
+  }
+  add_groups(groups, "", rest, size);
+  if (groups.empty()) groups.emplace_back();
+}
+
+}  // namespace
+
+Decisions write_decisions(const Value& placement, const ClusterList& chosen, const Candidates& candidates,
+                          const HubObjects& hub, Diagnostics& diagnostics) {
+  std::vector<Group> groups;
+  try {
+    divide(groups, placement["spec"]["decisionStrategy"]["groupStrategy"], chosen, candidates);
+  } catch (const Error& error) {
+    diagnostics.push_back(diagnose(error, position_of_name(placement)));
+  }
+
+  const HubType& type = type_of(HubKind::PlacementDecision);
+  const Value api_version = fmt::format("{}/{}", type.group, type.version);
+  Decisions decisions;
+  for (const auto& [group_name, clusters] : groups) {
+    const size_t group_index = decisions.groups.size();
+    const Value labels =
+        Value::map({{placement_label, name_of(placement)},
+                    {"cluster.open-cluster-management.io/decision-group-index", std::to_string(group_index)},
+                    {"cluster.open-cluster-management.io/decision-group-name", group_name}});
+    Value names;
+    for (size_t first = 0; first == 0 || first < clusters.size(); first += clusters_per_decision) {
+      const Value name = fmt::format("{}-decision-{}", name_of(placement), decisions.objects.size() + 1);
+      names.push_back(name);
+      Value& decision = decisions.objects.emplace_back(Value::map(
+          {{"apiVersion", api_version},
+           {"kind", type.kind},
+           {"metadata", Value::map({{"name", name}, {"namespace", namespace_of(placement)}, {"labels", labels}})}}));
+
+      std::vector<Value> entries;
+      for (size_t i = first; i < std::min(clusters.size(), first + clusters_per_decision); ++i) {
+        entries.push_back(candidates[clusters[i]].decision);
+      }
+      // As in OCM, one that was always empty has no status, and one that was emptied has an empty list.
+      const Value* stored = hub.find(HubKind::PlacementDecision, namespace_of(placement), name.text());
+      if (!entries.empty() || (stored != nullptr && (*stored)["status"].contains("decisions"))) {
+        decision.edit("status").set("decisions", Value::list(std::move(entries)));
+      }
+    }
+    decisions.groups.push_back(Value::map({{"decisionGroupIndex", group_index},
+                                           {"decisionGroupName", group_name},
+                                           {"decisions", names},
+                                           {"clusterCount", clusters.size()}}));
+  }
+  return decisions;
+}
+
+}  // namespace drover::fleet::placement

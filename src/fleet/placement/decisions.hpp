@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+#include "fleet/placement/candidates.hpp"
+#include "value/diagnostic.hpp"
+
+namespace drover::fleet::placement {
+
+struct Decisions {
+  std::vector<Value> objects;
+  Value groups = Value::list();  ///< for `status.decisionGroups`
+};
+
+/// Divides the chosen clusters into groups, and the groups into PlacementDecisions.
+/// A bad group setting is reported, and leaves only the groups before it.
+Decisions write_decisions(const Value& placement, const ClusterList& chosen, const Candidates& candidates,
+                          const HubObjects& hub, Diagnostics& diagnostics);
+
+}  // namespace drover::fleet::placement

@@ -1,0 +1,276 @@
+#include "fleet/project.hpp"
+
+#include <algorithm>
+
+#include <re2/re2.h>
+
+#include "base/glob.hpp"
+#include "fleet/unimplemented.hpp"
+#include "object/identity.hpp"
+#include "object/secret.hpp"
+#include "schema/schema.hpp"
+#include "source/repositories.hpp"
+
+namespace drover::fleet {
+namespace {
+
+Glob compile(std::string_view pattern, Glob::Syntax syntax, Position position) {
+  try {
+    return {pattern, pattern == "*" ? Glob::Syntax::Text : syntax};
+  } catch (const std::invalid_argument& problem) {
+    throw Error(diagnose(problem, position));
+  }
+}
+
+/// A wildcard pattern. With `!` in front it allows all that it does not match, and forbids the rest.
+struct Pattern {
+  Glob glob;
+  bool negated;
+
+  static Pattern of(const Value& text) {
+    const bool negated = text.text().starts_with('!');
+    return {compile(text.text().substr(negated ? 1 : 0), Glob::Syntax::Text, text.position()), negated};
+  }
+  static Pattern of_repository(const Value& text) {
+    const bool negated = text.text().starts_with('!');
+    const std::string_view url = text.text().substr(negated ? 1 : 0);
+    return {compile(url == "*" ? "*" : source::normalize_url(url), Glob::Syntax::Separated, text.position()), negated};
+  }
+
+  /// `spellings` all stand for one thing.
+  bool allows(std::initializer_list<std::string_view> spellings) const {
+    return negated != std::ranges::any_of(spellings, [&](std::string_view text) { return glob.matches(text); });
+  }
+};
+
+struct DestinationRule {
+  std::optional<Pattern> name;
+  std::optional<Pattern> server;
+  Pattern ns;
+
+  static DestinationRule of(const Value& rule) {
+    const auto optional = [](const Value& text) {
+      return text.text().empty() ? std::nullopt : std::optional(Pattern::of(text));
+    };
+    return {optional(rule["name"]), optional(rule["server"]), Pattern::of(rule["namespace"])};
+  }
+};
+
+struct KindRule {
+  Glob group;
+  Glob kind;
+  Glob name;
+
+  static KindRule of(const Value& rule) {
+    const auto glob = [&](std::string_view text) { return compile(text, Glob::Syntax::Path, rule.position()); };
+    const std::string_view name = rule["name"].text();
+    return {glob(rule["group"].text()), glob(rule["kind"].text()), glob(name.empty() ? "*" : name)};
+  }
+};
+
+bool any_matches(const std::vector<KindRule>& rules, const Value& object) {
+  return std::ranges::any_of(rules, [&](const KindRule& rule) {
+    return rule.kind.matches(kind_of(object)) && rule.group.matches(group_of(object)) &&
+           rule.name.matches(name_of(object));
+  });
+}
+
+/// An entry of `sourceNamespaces`: a wildcard pattern, or a regular expression between slashes.
+std::function<bool(std::string_view)> namespace_matcher(const Value& pattern) {
+  const std::string_view text = pattern.text();
+  if (text.size() < 2 || !text.starts_with('/') || !text.ends_with('/')) {
+    return [glob = compile(text, Glob::Syntax::Text, pattern.position())](auto ns) { return glob.matches(ns); };
+  }
+  const auto expression = std::make_shared<RE2>(text.substr(1, text.size() - 2), RE2::Quiet);
+  if (!expression->ok()) throw Error(pattern.position(), "{} is not a regular expression that drover reads", text);
+  return [expression](std::string_view ns) { return RE2::PartialMatch(ns, *expression); };
+}
+
+template <class Parse>
+auto parse_each(const Value& list, Parse parse) {
+  std::vector<decltype(parse(list))> rules;
+  for (const Value& item : list.items()) rules.push_back(parse(item));
+  return rules;
+}
+
+/// What Argo CD creates as `default`. It does not take Applications from other namespaces.
+Value default_project() {
+  const auto one = [](std::vector<Entry> rule) { return Value::list({Value::map(std::move(rule))}); };
+  return Value::map({{"metadata", Value::map({{"name", "default"}})},
+                     {"spec", Value::map({{"sourceRepos", Value::list({"*"})},
+                                          {"destinations", one({{"server", "*"}, {"namespace", "*"}})},
+                                          {"clusterResourceWhitelist", one({{"group", "*"}, {"kind", "*"}})}})}});
+}
+
+/// A repository Secret that names a project adds its repository to that project.
+Value with_own_repositories(Value project, const HubObjects& hub) {
+  for (const Value& secret : hub.all(HubKind::Secret, namespace_of(project))) {
+    if (labels_of(secret)[secret_type_label].text() != "repository") continue;
+    if (secret_field(secret, "project") != name_of(project)) continue;
+    project.edit("spec").edit("sourceRepos").push_back(secret_field(secret, "url"));
+  }
+  return project;
+}
+
+}  // namespace
+
+struct Project::Rules {
+  Value object;
+  std::vector<std::function<bool(std::string_view)>> source_namespaces;
+  std::vector<Pattern> repositories;
+  std::vector<DestinationRule> destinations;
+  std::vector<KindRule> cluster_kinds_allowed;
+  std::vector<KindRule> cluster_kinds_denied;
+  std::vector<KindRule> namespaced_kinds_allowed;
+  std::vector<KindRule> namespaced_kinds_denied;
+
+  Diagnostic refusal(Position position, std::string_view what, std::string_view rule) const {
+    Diagnostic error = error_at(position, "the project {} does not allow {}", name_of(object), what);
+    error.trace.push_back({locate(object["spec"].position_of(rule)), fmt::format("see the project's {}", rule)});
+    return error;
+  }
+
+  bool allows_repository(std::string_view url) const {
+    const std::string normal = source::normalize_url(url);
+    bool allowed = false;
+    for (const Pattern& pattern : repositories) {
+      const bool matches = pattern.allows({normal});
+      if (!matches && pattern.negated) return false;
+      allowed |= matches;
+    }
+    return allowed;
+  }
+
+  // The hub answers to all of its names, so that none of them is a way round a rule.
+  bool allows_destination(const Cluster& cluster, std::string_view ns) const {
+    const bool reserved = cluster.project == name_of(object);
+    if (object["spec"]["permitOnlyProjectScopedClusters"].boolean() && !reserved) return false;
+    bool allowed = reserved;
+    for (const auto& [name, server, ns_pattern] : destinations) {
+      const bool by_name = name && (cluster.is_hub ? name->allows({cluster.name, hub_name, ocm_hub_name})
+                                                   : name->allows({cluster.name}));
+      const bool by_server =
+          server && (cluster.is_hub ? server->allows({cluster.server, hub_server}) : server->allows({cluster.server}));
+      const bool by_namespace = ns_pattern.allows({ns});
+      if ((by_name || by_server) && by_namespace) {
+        allowed = true;
+      } else if ((name && name->negated && !by_name) || (server && server->negated && !by_server && by_namespace) ||
+                 (ns_pattern.negated && !by_namespace && by_server)) {
+        return false;
+      }
+    }
+    return allowed;
+  }
+
+  Diagnostic destination_refusal(Position position, const Cluster& cluster, std::string_view ns) const {
+    return refusal(position, fmt::format("the namespace \"{}\" of the cluster \"{}\"", ns, cluster.name),
+                   "destinations");
+  }
+
+  /// The list that stands in the way, or "".
+  std::string_view rule_against(const Value& rendered, bool namespaced) const {
+    if (!namespaced) {
+      if (any_matches(cluster_kinds_denied, rendered)) return "clusterResourceBlacklist";
+      return any_matches(cluster_kinds_allowed, rendered) ? "" : "clusterResourceWhitelist";
+    }
+    if (any_matches(namespaced_kinds_denied, rendered)) return "namespaceResourceBlacklist";
+    const bool all_allowed = object["spec"]["namespaceResourceWhitelist"].is_null();
+    return all_allowed || any_matches(namespaced_kinds_allowed, rendered) ? "" : "namespaceResourceWhitelist";
+  }
+};
+
+Project Project::parse(const Value& object, Diagnostics& diagnostics) {
+  const Value& spec = object["spec"];
+  append(diagnostics, schema::validate(object));
+  refuse_fields(spec, {"syncWindows", "signatureKeys", "sourceIntegrity", "destinationServiceAccounts"}, diagnostics);
+  if (spec["orphanedResources"]["warn"].boolean()) {
+    diagnostics.push_back(warning_at(spec.position_of("orphanedResources"),
+                                     "orphanedResources is not implemented, so no such warning will be given"));
+  }
+  Project project;
+  project.rules_ = std::make_shared<Rules>(Rules{
+      object,
+      parse_each(spec["sourceNamespaces"], namespace_matcher),
+      parse_each(spec["sourceRepos"], Pattern::of_repository),
+      parse_each(spec["destinations"], DestinationRule::of),
+      parse_each(spec["clusterResourceWhitelist"], KindRule::of),
+      parse_each(spec["clusterResourceBlacklist"], KindRule::of),
+      parse_each(spec["namespaceResourceWhitelist"], KindRule::of),
+      parse_each(spec["namespaceResourceBlacklist"], KindRule::of),
+  });
+  return project;
+}
+
+Diagnostics Project::check_application(const Application& application, const Cluster& cluster,
+                                       std::string_view hub_namespace) const {
+  if (!rules_) return {};
+  Diagnostics errors;
+  const Value& object = application.object;
+  const std::string_view ns = namespace_of(object);
+  if (ns != hub_namespace && std::ranges::none_of(rules_->source_namespaces, [&](auto& match) { return match(ns); })) {
+    errors.push_back(rules_->refusal(object["metadata"].position_of("namespace"),
+                                     fmt::format("Applications in the namespace \"{}\"", ns), "sourceNamespaces"));
+  }
+  for (const Value& source : sources_of(object)) {
+    // The URL is not quoted, since it may hold a password.
+    if (rules_->allows_repository(source["repoURL"].text())) continue;
+    errors.push_back(rules_->refusal(source.position_of("repoURL"), "this repository", "sourceRepos"));
+  }
+  if (!rules_->allows_destination(cluster, application.destination_namespace)) {
+    errors.push_back(rules_->destination_refusal(object["spec"].position_of("destination"), cluster,
+                                                 application.destination_namespace));
+  }
+  return errors;
+}
+
+bool Project::allows_repository(std::string_view url) const {
+  return !rules_ || rules_->allows_repository(url);
+}
+
+void Project::check_object(const Value& object, bool namespaced, const Cluster& cluster) const {
+  if (!rules_) return;
+  if (const std::string_view rule = rules_->rule_against(object, namespaced); !rule.empty()) {
+    throw Error(
+        rules_->refusal(object.position_of("kind"), fmt::format("{} \"{}\"", kind_of(object), name_of(object)), rule));
+  }
+  if (namespaced && !rules_->allows_destination(cluster, namespace_of(object))) {
+    throw Error(
+        rules_->destination_refusal(object["metadata"].position_of("namespace"), cluster, namespace_of(object)));
+  }
+}
+
+Outcome<Project> Admission::project_of(const Application& application) {
+  const std::string& name = application.project;
+  const Value* object = hub_.find(HubKind::AppProject, clusters_.hub_namespace(), name);
+  const Position asked_at = application.object["spec"].position_of("project");
+  if (object == nullptr && options_.allow_missing_project) return {Project()};
+  if (object == nullptr && name != "default") {
+    return {.diagnostics = {error_at(asked_at, "there is no AppProject \"{}\" in the namespace {}", name,
+                                     clusters_.hub_namespace())}};
+  }
+  const auto [known, added] = projects_.try_emplace(name);
+  if (added) {
+    known->second = attempt(asked_at, [&](Diagnostics& diagnostics) {
+      return Project::parse(object != nullptr ? with_own_repositories(*object, hub_) : default_project(), diagnostics);
+    });
+  }
+  return known->second;
+}
+
+Outcome<Target> Admission::admit(const Value& application) {
+  return attempt(position_of_name(application), [&](Diagnostics& diagnostics) {
+    Target target;
+    diagnostics = schema::validate(application);
+    if (has_errors(diagnostics)) return target;
+    target.application = Application::parse(application, diagnostics);
+    target.cluster = clusters_.resolve(application["spec"]["destination"]);
+    const Outcome<Project> project = project_of(target.application);
+    append(diagnostics, project.diagnostics);
+    target.project = project.value.value_or(Project());
+    append(diagnostics,
+           target.project.check_application(target.application, target.cluster, clusters_.hub_namespace()));
+    return target;
+  });
+}
+
+}  // namespace drover::fleet

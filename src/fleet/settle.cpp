@@ -1,0 +1,14 @@
+#include "fleet/settle.hpp"
+
+namespace drover::fleet {
+
+Settled settle(const HubObjects& hub, const Clusters& clusters, source::Repositories& repositories, Time now) {
+  Settled settled{.placements = decide_placements(hub, now)};
+  settled.sets = generate_sets(hub, clusters, settled.placements, repositories);
+  for (const SettledPlacement& placement : settled.placements) {
+    if (placement.again && (!settled.again || placement.again < settled.again)) settled.again = placement.again;
+  }
+  return settled;
+}
+
+}  // namespace drover::fleet
