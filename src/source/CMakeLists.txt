@@ -1,8 +1,20 @@
 drover_library(source
   SOURCES
     archive.cpp
+    checkout_remote.cpp
+    credentials.cpp
+    download.cpp
+    folder_remote.cpp
     folder_tree.cpp
+    git_command.cpp
+    git_objects.cpp
+    git_remote.cpp
+    helm_remote.cpp
+    oci_remote.cpp
     path.cpp
+    repositories.cpp
     semver.cpp
+    submodules.cpp
     tree_reader.cpp
-  USES drover_object ZLIB::ZLIB)
+    url.cpp
+  USES drover_net drover_object PkgConfig::git2 ZLIB::ZLIB)

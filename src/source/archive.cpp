@@ -38,7 +38,8 @@ bool has_right_checksum(std::string_view header) {
 
 class ArchiveTree final : public FileTree {
  public:
-  ArchiveTree(std::string name, std::string_view bytes, size_t max_bytes) : name_(std::move(name)) {
+  ArchiveTree(std::string name, std::string_view bytes, size_t max_bytes, bool skip_top_folder)
+      : name_(std::move(name)), skip_top_folder_(skip_top_folder) {
     tar_ = bytes.starts_with("\x1F\x8B") ? gunzip(bytes, max_bytes).value_or("") : std::string(bytes);
     if (tar_.size() > max_bytes) throw Error({}, "{} unpacks to more than {} MiB", name_, max_bytes >> 20);
     read_entries();
@@ -113,6 +114,13 @@ class ArchiveTree final : public FileTree {
     }
   }
 
+  std::optional<std::string> path_of(std::string_view stored) const {
+    // Archives made on Windows have backslashes.
+    std::optional<std::string> path = join_path("", replace_all(stored, "\\", "/"));
+    if (path && skip_top_folder_) path->erase(0, std::min(path->find('/'), path->size() - 1) + 1);
+    return path;
+  }
+
   void add_entry(std::string_view header, std::string_view body, LongNames long_names) {
     const std::string_view prefix =
         until_null(header.substr(257, 6)) == "ustar" ? until_null(header.substr(345, 155)) : "";
@@ -120,18 +128,18 @@ class ArchiveTree final : public FileTree {
         long_names.path.empty() ? child_path(prefix, until_null(header.substr(0, 100))) : std::string(long_names.path);
     const std::string_view target = long_names.target.empty() ? until_null(header.substr(157, 100)) : long_names.target;
     if (stored.size() > max_path_size) throw Error({}, "{} holds a path of more than {} bytes", name_, max_path_size);
-    // Archives made on Windows have backslashes.
-    const std::optional<std::string> path = join_path("", replace_all(stored, "\\", "/"));
+    const std::optional<std::string> path = path_of(stored);
     if (!path) throw Error({}, "the path {} leaves the archive {}", stored, name_);
 
     const char type = header[156];
+    if (path->empty()) return;
     if (type == '5' || stored.ends_with('/')) {
       add(*path, FileKind::Folder, {});
     } else if (type == '0' || type == '\0') {
       add(*path, FileKind::File, body);
     } else if (type == '2') {
       add(*path, FileKind::Link, target);
-    } else if (const auto same = members_.find(join_path("", target).value_or(""));
+    } else if (const auto same = members_.find(path_of(target).value_or(""));
                type == '1' && same != members_.end() && same->second.kind == FileKind::File) {
       add(*path, FileKind::File, same->second.content);
     } else {
@@ -153,6 +161,7 @@ class ArchiveTree final : public FileTree {
   }
 
   std::string name_;
+  bool skip_top_folder_;
   std::string tar_;
   std::map<std::string, Member> members_{{"", {}}};
   size_t entries_ = 0;
@@ -161,7 +170,11 @@ class ArchiveTree final : public FileTree {
 }  // namespace
 
 FileTreePtr open_archive(std::string name, std::string_view bytes, size_t max_bytes) {
-  return std::make_shared<ArchiveTree>(std::move(name), bytes, max_bytes);
+  return std::make_shared<ArchiveTree>(std::move(name), bytes, max_bytes, false);
+}
+
+FileTreePtr open_chart_archive(std::string name, std::string_view bytes) {
+  return std::make_shared<ArchiveTree>(std::move(name), bytes, max_archive_bytes, true);
 }
 
 }  // namespace drover::source

@@ -16,4 +16,7 @@ constexpr size_t max_archive_entries = 100'000;
 /// leaves it, or more than `max_bytes` once unpacked.
 FileTreePtr open_archive(std::string name, std::string_view bytes, size_t max_bytes = max_archive_bytes);
 
+/// As `open_archive`, with the one folder of a packaged chart as the root.
+FileTreePtr open_chart_archive(std::string name, std::string_view bytes);
+
 }  // namespace drover::source

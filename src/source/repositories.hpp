@@ -3,11 +3,14 @@
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "source/file_tree.hpp"
+#include "source/url.hpp"
+#include "value/diagnostic.hpp"
 #include "value/value.hpp"
 
 namespace drover::source {
@@ -15,10 +18,11 @@ namespace drover::source {
 /// Some files in a Git repository, a Helm repository or an OCI registry.
 struct Address {
   std::string url;
-  std::string revision;    ///< a branch, tag, commit, chart version, OCI digest or version range; "" means HEAD
-  std::string chart;       ///< set for a chart in a Helm repository or an OCI registry
-  std::string tag_prefix;  ///< what comes before the version in the tags that count
-  std::string project;     ///< unlocks the credentials that are scoped to this project
+  std::string revision;           ///< a branch, tag, commit, chart version, OCI digest or version range; "" means HEAD
+  std::string chart;              ///< set for a chart in a Helm repository or an OCI registry
+  std::string tag_prefix;         ///< what comes before the version in the tags that count
+  std::string project;            ///< unlocks the credentials that are scoped to this project
+  bool pass_credentials = false;  ///< also to another host that a Helm repository's index names
 
   friend auto operator<=>(const Address&, const Address&) = default;
 };
@@ -30,7 +34,7 @@ struct Snapshot {
 };
 
 struct RepositoryOptions {
-  std::filesystem::path cache;  ///< holds one bare repository for each URL
+  std::filesystem::path cache;  ///< holds a bare repository, or the charts, of each URL
   /// `--repo URL=DIR`. A bare repository is read by revision, and any other folder as its files stand.
   std::map<std::string, std::filesystem::path> mapped;
   /// A checkout that stands in for its own remote, on the branch being worked on. Empty for none.
@@ -44,8 +48,10 @@ class Repositories {
   ~Repositories();
 
   /// Replaces the credentials with those in Argo CD's `repository` and `repo-creds` Secrets and in its ConfigMaps
-  /// `argocd-ssh-known-hosts-cm` and `argocd-tls-certs-cm`. Other objects are skipped.
-  void set_credentials(const std::vector<Value>& objects);
+  /// `argocd-ssh-known-hosts-cm` and `argocd-tls-certs-cm`. Other objects are skipped. Answers with warnings.
+  Diagnostics set_credentials(const std::vector<Value>& objects);
+  /// The URL in the repository Secret with this `name`, which is what "@name" means in a chart's dependencies.
+  std::optional<std::string> url_named(std::string_view name) const;
 
   /// The files at a branch, tag or commit; "" means HEAD. Throws Error, with no position and no credentials.
   /// The answer, or the failure, stays the same until `refresh`, and callers that come together share one fetch.
@@ -61,11 +67,8 @@ class Repositories {
 
  private:
   struct State;
-  std::unique_ptr<State> state_;
+  std::shared_ptr<State> state_;
 };
-
-/// One spelling for URLs that name the same repository.
-std::string normalize_url(std::string_view url);
 
 /// The root of the Git checkout that holds `path`, or empty.
 std::filesystem::path find_checkout(const std::filesystem::path& path);

@@ -196,4 +196,10 @@ std::optional<std::string> VersionRange::highest(std::span<const std::string> na
   return best_name;
 }
 
+std::optional<std::string> choose_version(const std::string& wanted, std::span<const std::string> names) {
+  if (std::ranges::find(names, wanted) != names.end()) return wanted;
+  const std::optional<VersionRange> range = VersionRange::parse(wanted.empty() ? "*" : wanted);
+  return range ? range->highest(names) : std::nullopt;
+}
+
 }  // namespace drover::source

@@ -54,4 +54,7 @@ class VersionRange {
   std::vector<std::vector<Bound>> alternatives_;
 };
 
+/// As Helm chooses: the name itself if it is there, or else the highest in the range. "" means the latest release.
+std::optional<std::string> choose_version(const std::string& wanted, std::span<const std::string> names);
+
 }  // namespace drover::source

@@ -7,35 +7,44 @@
 #include "value/diagnostic.hpp"
 
 namespace drover::source {
+namespace {
 
-bool Footprint::holds_in(const FileTree& tree) const {
+bool is_lfs_pointer(std::string_view text) {
+  constexpr size_t largest_pointer = 1024;
+  return text.size() < largest_pointer && text.starts_with("version https://git-lfs.github.com/spec/v1");
+}
+
+}  // namespace
+
+bool Observations::hold_in(const FileTree& tree) const try {
   // Kinds come first, parents before children, so nothing is looked up through what has become a link.
-  return std::ranges::all_of(kinds_, [&](const auto& seen) { return tree.kind(seen.first) == seen.second; }) &&
-         std::ranges::all_of(listings_, [&](const auto& seen) { return tree.list(seen.first) == seen.second; }) &&
-         std::ranges::all_of(contents_,
-                             [&](const auto& seen) { return tree.content_id(seen.first) == seen.second.id; });
+  return std::ranges::all_of(kinds, [&](const auto& seen) { return tree.kind(seen.first) == seen.second; }) &&
+         std::ranges::all_of(listings, [&](const auto& seen) { return tree.list(seen.first) == seen.second; }) &&
+         std::ranges::all_of(contents, [&](const auto& seen) { return tree.content_id(seen.first) == seen.second; });
+} catch (const std::exception&) {
+  return false;
 }
 
 size_t Footprint::bytes() const {
   size_t total = 0;
-  for (const auto& [path, content] : contents_) total += content.source->text().size();
+  for (const auto& [path, source] : sources_) total += source->text().size();
   for (const SourcePtr& source : kept_) total += source->text().size();
   return total;
 }
 
 FileKind TreeReader::own_kind(const std::string& path) {
-  const auto known = footprint_.kinds_.find(path);
-  return known != footprint_.kinds_.end() ? known->second : footprint_.kinds_[path] = tree_->kind(path);
+  const auto known = footprint_.seen_.kinds.find(path);
+  return known != footprint_.seen_.kinds.end() ? known->second : footprint_.seen_.kinds[path] = tree_->kind(path);
 }
 
 const SourcePtr& TreeReader::own_content(const std::string& path) {
-  auto known = footprint_.contents_.find(path);
-  if (known == footprint_.contents_.end()) {
-    // The id is taken first, so a file that changes in between fails the next comparison.
-    Footprint::Content content{tree_->content_id(path), Source::make(display_name(path), tree_->content(path))};
-    known = footprint_.contents_.emplace(path, std::move(content)).first;
-  }
-  return known->second.source;
+  if (const auto known = footprint_.sources_.find(path); known != footprint_.sources_.end()) return known->second;
+  // The id is taken first, so a file that changes in between fails the next comparison.
+  footprint_.seen_.contents[path] = tree_->content_id(path);
+  SourcePtr source = Source::make(display_name(path), tree_->content(path));
+  if (is_lfs_pointer(source->text()))
+    throw Error({}, "{} is stored in Git LFS, which is not supported", source->name());
+  return footprint_.sources_[path] = std::move(source);
 }
 
 std::string TreeReader::resolve(std::string_view folder, std::string_view relative, Position asked_at) {
@@ -66,7 +75,7 @@ std::string TreeReader::resolve(std::string_view folder, std::string_view relati
     }
     const bool in_folder = path.empty() || own_kind(path) == FileKind::Folder;
     std::string next = child_path(path, step);
-    if (!in_folder) footprint_.kinds_.emplace(next, FileKind::Missing);
+    if (!in_folder) footprint_.seen_.kinds.emplace(next, FileKind::Missing);
     if (own_kind(next) != FileKind::Link) {
       path = std::move(next);
       continue;
@@ -98,8 +107,9 @@ SourcePtr TreeReader::read(std::string_view path, Position asked_at) {
 
 const std::vector<FolderEntry>& TreeReader::list(std::string_view path, Position asked_at) {
   const std::string folder = require(path, FileKind::Folder, asked_at);
-  const auto known = footprint_.listings_.find(folder);
-  return known != footprint_.listings_.end() ? known->second : footprint_.listings_[folder] = tree_->list(folder);
+  const auto known = footprint_.seen_.listings.find(folder);
+  return known != footprint_.seen_.listings.end() ? known->second
+                                                  : footprint_.seen_.listings[folder] = tree_->list(folder);
 }
 
 }  // namespace drover::source

@@ -10,10 +10,20 @@
 
 namespace drover::source {
 
+/// Answers that a tree gave, by path.
+struct Observations {
+  std::map<std::string, FileKind> kinds;
+  std::map<std::string, Digest> contents;
+  std::map<std::string, std::vector<FolderEntry>> listings;
+
+  /// False too where the tree can no longer tell.
+  bool hold_in(const FileTree& tree) const;
+};
+
 /// Everything that one stage read from a tree. While it holds, the stage would answer the same.
 class Footprint {
  public:
-  bool holds_in(const FileTree& tree) const;
+  bool holds_in(const FileTree& tree) const { return seen_.hold_in(tree); }
   /// Keeps a source alive, so that positions in the stage's answer lead somewhere.
   void keep(SourcePtr source) { kept_.push_back(std::move(source)); }
   /// The size of the sources held.
@@ -21,14 +31,9 @@ class Footprint {
 
  private:
   friend class TreeReader;
-  struct Content {
-    Digest id;
-    SourcePtr source;
-  };
 
-  std::map<std::string, FileKind> kinds_;
-  std::map<std::string, Content> contents_;
-  std::map<std::string, std::vector<FolderEntry>> listings_;
+  Observations seen_;
+  std::map<std::string, SourcePtr> sources_;
   std::vector<SourcePtr> kept_;
 };
 

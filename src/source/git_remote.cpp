@@ -1,0 +1,194 @@
+#include <algorithm>
+#include <map>
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "base/text.hpp"
+#include "source/git_command.hpp"
+#include "source/git_objects.hpp"
+#include "source/remote.hpp"
+#include "source/semver.hpp"
+#include "source/url.hpp"
+
+namespace drover::source {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+
+constexpr size_t full_id = 40;
+constexpr size_t shortest_id = 7;
+
+bool is_commit_id(std::string_view text, size_t least) {
+  return text.size() >= least && text.size() <= full_id &&
+         text.find_first_not_of("0123456789abcdefABCDEF") == std::string_view::npos;
+}
+
+/// The ids that a repository's references point at, by full name.
+using References = std::map<std::string, std::string>;
+
+References parse_references(std::string_view listing) {
+  References references;
+  for (const std::string_view line : split(listing, '\n')) {
+    const size_t tab = line.find('\t');
+    if (tab == std::string_view::npos || line.ends_with("^{}")) continue;
+    if (!is_commit_id(line.substr(0, tab), full_id)) throw Error({}, "Git repositories with SHA-256 are not supported");
+    references.emplace(line.substr(tab + 1), line.substr(0, tab));
+  }
+  return references;
+}
+
+/// The id that a revision's name or version range stands for.
+std::optional<std::string> find_reference(const References& references, const Address& address) {
+  const std::string tags = "refs/tags/" + address.tag_prefix;
+  std::string name = address.revision.empty() ? "HEAD" : address.revision;
+  if (const auto range = Version::parse(name) ? std::nullopt : VersionRange::parse(name)) {
+    std::vector<std::string> versions;
+    for (const auto& [reference, id] : references) {
+      if (reference.starts_with(tags)) versions.push_back(reference.substr(tags.size()));
+    }
+    if (const std::optional<std::string> highest = range->highest(versions)) return references.at(tags + *highest);
+  } else if (Version::parse(name)) {
+    name.insert(0, address.tag_prefix);
+  }
+  for (const char* prefix : {"", "refs/heads/", "refs/tags/", "refs/"}) {
+    if (const auto found = references.find(prefix + name); found != references.end()) return found->second;
+  }
+  return std::nullopt;
+}
+
+/// Keeps other processes out of a cache folder for as long as it lives.
+Descriptor lock_folder(const fs::path& folder) {
+  fs::create_directories(folder.parent_path());
+  // Private repositories lie below.
+  fs::permissions(folder.parent_path(), fs::perms::owner_all);
+  Descriptor lock(open((folder.string() + ".lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
+  if (!lock || TEMP_FAILURE_RETRY(flock(lock.get(), LOCK_EX)) != 0) throw_errno("cannot lock " + folder.string());
+  return lock;
+}
+
+/// What a name means is always the repository's own answer, and the cache is only ever asked for ids.
+/// So neither a force push, nor a deleted branch, nor a failed fetch can leave an old commit standing in.
+class GitRemote final : public Remote {
+ public:
+  GitRemote(RemoteSetup setup, const fs::path& in_place)
+      : setup_(std::move(setup)), fetches_(in_place.empty()), folder_(fetches_ ? setup_.cache : in_place) {}
+
+  Resolved resolve(const Address& address) override {
+    if (fetches_) require_git_url(setup_.url);
+    const std::optional<std::string> commit = find(address);
+    if (!commit) {
+      throw Error({}, "{} has no branch, tag or commit \"{}\"", without_credentials(setup_.url),
+                  address.revision.empty() ? "HEAD" : address.revision);
+    }
+    return {*commit, *commit, [objects = *objects_, commit = *commit, open = setup_.open_submodule] {
+              return objects.files_of(commit, open);
+            }};
+  }
+
+  void forget() override {
+    references_ = {};
+    fetched_all_ = {};
+  }
+
+ private:
+  std::optional<std::string> find(const Address& address) {
+    if (is_commit_id(address.revision, full_id)) return obtain(to_lower(address.revision));
+    if (const std::optional<std::string> id = find_reference(references(), address)) return obtain(*id);
+    if (!is_commit_id(address.revision, shortest_id)) return std::nullopt;
+
+    const std::string start = to_lower(address.revision);
+    if (std::optional<std::string> commit = cached(start)) return commit;
+    for (const auto& [name, id] : references()) {
+      if (id.starts_with(start)) obtain(id);
+    }
+    if (!cached(start)) fetch_all();
+    return cached(start);
+  }
+
+  std::optional<std::string> obtain(const std::string& id) {
+    if (std::optional<std::string> commit = cached(id); commit || !fetches_) return commit;
+    try {
+      fetch({id + ":refs/fetched/" + id});
+    } catch (const Error&) {
+      // Older servers hand out only the ids that they list, and all of them refuse one that they lack.
+      if (std::ranges::any_of(references(), [&](const auto& reference) { return reference.second == id; })) throw;
+      fetch_all();
+    }
+    return cached(id);
+  }
+
+  std::optional<std::string> cached(const std::string& id) {
+    if (const auto known = commits_.find(id); known != commits_.end()) return known->second;
+    if (!fs::exists(folder_ / "objects")) return std::nullopt;
+    if (!objects_) objects_.emplace(folder_ / "objects");
+    std::optional<std::string> commit = objects_->find_commit(id);
+    if (!commit || !is_complete(id, *commit)) return std::nullopt;
+    return commits_[id] = *commit;
+  }
+
+  /// An interrupted fetch can leave a commit without its files. Git writes the reference last.
+  bool is_complete(const std::string& id, const std::string& commit) const {
+    return !fetches_ || fs::exists(folder_ / "refs/fetched" / id) ||
+           run_git(folder_, {"rev-list", "--objects", "--quiet", commit, "--not", "--all"}).status == 0;
+  }
+
+  const References& references() {
+    return references_.get([&] {
+      // The first protocol lists references in its first answer, where the second needs another request.
+      return parse_references(
+          fetches_
+              ? run_git_against(setup_.url, setup_.access_for(setup_.url),
+                                {"--git-dir=" + folder_.string(), "-c", "protocol.version=0", "ls-remote"}, {}, 60s)
+              : run_git_against(fs::absolute(folder_), {}, {"ls-remote"}, {}, 60s));
+    });
+  }
+
+  void fetch_all() {
+    if (!fetches_) return;
+    fetched_all_.get([&] {
+      fetch({"+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"});
+      return true;
+    });
+  }
+
+  void fetch(const std::vector<std::string>& specifications) {
+    const Access access = setup_.access_for(setup_.url);
+    const Descriptor lock = lock_folder(folder_);
+    if (!fs::exists(folder_)) {
+      const fs::path draft = folder_.string() + ".new";
+      fs::remove_all(draft);
+      const Completed made = run_git(draft, {"init", "--bare", "--quiet", "--template="});
+      if (made.status != 0) throw Error({}, "cannot make {}: {}", folder_.string(), trim(made.errors));
+      fs::rename(draft, folder_);
+    }
+    // Nothing is ever pruned, because another process may be reading it.
+    run_git_against(
+        setup_.url, access,
+        {"--git-dir=" + folder_.string(), "-c", "gc.pruneExpire=never", "-c", "gc.autoDetach=false", "fetch", "--quiet",
+         "--prune", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--update-shallow"},
+        specifications, 15min);
+  }
+
+  RemoteSetup setup_;
+  bool fetches_;
+  fs::path folder_;
+  std::optional<GitObjects> objects_;
+  std::map<std::string, std::string> commits_;  ///< by the id or tag id that was asked for
+  Remembered<References> references_;
+  Remembered<bool> fetched_all_;
+};
+
+}  // namespace
+
+std::unique_ptr<Remote> git_remote(RemoteSetup setup) {
+  return std::make_unique<GitRemote>(std::move(setup), fs::path());
+}
+
+std::unique_ptr<Remote> local_git_remote(RemoteSetup setup, const fs::path& git_folder) {
+  return std::make_unique<GitRemote>(std::move(setup), git_folder);
+}
+
+}  // namespace drover::source

@@ -1,0 +1,24 @@
+#include "source/submodules.hpp"
+
+#include "base/text.hpp"
+
+namespace drover::source {
+
+std::map<std::string, std::string> submodules_of(const FileTree& tree) {
+  std::map<std::string, std::string> urls;
+  if (tree.kind(".gitmodules") != FileKind::File) return urls;
+  const std::string text = tree.content(".gitmodules") + "\n[";
+  std::map<std::string, std::string> section;
+  for (const std::string_view written : split(text, '\n')) {
+    const std::string_view line = trim(written);
+    if (line.starts_with('[')) {
+      if (section.contains("path")) urls[section["path"]] = section["url"];
+      section.clear();
+    } else if (const size_t equals = line.find('='); equals != std::string_view::npos) {
+      section[to_lower(trim(line.substr(0, equals)))] = trim(line.substr(equals + 1), " \t\"");
+    }
+  }
+  return urls;
+}
+
+}  // namespace drover::source
