@@ -71,6 +71,15 @@ struct RendererOptions {
   size_t cache_bytes = size_t{256} << 20;
 };
 
+struct CacheStatistics {
+  size_t runs = 0;  ///< stages that ran to a result
+  size_t hits = 0;  ///< stages that did not have to
+  size_t bytes = 0;
+};
+
+/// An Application's `spec.sources`, or else `spec.source` alone.
+std::vector<Value> sources_of(const Value& application);
+
 /// Turns Applications' sources into objects, and remembers each result for as long as what it read stays the same.
 class Renderer {
  public:
@@ -79,6 +88,7 @@ class Renderer {
 
   /// Blocks, is safe on any thread, and never throws.
   Outcome<Rendered> render(const Request& request);
+  CacheStatistics statistics() const;
 
  private:
   struct State;

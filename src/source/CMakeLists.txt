@@ -17,4 +17,4 @@ drover_library(source
     submodules.cpp
     tree_reader.cpp
     url.cpp
-  USES drover_net drover_object PkgConfig::git2 ZLIB::ZLIB)
+  USES drover_net drover_object PkgConfig::git2)

@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "object/identity.hpp"
+#include "object/secret.hpp"
 #include "source/url.hpp"
 
 namespace drover::source {
@@ -82,13 +83,15 @@ void Credentials::add_secret(const Value& object, Diagnostics& warnings) {
   Secret secret{.name = std::string(name_of(object))};
   for (const std::string_view part : {"data", "stringData"}) {
     for (const auto& [key, value] : object[part].entries()) {
-      const std::optional<std::string> text = part == "data" ? from_base64(value.text()) : value.string();
-      if (!text || !(value.is_string() || value.is_null())) {
-        secret.problem = fmt::format("{}.{} in the Secret {} must be {}", part, key.text(), secret.name,
-                                     part == "data" ? "base64" : "a string");
+      try {
+        if (!value.is_string() && !value.is_null()) {
+          throw Error(key.position(), "{} in the Secret {} must be a string", key.text(), secret.name);
+        }
+        // `echo` and YAML's blocks end a value with a line break.
+        secret.fields[key.string()] = trim(secret_field(object, key.text()), "\r\n");
+      } catch (const Error& error) {
+        secret.problem = error.what();
       }
-      // `echo` and YAML's blocks end a value with a line break.
-      secret.fields[key.string()] = trim(text.value_or(""), "\r\n");
     }
   }
   const std::string key = key_of(secret.text("url"));

@@ -80,8 +80,8 @@ class GitRemote final : public Remote {
     if (fetches_) require_git_url(setup_.url);
     const std::optional<std::string> commit = find(address);
     if (!commit) {
-      throw Error({}, "{} has no branch, tag or commit \"{}\"", without_credentials(setup_.url),
-                  address.revision.empty() ? "HEAD" : address.revision);
+      throw NoSuchRevision({}, "{} has no branch, tag or commit \"{}\"", without_credentials(setup_.url),
+                           address.revision.empty() ? "HEAD" : address.revision);
     }
     return {*commit, *commit, [objects = *objects_, commit = *commit, open = setup_.open_submodule] {
               return objects.files_of(commit, open);

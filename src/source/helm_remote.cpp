@@ -43,8 +43,8 @@ class HelmRemote final : public Remote {
     for (const Entry& entry : versions.entries()) names.push_back(entry.key.string());
     const std::optional<std::string> version = choose_version(address.revision, names);
     if (!version) {
-      throw Error({}, "{} has no version \"{}\" of the chart {}", without_credentials(setup_.url), address.revision,
-                  address.chart);
+      throw NoSuchRevision({}, "{} has no version \"{}\" of the chart {}", without_credentials(setup_.url),
+                           address.revision, address.chart);
     }
 
     const Value& release = versions[*version];

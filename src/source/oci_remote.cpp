@@ -121,7 +121,7 @@ class OciRemote final : public Remote {
 
     const auto download_manifest = [&] {
       std::optional<std::string> manifest = registry.manifest(reference);
-      if (!manifest) throw Error({}, "{} does not exist", name);
+      if (!manifest) throw NoSuchRevision({}, "{} does not exist", name);
       return std::move(*manifest);
     };
     std::string digest = reference;
@@ -163,7 +163,7 @@ class OciRemote final : public Remote {
       return tags;
     });
     const std::optional<std::string> version = choose_version(wanted, versions);
-    if (!version) throw Error({}, "{} has no version \"{}\"", without_credentials(url), wanted);
+    if (!version) throw NoSuchRevision({}, "{} has no version \"{}\"", without_credentials(url), wanted);
     return replace_all(*version, "+", "_");
   }
 

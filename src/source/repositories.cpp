@@ -50,12 +50,13 @@ class Answers {
  private:
   struct Answer {
     Resolved resolved;
-    std::optional<Diagnostic> failure;
+    std::exception_ptr failure;
+    std::string problem;  ///< the failure in words
     FileTreePtr tree;
     bool was_used = false;
 
     bool differs_from(const Answer& other) const {
-      return failure != other.failure || resolved.revision != other.resolved.revision ||
+      return problem != other.problem || resolved.revision != other.resolved.revision ||
              resolved.content != other.resolved.content;
     }
   };
@@ -63,13 +64,14 @@ class Answers {
   static Answer ask(Remote& remote, const Address& address) try {
     return {.resolved = remote.resolve(address)};
   } catch (const std::exception& exception) {
-    return {.failure = diagnose(exception)};
+    return {.failure = std::current_exception(), .problem = exception.what()};
   }
 
   static void load(Answer& answer) try {
     if (!answer.failure) answer.tree = answer.resolved.load();
   } catch (const std::exception& exception) {
-    answer.failure = diagnose(exception);
+    answer.failure = std::current_exception();
+    answer.problem = exception.what();
   }
 
   std::optional<Snapshot> known(const Address& address) {
@@ -77,7 +79,7 @@ class Answers {
     const auto found = answers->find(address);
     if (found == answers->end()) return std::nullopt;
     Answer& answer = found->second;
-    if (answer.failure) throw Error(*answer.failure);
+    if (answer.failure) std::rethrow_exception(answer.failure);
     answer.was_used = true;
     return answer.tree ? std::optional(Snapshot{answer.tree, answer.resolved.revision}) : std::nullopt;
   }

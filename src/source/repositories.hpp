@@ -33,6 +33,12 @@ struct Snapshot {
   std::string revision;  ///< the commit id, chart version or OCI digest; empty for a folder that is read as it stands
 };
 
+/// The repository answered, and does not have the revision.
+class NoSuchRevision : public Error {
+ public:
+  using Error::Error;
+};
+
 struct RepositoryOptions {
   std::filesystem::path cache;  ///< holds a bare repository, or the charts, of each URL
   /// `--repo URL=DIR`. A bare repository is read by revision, and any other folder as its files stand.

@@ -1,0 +1,15 @@
+drover_library(render
+  SOURCES
+    cache.cpp
+    chart.cpp
+    directory.cpp
+    inputs.cpp
+    job.cpp
+    jsonnet.cpp
+    kustomization.cpp
+    local_path.cpp
+    options.cpp
+    plugin.cpp
+    renderer.cpp
+    walk.cpp
+  USES drover_source ${jsonnet_library})

@@ -1,0 +1,78 @@
+#include "render/inputs.hpp"
+
+#include <algorithm>
+
+#include "value/json.hpp"
+
+namespace drover::render {
+
+source::Snapshot Context::open(source::Address address) const {
+  const std::string shown = source::without_credentials(address.url);
+  if (repositories == nullptr) throw Error({}, "{} cannot be fetched here", shown);
+  const bool reads_this_machine = address.chart.empty() && source::Url::parse(address.url).is_local();
+  if (reads_this_machine && !is_local) {
+    throw Error({}, "a remote repository may not name {}, which is a path of this machine", shown);
+  }
+  if (request.permits_repository && !request.permits_repository(address.url)) {
+    throw Error({}, "the project does not allow the repository {}", shown);
+  }
+  address.project = request.application["spec"]["project"].text();
+  return repositories->open(address);
+}
+
+Value Context::lookup(const LookupQuery& query) const {
+  Value found = request.lookup ? request.lookup(query) : Value();
+  return found.is_null() ? Value::map() : found;
+}
+
+bool Inputs::hold_in(const Context& context) const try {
+  const auto holds = [&](const Files& files) {
+    const source::FileTreePtr tree = files.address ? context.open(*files.address).tree : context.tree;
+    const auto last = files.last_held_in.lock();
+    if (last->lock() != tree && !files.footprint.holds_in(*tree)) return false;
+    *last = tree;
+    return true;
+  };
+  return std::ranges::all_of(files_, holds) && std::ranges::all_of(lookups_, [&](const auto& seen) {
+           return digest_of(context.lookup(seen.first)) == seen.second;
+         });
+} catch (const std::exception&) {
+  // The stage runs again, and meets the failure where it can say which line asked.
+  return false;
+}
+
+size_t Inputs::bytes() const {
+  size_t total = 0;
+  for (const Files& files : files_) total += files.footprint.bytes();
+  return total;
+}
+
+Recorder::Recorder(const Context& context) : context_(context) {
+  readers_.push_back({.tree = context.tree});
+}
+
+source::TreeReader& Recorder::open(const source::Address& address) {
+  const auto known = std::ranges::find_if(readers_, [&](const Reader& reader) { return reader.address == address; });
+  if (known != readers_.end()) return known->reader;
+  readers_.push_back({.address = address, .tree = context_.open(address).tree});
+  return readers_.back().reader;
+}
+
+Value Recorder::lookup(const LookupQuery& query) {
+  narrow(Sharing::SameApplication);
+  Value found = context_.lookup(query);
+  inputs_.lookups_.emplace(query, digest_of(found));
+  return found;
+}
+
+Inputs Recorder::finish() && {
+  for (Reader& reader : readers_) {
+    Inputs::Files& files = inputs_.files_.emplace_back();
+    files.address = std::move(reader.address);
+    files.footprint = std::move(reader.reader.footprint());
+    *files.last_held_in.lock() = reader.tree;
+  }
+  return std::move(inputs_);
+}
+
+}  // namespace drover::render

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <list>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/guarded.hpp"
+#include "render/renderer.hpp"
+#include "source/tree_reader.hpp"
+
+namespace drover::render {
+
+/// All that a render can see, beyond its options.
+struct Context {
+  source::Repositories* repositories = nullptr;
+  const Request& request;
+  bool is_local = false;     ///< the source lies on this machine, and so may name other repositories that do
+  source::FileTreePtr tree;  ///< its files
+  std::string identity;      ///< of the application
+
+  /// Opens a repository that a chart or kustomization names, within the project's limits. Throws Error.
+  source::Snapshot open(source::Address address) const;
+  /// Empty offline.
+  Capabilities capabilities() const { return request.capabilities ? request.capabilities() : Capabilities(); }
+  /// Never null: an empty map stands for nothing.
+  Value lookup(const LookupQuery& query) const;
+};
+
+/// Who can share a result, given the same files and options. From the widest to the narrowest.
+enum class Sharing : uint8_t { Everyone, SameCapabilities, SameApplication };
+
+/// What one stage read. While it holds, the stage would answer the same. It keeps the stage's positions alive.
+class Inputs {
+ public:
+  /// Safe on any thread.
+  bool hold_in(const Context& context) const;
+  Sharing sharing() const { return sharing_; }
+  size_t bytes() const;
+
+ private:
+  friend class Recorder;
+  struct Files {
+    std::optional<source::Address> address;  ///< none for the source's own
+    source::Footprint footprint;
+    /// A tree never changes, so one comparison serves every application that reads it.
+    mutable Guarded<std::weak_ptr<const source::FileTree>> last_held_in;
+  };
+
+  std::list<Files> files_;
+  std::map<LookupQuery, Digest> lookups_;
+  std::vector<std::shared_ptr<const void>> kept_;
+  Sharing sharing_ = Sharing::Everyone;
+};
+
+/// A stage's one way to the world, which notes what it reads. For use on one thread.
+class Recorder {
+ public:
+  explicit Recorder(const Context& context);
+
+  const Context& context() const { return context_; }
+  source::TreeReader& files() { return readers_.front().reader; }
+  source::TreeReader& open(const source::Address& address);
+  Value lookup(const LookupQuery& query);
+  void narrow(Sharing sharing) { inputs_.sharing_ = std::max(inputs_.sharing_, sharing); }
+  /// For what positions in the answer point into.
+  void keep(std::shared_ptr<const void> owner) { inputs_.kept_.push_back(std::move(owner)); }
+
+  Inputs finish() &&;
+
+ private:
+  struct Reader {
+    std::optional<source::Address> address;
+    source::FileTreePtr tree;
+    source::TreeReader reader{tree};
+  };
+
+  const Context& context_;
+  std::list<Reader> readers_;
+  Inputs inputs_;
+};
+
+}  // namespace drover::render

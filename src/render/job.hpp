@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "render/cache.hpp"
+#include "render/options.hpp"
+
+namespace drover::render {
+
+/// The objects of one source. Unknown if its `warnings` hold an error.
+struct Objects : Cache::Result {
+  std::vector<Value> items;
+  Digest digest;
+
+  void set(std::vector<Value> objects);
+};
+using ObjectsPtr = std::shared_ptr<const Objects>;
+
+/// One of an Application's sources, with its files at hand.
+struct Job {
+  const RendererOptions& settings;
+  Cache& cache;
+  Context context;
+  Value source;  ///< with `.argocd-source.yaml` merged in
+  std::string folder;
+  Position asked_at;  ///< where the folder or chart was named
+  BuildVariables variables;
+  /// The other sources, by the "$name" that their `ref` gives them.
+  const std::map<std::string, Context>& references;
+
+  /// The start of a cache key for `tool`. Files are compared by content, so it names no revision.
+  std::string key(std::string_view tool) const;
+};
+
+bool is_kustomization(source::TreeReader& files, const std::string& folder);
+
+// One for each source type. They throw Error.
+ObjectsPtr render_directory(const Job& job);
+ObjectsPtr render_kustomization(const Job& job);
+ObjectsPtr render_chart(const Job& job);
+ObjectsPtr render_with_plugin(const Job& job);
+
+/// The name of the plugin whose `discover` pattern takes the job's folder, or "".
+std::string discover_plugin(const Job& job);
+
+}  // namespace drover::render

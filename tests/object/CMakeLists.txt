@@ -1,0 +1,1 @@
+drover_test(object SOURCES object_test.cpp USES drover_object)

@@ -1,0 +1,1 @@
+drover_test(render SOURCES renderer_test.cpp USES drover_render drover_test_servers)
