@@ -6,6 +6,7 @@ drover_library(render
     inputs.cpp
     job.cpp
     jsonnet.cpp
+    jsonnet_process.cpp
     kustomization.cpp
     local_path.cpp
     options.cpp

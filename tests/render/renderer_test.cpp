@@ -185,6 +185,7 @@ TEST_F(Applications, EvaluateJsonnet) {
        test::Files{{"{\n a: 1 +,\n}", "bad/a.jsonnet:2:8: "},
                    {"{\n a: error 'no luck' }", "bad/a.jsonnet:2:5: no luck"},
                    {"local f(x) = 1 + f(x); f(1)", "max stack frames exceeded"},
+                   {R"(std.parseYaml('a: 1\n b: 2'))", "bad/a.jsonnet:1:1: Jsonnet stopped"},
                    {"{kind: 'Pod'}", "bad/a.jsonnet:1:1: this object has no apiVersion"},
                    {"importstr '" + outside.path().string() + "/private'", "leaves the repository"},
                    {"importstr '../../private'", "leaves the repository"}}) {
