@@ -20,4 +20,4 @@ drover_library(fleet
     placement/scheduler.cpp
     project.cpp
     settle.cpp
-  USES drover_gotemplate drover_schema drover_source)
+  USES drover_gotemplate drover_render drover_schema drover_source)

@@ -110,7 +110,7 @@ class Expander {
     std::erase_if(secrets, [](const Value& secret) { return labels_of(secret)[secret_type_label] == "cluster"; });
     if (secrets == credentials_) return;
     credentials_ = std::move(secrets);
-    repositories_.set_credentials(credentials_);
+    credential_warnings_ = repositories_.set_credentials(credentials_);
     std::erase_if(yields_, [](const auto& entry) { return !entry.second.rendered.value; });
   }
 
@@ -260,6 +260,7 @@ class Expander {
       if (!errors.empty() && kind != HubKind::AppProject && kind != HubKind::GitOpsCluster) sound = false;
     }
     causes.add(clusters_.diagnostics());
+    causes.add(credential_warnings_);
     for (const SettledPlacement& placement : settled_.placements) {
       if (family_.members().contains(owner_name(placement.placement))) causes.add(placement.diagnostics);
     }
@@ -291,6 +292,7 @@ class Expander {
   const ExpandOptions& options_;
   Family family_;
   std::vector<Value> credentials_;
+  Diagnostics credential_warnings_;
   std::map<std::string, Yield> yields_;  ///< by the Application's key
 
   // The rest is the latest round's.

@@ -132,6 +132,9 @@ struct Project::Rules {
 
   bool allows_repository(std::string_view url) const {
     const std::string normal = source::normalize_url(url);
+    // A server resolves these, so the URL could name another repository than the one that it spells.
+    static const RE2 dot_segment(R"(/(\.|%2e){1,2}(/|$))");
+    if (RE2::PartialMatch(normal, dot_segment)) return object["spec"]["sourceRepos"] == Value::list({"*"});
     bool allowed = false;
     for (const Pattern& pattern : repositories) {
       const bool matches = pattern.allows({normal});
