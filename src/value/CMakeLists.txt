@@ -2,7 +2,10 @@ drover_library(value
   SOURCES
     diagnostic.cpp
     json.cpp
+    json_patch.cpp
+    merge_patch.cpp
     position.cpp
+    strategic_merge.cpp
     value.cpp
     yaml_reader.cpp
     yaml_scalar.cpp
