@@ -14,3 +14,4 @@ drover_library(render
     renderer.cpp
     walk.cpp
   USES drover_source ${jsonnet_library})
+add_subdirectory(kustomize)

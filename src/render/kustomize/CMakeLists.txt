@@ -1,0 +1,27 @@
+drover_library(kustomize
+  SOURCES
+    charts.cpp
+    default_fields.cpp
+    embedded_yaml.cpp
+    field_path.cpp
+    field_spec.cpp
+    generators.cpp
+    images.cpp
+    kinds.cpp
+    kustomization.cpp
+    kustomize.cpp
+    layer.cpp
+    name_references.cpp
+    output.cpp
+    overrides.cpp
+    patches.cpp
+    pattern.cpp
+    plugins.cpp
+    remote_base.cpp
+    replacements.cpp
+    resource.cpp
+    shape.cpp
+    spelling.cpp
+    transformers.cpp
+    vars.cpp
+  USES drover_source)
