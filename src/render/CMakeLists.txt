@@ -13,5 +13,5 @@ drover_library(render
     plugin.cpp
     renderer.cpp
     walk.cpp
-  USES drover_source ${jsonnet_library})
+  USES drover_kustomize ${jsonnet_library})
 add_subdirectory(kustomize)

@@ -63,6 +63,7 @@ class Recorder {
   const Context& context() const { return context_; }
   source::TreeReader& files() { return readers_.front().reader; }
   source::TreeReader& open(const source::Address& address);
+  SourcePtr download(const std::string& url) { return open({.url = url, .is_file = true}).read(""); }
   Value lookup(const LookupQuery& query);
   void narrow(Sharing sharing) { inputs_.sharing_ = std::max(inputs_.sharing_, sharing); }
   /// For what positions in the answer point into.

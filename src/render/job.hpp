@@ -35,8 +35,6 @@ struct Job {
   std::string key(std::string_view tool) const;
 };
 
-bool is_kustomization(source::TreeReader& files, const std::string& folder);
-
 // One for each source type. They throw Error.
 ObjectsPtr render_directory(const Job& job);
 ObjectsPtr render_kustomization(const Job& job);

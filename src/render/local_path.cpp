@@ -43,7 +43,7 @@ Outcome<Rendered> render_path(const fs::path& path, const PathOptions& options) 
     ObjectsPtr objects;
     if (!fs::is_directory(real)) {
       objects = render_file(job);
-    } else if (is_kustomization(files, job.folder)) {
+    } else if (kustomize::is_kustomization(files, job.folder)) {
       rendered.source_type = "Kustomize";
       objects = render_kustomization(job);
     } else if (fs::exists(real / "Chart.yaml")) {

@@ -7,6 +7,7 @@
 #include "render/job.hpp"
 #include "render/kustomize/kustomize.hpp"
 #include "source/path.hpp"
+#include "value/patch.hpp"
 #include "value/yaml.hpp"
 
 namespace drover::render {
@@ -44,21 +45,8 @@ const Tool& choose_tool(const Job& job, source::TreeReader& files) {
   }
   if (named != nullptr) return *named;
   if (!discover_plugin(job).empty()) return plugin_tool;
-  if (is_kustomization(files, job.folder)) return kustomize_tool;
+  if (kustomize::is_kustomization(files, job.folder)) return kustomize_tool;
   return files.kind(source::child_path(job.folder, "Chart.yaml")) == FileKind::File ? helm_tool : directory_tool;
-}
-
-Value merged(Value target, const Value& patch) {
-  if (!patch.is_map()) return patch;
-  if (!target.is_map()) target = Value::map().at(patch.position());
-  for (const Entry& entry : patch.entries()) {
-    if (entry.value.is_null()) {
-      target.erase(entry.key.text());
-    } else {
-      target.set({entry.key, merged(target[entry.key.text()], entry.value)});
-    }
-  }
-  return target;
 }
 
 /// Files beside the manifests may change a tool's options, but not where the source is.
@@ -72,7 +60,7 @@ void apply_override_files(Job& job, source::TreeReader& files) {
     require_known_options(overrides,
                           {"helm", "kustomize", "directory", "plugin", "repoURL", "path", "targetRevision", "chart"});
     for (const char* fixed : {"repoURL", "path", "targetRevision", "chart"}) overrides.erase(fixed);
-    job.source = merged(job.source, overrides);
+    job.source = merge_patch(job.source, overrides);
   }
 }
 

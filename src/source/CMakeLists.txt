@@ -4,6 +4,7 @@ drover_library(source
     checkout_remote.cpp
     credentials.cpp
     download.cpp
+    file_remote.cpp
     folder_remote.cpp
     folder_tree.cpp
     git_command.cpp

@@ -9,14 +9,10 @@
 #include "source/url.hpp"
 
 namespace drover::source {
-namespace {
 
-/// A query may be a signature that opens the download to anyone.
 std::string display_url(const std::string& url) {
   return without_credentials(url.substr(0, url.find('?')));
 }
-
-}  // namespace
 
 net::Response http_get(const std::string& url, const Access& access,
                        std::vector<std::pair<std::string, std::string>> headers) {

@@ -12,6 +12,9 @@ namespace drover::source {
 
 constexpr size_t max_download_bytes = size_t{256} << 20;
 
+/// For messages. It lacks the query too, which may be a signature that opens the download to anyone.
+std::string display_url(const std::string& url);
+
 /// A blocking GET that follows redirects. Throws Error, which holds no credentials, if no response comes.
 net::Response http_get(const std::string& url, const Access& access,
                        std::vector<std::pair<std::string, std::string>> headers);

@@ -83,7 +83,7 @@ class HelmRemote final : public Remote {
 
   /// The index chooses the chart's host, so it must not choose who sees the password.
   Access access_to_chart(const std::string& url, const Address& address) const {
-    const Access own = setup_.access_for(setup_.url);
+    Access own = setup_.access_for(setup_.url);
     if (address.pass_credentials || Url::parse(url).origin() == Url::parse(setup_.url).origin()) return own;
     Access other = setup_.access_for(url);
     if (other.transport.proxy.empty()) other.transport.proxy = own.transport.proxy;

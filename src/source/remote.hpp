@@ -49,6 +49,7 @@ std::unique_ptr<Remote> folder_remote(const std::filesystem::path& folder);
 std::unique_ptr<Remote> checkout_remote(RemoteSetup setup, const std::filesystem::path& checkout);
 std::unique_ptr<Remote> helm_remote(RemoteSetup setup);
 std::unique_ptr<Remote> oci_remote(RemoteSetup setup);
+std::unique_ptr<Remote> file_remote(RemoteSetup setup);
 
 /// The result or the failure of a question, so that a dead server costs one timeout however many revisions are wanted.
 template <class T>

@@ -88,7 +88,7 @@ class Answers {
   Guarded<std::map<Address, Answer>> answers_;
 };
 
-enum class Protocol : uint8_t { Git, Helm, Oci };
+enum class Protocol : uint8_t { Git, Helm, Oci, File };
 
 /// Spellings of a URL stay apart, since a server may tell them apart, and so does what only one project may read.
 struct Identity {
@@ -100,6 +100,7 @@ struct Identity {
 };
 
 Protocol protocol_of(const Address& address) {
+  if (address.is_file) return Protocol::File;
   if (address.url.starts_with("oci://")) return Protocol::Oci;
   if (address.chart.empty()) return Protocol::Git;
   return contains(address.url, "://") ? Protocol::Helm : Protocol::Oci;
@@ -149,6 +150,7 @@ struct Repositories::State : std::enable_shared_from_this<State> {
             }};
     if (identity.protocol == Protocol::Helm) return helm_remote(std::move(setup));
     if (identity.protocol == Protocol::Oci) return oci_remote(std::move(setup));
+    if (identity.protocol == Protocol::File) return file_remote(std::move(setup));
     for (const auto& [url, folder] : options.mapped) {
       if (normalize_url(url) != normalize_url(identity.url)) continue;
       return is_bare_repository(folder) ? local_git_remote(std::move(setup), folder) : folder_remote(folder);

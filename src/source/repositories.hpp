@@ -23,6 +23,7 @@ struct Address {
   std::string tag_prefix;         ///< what comes before the version in the tags that count
   std::string project;            ///< unlocks the credentials that are scoped to this project
   bool pass_credentials = false;  ///< also to another host that a Helm repository's index names
+  bool is_file = false;           ///< the URL names one file, which is the root of the tree
 
   friend auto operator<=>(const Address&, const Address&) = default;
 };
