@@ -35,6 +35,18 @@ Members members_of(const HubObjects& given, std::string_view ns) {
   return members;
 }
 
+/// Every ManagedCluster is a destination already, so a GitOpsCluster has nothing to do unless it asks for more.
+Diagnostics check_gitops_cluster(const Value& object) {
+  const Value& spec = object["spec"];
+  Diagnostics warnings;
+  const auto warn_if = [&](bool asked, std::string_view key) {
+    if (asked) warnings.push_back(warning_at(spec.position_of(key), "{} is not implemented", key));
+  };
+  warn_if(!spec["managedServiceAccountRef"].text().empty(), "managedServiceAccountRef");
+  warn_if(spec["gitopsAddon"]["enabled"].boolean(), "gitopsAddon");
+  return warnings;
+}
+
 /// An Application's objects, divided.
 struct Yield {
   Value application;
@@ -78,9 +90,8 @@ class Expander {
     for (size_t round = 1;; ++round) {
       settle_members();
       list_applications();
-      const std::vector<Brood> broods = render_for_hub();
       if (round == max_rounds || applications_.size() > max_applications) return give_up();
-      if (!family_.regrow(broods)) return finish();
+      if (!family_.regrow(render_for_hub())) return finish();
     }
   }
 
@@ -257,6 +268,7 @@ class Expander {
       if (kind == HubKind::Application || kind == HubKind::ApplicationSet || kind == HubKind::Placement) continue;
       const Diagnostics errors = schema::validate(member.object);
       causes.add(errors);
+      if (kind == HubKind::GitOpsCluster) causes.add(check_gitops_cluster(member.object));
       if (!errors.empty() && kind != HubKind::AppProject && kind != HubKind::GitOpsCluster) sound = false;
     }
     causes.add(clusters_.diagnostics());

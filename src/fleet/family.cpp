@@ -1,6 +1,7 @@
 #include "fleet/family.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include <fmt/format.h>
 
@@ -30,11 +31,11 @@ Diagnostic Family::describe_cycle(const Growth& growth, const Member& parent, co
   const std::span<const std::string> cycle(std::ranges::find(line, owner_name(object)), line.end());
   Diagnostic error = error_at(position_of_name(object), "these yield each other in a circle: {} -> {}",
                               fmt::join(cycle, " -> "), cycle.front());
-  for (auto name = cycle.rbegin(); name != cycle.rend(); ++name) {
+  for (const std::string& name : cycle | std::views::reverse) {
     const Value* owner = nullptr;
-    if (const auto member = members_.find(*name); member != members_.end()) owner = &member->second.object;
-    if (const auto other = growth.parents.find(*name); other != growth.parents.end()) owner = &other->second->object;
-    if (owner != nullptr) error.trace.push_back({locate(position_of_name(*owner)), "yielded by " + *name});
+    if (const auto member = members_.find(name); member != members_.end()) owner = &member->second.object;
+    if (const auto other = growth.parents.find(name); other != growth.parents.end()) owner = &other->second->object;
+    if (owner != nullptr) error.trace.push_back({locate(position_of_name(*owner)), "yielded by " + name});
   }
   return error;
 }

@@ -77,7 +77,8 @@ Value with_default_namespace(Value object, std::string_view ns) {
   const std::optional<HubKind> kind = hub_kind(object);
   if (kind && !type_of(*kind).namespaced) {
     if (object["metadata"].contains("namespace")) object.edit("metadata").erase("namespace");
-  } else if (const Value& written = object["metadata"]["namespace"]; written.is_null() || written == "") {
+  } else if (const Value& written = object["metadata"]["namespace"];
+             written.is_null() || (written.is_string() && written.text().empty())) {
     object.edit("metadata").set("namespace", ns);
   }
   return object;

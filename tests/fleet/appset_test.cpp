@@ -126,6 +126,7 @@ TEST_F(Sets, GiveWhatArgoCdDocuments) {
        "a=oslo"},
       {{matrix(git("files: [{path: nested.yaml}]"), "{list: {elementsYaml: '{{toJson .shops}}'}}"), "{{.id}}", "", go},
        "a= b="},
+      {{matrix(list("{id: oslo}"), "{clusters: {}, selector: {matchLabels: {name: '{{id}}'}}}"), "{{name}}"}, ""},
       {{matrix(list("{m: {a: one}}"), list("{m: {a: two, b: two}}")), "{{.m.a}}", "{{.m.b}}", go}, "one=two"},
       {{"{merge: {mergeKeys: [id], generators: [" + list("{id: a, v: old}, {id: b, v: old}") + ", " +
             list("{id: b, v: new}, {id: c, v: new}") + "]}}",

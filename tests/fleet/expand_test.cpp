@@ -173,6 +173,12 @@ TEST(Expand, ReportsACycleWithItsChain) {
   EXPECT_THAT(summary_of(expand_files(files, a + b).diagnostics), HasSubstr("in a circle"));
 }
 
+TEST(Expand, WarnsOfWhatAGitOpsClusterAsksInVain) {
+  const std::string given = document(HubKind::GitOpsCluster, "all", R"(spec: {argoServer: {argoNamespace: argocd},
+  placementRef: {name: web}, managedServiceAccountRef: deployer})");
+  EXPECT_EQ(summary_of(expand_files({}, given).diagnostics), "2: managedServiceAccountRef is not implemented\n");
+}
+
 TEST(Expand, LimitsNesting) {
   test::Files files;
   for (size_t i = 0; i < max_nesting + 5; ++i) {

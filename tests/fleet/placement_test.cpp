@@ -109,6 +109,13 @@ TEST(Placement, MisconfigurationIsAnErrorAtItsLineAndChoosesNothing) {
   }
 }
 
+TEST(Placement, WritesNoDecisionThatTheServerWouldRefuse) {
+  const HubObjects hub = hub_of(all_clusters_bound() + sized_cluster("a", 1) + ranked(std::string(64, 'p'), 1, ""));
+  const SettledPlacement settled = decide_placements(hub, noon).front();
+  EXPECT_THAT(summary_of(settled.diagnostics), HasSubstr("must fit a label"));
+  EXPECT_THAT(settled.decisions, ElementsAre());
+}
+
 TEST(Placement, ReadsTheOlderSpellingOfAPrioritizer) {
   const HubObjects hub = hub_of(all_clusters_bound() + sized_cluster("a", 4) + sized_cluster("b", 8) +
                                 ranked("web", 1, "{name: ResourceAllocatableCPU}"));

@@ -59,6 +59,17 @@ Value combine(const Generation& generation, const Value& first, const Value& sec
   return row;
 }
 
+/// The second generator of a matrix may use the first one's parameters. In Argo CD its post selector may not.
+Value fill_second(Templating& templating, const Value& entry, const Value& row) {
+  if (row.empty()) return entry;
+  Value filled = templating.fill_generator(entry, row);
+  if (!entry["selector"].is_null() && filled["selector"] != entry["selector"]) {
+    templating.warn(entry.position_of("selector"), "parameters are not filled into a post selector, as in Argo CD");
+    filled.set("selector", entry["selector"]);
+  }
+  return filled;
+}
+
 Rows generate_matrix(Generation& generation, const Value& generator) {
   const Position position = generator.position_of("generators");
   const std::span<const Value> children = generator["generators"].items();
@@ -67,8 +78,7 @@ Rows generate_matrix(Generation& generation, const Value& generator) {
   Value second;
   Rows second_rows;
   for (const Value& first_row : generate_child(generation, children[0])) {
-    // The second generator may use the first one's parameters. It runs again only if they changed it.
-    Value filled = first_row.empty() ? children[1] : generation.templating.fill_generator(children[1], first_row);
+    Value filled = fill_second(generation.templating, children[1], first_row);
     if (filled != second) {
       second = std::move(filled);
       second_rows = generate_child(generation, second);

@@ -24,7 +24,8 @@ void add_flat(std::vector<Entry>& flat, const std::string& path, const Value& va
 }
 
 bool is_unset(const Value& value) {
-  return value.is_null() || value == false || value == 0 || value == "" || (value.is_list() && value.empty());
+  if (value.is_string()) return value.text().empty();
+  return value.is_null() || value == false || value == 0 || (value.is_list() && value.empty());
 }
 
 Value all_at(const Value& value, Position position) {

@@ -62,6 +62,9 @@ Decisions write_decisions(const Value& placement, const ClusterList& chosen, con
                           const HubObjects& hub, Diagnostics& diagnostics) {
   std::vector<Group> groups;
   try {
+    if (!is_label_value(name_of(placement))) {
+      throw Error(position_of_name(placement), "a Placement's name labels its decisions, so it must fit a label");
+    }
     divide(groups, placement["spec"]["decisionStrategy"]["groupStrategy"], chosen, candidates);
   } catch (const Error& error) {
     diagnostics.push_back(diagnose(error, position_of_name(placement)));

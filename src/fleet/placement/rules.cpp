@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include <fmt/format.h>
+
 #include "value/diagnostic.hpp"
 
 namespace drover::fleet::placement {
