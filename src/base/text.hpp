@@ -19,6 +19,11 @@ inline bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
+/// Without a UTF-8 byte order mark at its start.
+inline std::string_view without_bom(std::string_view text) {
+  return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
+}
+
 /// "1 cluster", "3 clusters".
 std::string count_of(size_t count, std::string_view noun);
 

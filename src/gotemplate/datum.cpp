@@ -28,6 +28,7 @@ constexpr auto names = std::to_array<Names>({
     {"[][]interface {}", "slice"},
     {"[]string", "slice"},
     {"map[string]interface {}", "map"},
+    {"map[string]interface {}", "map"},
     {"map[string]string", "map"},
     {"struct", "struct"},
 });

@@ -31,6 +31,7 @@ enum class Type : uint8_t {
   Lists,
   NamedList,  ///< strings, with a Class
   Map,
+  NamedMap,  ///< the same Dict may be a plain Map elsewhere
   StringMap,
   Struct,
 };
@@ -80,7 +81,7 @@ class Datum {
   bool is_float() const { return type_ == Type::Float; }
   bool is_string() const { return type_ == Type::String; }
   bool is_list() const { return type_ >= Type::List && type_ <= Type::NamedList; }
-  bool is_map() const { return type_ == Type::Map || type_ == Type::StringMap; }
+  bool is_map() const { return type_ >= Type::Map && type_ <= Type::StringMap; }
   bool is_struct() const { return type_ == Type::Struct; }
 
   // Each of these is for its own types only.
@@ -185,7 +186,7 @@ struct Class {
 };
 
 inline const Class* Datum::named_type() const {
-  if (type_ >= Type::Map) return dict_->named_type;
+  if (type_ > Type::Map) return dict_->named_type;
   return type_ == Type::NamedList ? items_[-1].class_ : nullptr;
 }
 

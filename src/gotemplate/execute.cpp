@@ -273,7 +273,7 @@ Datum Run::conform(Datum argument, char parameter, const Expression& expression)
       if (literal && type == Type::Int) return Datum::real(static_cast<double>(argument.integer()));
       break;
     case 'm':
-      if (type == Type::Map) return argument;
+      if (type == Type::Map || type == Type::NamedMap) return &argument.dict();
       if (type == Type::Missing) return new_dict();
       break;
     case 'l':

@@ -17,7 +17,7 @@ Lexer::Lexer(const Syntax& syntax, Position written_at)
       written_at_(written_at),
       text_(source_ != nullptr ? source_->text() : syntax.text),
       line_end_(std::min(text_.find('\n'), text_.size())) {
-  if (source_ != nullptr && text_.starts_with("\xEF\xBB\xBF")) at_ = line_start_ = 3;
+  if (source_ != nullptr) at_ = line_start_ = text_.size() - without_bom(text_).size();
 }
 
 Site Lexer::site(std::string_view piece) {

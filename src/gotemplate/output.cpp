@@ -5,9 +5,22 @@
 namespace drover::gotemplate {
 namespace {
 
+/// Where in the template the part has come to after printing `passed`.
+Position advance(const Output::Part& part, std::string_view passed) {
+  Position position = part.position;
+  for (const char c : part.verbatim ? passed : "") {
+    if (c == '\n') {
+      ++position.line;
+      position.column = 1;
+    } else if ((c & 0xC0) != 0x80) {
+      ++position.column;
+    }
+  }
+  return position;
+}
+
 struct LineMap {
   std::vector<Output::Part> parts;
-  std::shared_ptr<const void> templates;
   std::string_view text;
 
   Position origin(int line, int column) const {
@@ -19,16 +32,7 @@ struct LineMap {
     const auto after = std::ranges::upper_bound(parts, offset, {}, &Output::Part::offset);
     if (after == parts.begin()) return {};
     const Output::Part& part = *std::prev(after);
-    Position position = part.position;
-    for (const char c : text.substr(part.offset, part.verbatim ? offset - part.offset : 0)) {
-      if (c == '\n') {
-        ++position.line;
-        position.column = 1;
-      } else if ((c & 0xC0) != 0x80) {
-        ++position.column;
-      }
-    }
-    return position;
+    return advance(part, text.substr(part.offset, offset - part.offset));
   }
 };
 
@@ -48,10 +52,18 @@ void Output::erase_all(std::string_view unwanted) {
   text = replace_all(text, unwanted, "");
 }
 
-SourcePtr Output::to_source(std::string name, std::shared_ptr<const void> templates) && {
-  const auto map = std::make_shared<LineMap>(LineMap{std::move(parts), std::move(templates)});
+SourcePtr Output::to_source(std::string name, std::string_view piece) const {
+  const size_t start = piece.data() - text.data();
+  const auto first = std::prev(std::ranges::upper_bound(parts, start, {}, &Part::offset));
+  const auto map = std::make_shared<LineMap>();
+  map->parts.assign(first, std::ranges::upper_bound(parts, start + piece.size(), {}, &Part::offset));
+  for (Part& part : map->parts) part.offset -= std::min<uint32_t>(part.offset, start);
+  map->parts[0].position = advance(*first, std::string_view(text).substr(first->offset, start - first->offset));
+  std::string copy;
+  copy.reserve(piece.size() + 1);
+  copy.append(piece) += '\n';
   SourcePtr source =
-      Source::make(std::move(name), std::move(text), [map](int line, int column) { return map->origin(line, column); });
+      Source::make(std::move(name), std::move(copy), [map](int line, int column) { return map->origin(line, column); });
   map->text = source->text();
   return source;
 }

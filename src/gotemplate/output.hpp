@@ -20,8 +20,8 @@ struct Output {
   std::vector<Part> parts;
 
   void erase_all(std::string_view unwanted);
-  /// A source whose positions lead back to the template, for as long as `templates` keeps that alive.
-  SourcePtr to_source(std::string name, std::shared_ptr<const void> templates) &&;
+  /// A piece of the text and a line break, as a source whose positions lead back to the template while that lives.
+  SourcePtr to_source(std::string name, std::string_view piece) const;
 };
 
 }  // namespace drover::gotemplate

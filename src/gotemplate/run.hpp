@@ -74,9 +74,9 @@ class Run {
   const Used& used() const { return used_; }
 
   /// Called when a whole number from the data is printed with an exponent.
-  virtual void on_exponent(Position /*written_at*/, double /*number*/) {}
+  virtual void on_exponent(Position /*written_at*/) {}
   void printed(Datum real) {
-    if (real.origin() != 0) on_exponent(origins_[real.origin() - 1], real.real());
+    if (real.origin() != 0) on_exponent(origins_[real.origin() - 1]);
   }
   /// The innermost place in a file that is running.
   Position position() const;

@@ -1,3 +1,4 @@
+add_subdirectory(helm)
 drover_library(render
   SOURCES
     cache.cpp

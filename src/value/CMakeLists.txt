@@ -10,4 +10,4 @@ drover_library(value
     yaml_reader.cpp
     yaml_scalar.cpp
     yaml_writer.cpp
-  USES drover_base PkgConfig::yaml simdjson::simdjson)
+  USES drover_base PkgConfig::yaml simdjson::simdjson ${unistring})

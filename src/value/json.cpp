@@ -6,6 +6,7 @@
 #include <simdjson.h>
 
 #include "value/diagnostic.hpp"
+#include "value/yaml_scalar.hpp"
 
 namespace drover {
 namespace {
@@ -106,6 +107,10 @@ class Writer {
   void write_float(const Value& value) {
     const double size = std::abs(value.number());
     if (!std::isfinite(size)) throw Error(value.position(), "{} is not a number that JSON can carry", value.number());
+    if (size >= 0x1p53 && size < 1e21) {
+      out_ += format_without_exponent(value.number());
+      return;
+    }
     const bool plain = size == 0 || (size >= 1e-6 && size < 1e21);
     std::array<char, 40> digits{};
     std::to_chars(digits.begin(), digits.end(), value.number(),

@@ -42,7 +42,7 @@ bool may_show_secret(std::string_view file, std::string_view line) {
 }
 
 std::string excerpt_of(std::string_view text, size_t number) {
-  std::string_view line = text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
+  std::string_view line = without_bom(text);
   for (; number > 1; --number) {
     const size_t end = line.find('\n');
     if (end == std::string_view::npos) return {};

@@ -30,8 +30,13 @@ std::vector<Value> parse_yaml_documents(const Source& source, const YamlOptions&
 /// The first document that is not empty, or null.
 Value parse_yaml(const Source& source, const YamlOptions& options = {});
 
-/// One document in the style of Go's YAML, ending in a line break.
-std::string to_yaml(const Value& value);
+enum class YamlStyle : uint8_t {
+  Kubernetes,  ///< sigs.k8s.io/yaml: long text is folded, and a whole number has no exponent
+  Indented,    ///< yaml.v3: lists are indented, and nothing is folded
+};
+
+/// One document, byte for byte as Go writes it, ending in a line break.
+std::string to_yaml(const Value& value, YamlStyle style = YamlStyle::Kubernetes);
 /// The documents with `---` between them.
 std::string to_yaml_stream(std::span<const Value> documents);
 

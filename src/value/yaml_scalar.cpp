@@ -95,4 +95,14 @@ std::string format_float(double number) {
   return digits.data();
 }
 
+std::string format_without_exponent(double number) {
+  std::string text = format_float(number);
+  const size_t mark = text.find('e');
+  if (mark == std::string::npos) return text;
+  const size_t length = std::stoul(text.substr(mark + 1)) + (number < 0 ? 2 : 1);
+  std::erase(text.erase(mark), '.');
+  text.resize(length, '0');
+  return text;
+}
+
 }  // namespace drover

@@ -15,5 +15,7 @@ bool needs_quotes(std::string_view text);
 
 /// The shortest digits that read back the same, as Go's %g prints them: 1e+06, 0.5, 1e-07.
 std::string format_float(double number);
+/// The same digits, with zeros in place of the rest, as Go's %f prints them. For whole numbers.
+std::string format_without_exponent(double number);
 
 }  // namespace drover

@@ -41,21 +41,6 @@ std::string escape(std::string_view text, std::string_view allowed) {
   return out;
 }
 
-std::string unescape_percents(std::string_view text) {
-  std::string out;
-  for (size_t i = 0; i < text.size(); ++i) {
-    if (text[i] != '%') {
-      out += text[i];
-      continue;
-    }
-    const auto byte = parse_integer("0" + std::string(text.substr(i + 1, 2)), 16);
-    if (!byte || i + 2 >= text.size()) throw Error({}, "invalid URL escape");
-    out += static_cast<char>(*byte);
-    i += 2;
-  }
-  return out;
-}
-
 std::string normalize_userinfo(std::string_view userinfo) {
   const size_t colon = userinfo.find(':');
   const auto part = [](std::string_view text) { return escape(unescape_percents(text), "$&+,;="); };
@@ -122,6 +107,21 @@ constexpr Function table[] = {
 
 std::span<const Function> path_functions() {
   return table;
+}
+
+std::string unescape_percents(std::string_view text) {
+  std::string out;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] != '%') {
+      out += text[i];
+      continue;
+    }
+    const auto byte = parse_integer("0" + std::string(text.substr(i + 1, 2)), 16);
+    if (!byte || i + 2 >= text.size()) throw Error({}, "invalid URL escape");
+    out += static_cast<char>(*byte);
+    i += 2;
+  }
+  return out;
 }
 
 std::string escape_query(std::string_view text) {

@@ -33,5 +33,7 @@ std::string clean_path(std::string_view path);
 std::string_view last_element(std::string_view path);
 /// Go's url.QueryEscape.
 std::string escape_query(std::string_view text);
+/// Go's url.PathUnescape. Throws Error.
+std::string unescape_percents(std::string_view text);
 
 }  // namespace drover::gotemplate

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/guarded.hpp"
+#include "render/helm/helm.hpp"
+#include "render/helm/metadata.hpp"
+#include "render/helm/schema.hpp"
+
+namespace drover::render::helm {
+
+struct Plan;
+
+/// A chart's values. Coalescing wants them both ways on every render.
+struct Defaults {
+  explicit Defaults(Value values = Value::map());
+
+  Value with_nulls;
+  Value without_nulls;
+};
+
+struct ChartFile {
+  std::string name;  ///< from the chart's folder
+  SourcePtr source;
+
+  /// Without a byte order mark.
+  std::string_view text() const;
+};
+
+struct TemplateFile {
+  std::string name;
+  /// A fault counts only if the chart is enabled.
+  Outcome<gotemplate::Template> parsed;
+};
+
+/// Made on first use, by whichever thread comes first.
+template <class T>
+class Lazy {
+ public:
+  template <class Make>
+  const T& get(Make make) const {
+    const auto value = value_.lock();
+    if (!*value) value->emplace(make());
+    return **value;
+  }
+
+ private:
+  mutable Guarded<std::optional<T>> value_;
+};
+
+struct Chart {
+  Metadata metadata;
+  Defaults defaults;
+  std::vector<TemplateFile> templates;
+  std::vector<ChartFile> files;  ///< for `.Files`, sorted by name
+  std::vector<ChartPtr> subcharts;
+  SourcePtr schema_file;
+  std::vector<SourcePtr> sources;  ///< those that positions lead to
+  size_t bytes = 0;
+
+  Lazy<Schema> schema;
+  Lazy<std::vector<Manifest>> crds;
+  /// By which subcharts are enabled.
+  mutable Guarded<std::map<std::string, std::shared_ptr<const Plan>>> plans;
+};
+
+}  // namespace drover::render::helm

@@ -1,0 +1,163 @@
+#include "render/helm/manifests.hpp"
+
+#include "base/text.hpp"
+#include "object/manifest.hpp"
+#include "value/yaml.hpp"
+
+namespace drover::render::helm {
+namespace {
+
+constexpr std::string_view blanks = " \t\r\n\f";
+
+constexpr std::string_view install_order[] = {"PriorityClass",
+                                              "Namespace",
+                                              "NetworkPolicy",
+                                              "ResourceQuota",
+                                              "LimitRange",
+                                              "PodSecurityPolicy",
+                                              "PodDisruptionBudget",
+                                              "ServiceAccount",
+                                              "Secret",
+                                              "SecretList",
+                                              "ConfigMap",
+                                              "StorageClass",
+                                              "PersistentVolume",
+                                              "PersistentVolumeClaim",
+                                              "CustomResourceDefinition",
+                                              "ClusterRole",
+                                              "ClusterRoleList",
+                                              "ClusterRoleBinding",
+                                              "ClusterRoleBindingList",
+                                              "Role",
+                                              "RoleList",
+                                              "RoleBinding",
+                                              "RoleBindingList",
+                                              "Service",
+                                              "DaemonSet",
+                                              "Pod",
+                                              "ReplicationController",
+                                              "ReplicaSet",
+                                              "Deployment",
+                                              "HorizontalPodAutoscaler",
+                                              "StatefulSet",
+                                              "Job",
+                                              "CronJob",
+                                              "IngressClass",
+                                              "Ingress",
+                                              "APIService",
+                                              "MutatingWebhookConfiguration",
+                                              "ValidatingWebhookConfiguration"};
+
+constexpr std::string_view hook_events[] = {"pre-install", "post-install", "pre-delete",   "post-delete",
+                                            "pre-upgrade", "post-upgrade", "pre-rollback", "post-rollback",
+                                            "test",        "test-success"};
+
+std::string_view trim_start(std::string_view text) {
+  return text.substr(std::min(text.find_first_not_of(blanks), text.size()));
+}
+
+std::string_view trim_end(std::string_view text) {
+  return text.substr(0, text.find_last_not_of(blanks) + 1);
+}
+
+/// Unlike YAML, Helm takes "---kind: Pod" for a separator and a line, and unindents the first line.
+std::vector<std::string_view> split_documents(std::string_view text) {
+  constexpr std::string_view separator = "\n---";
+  std::vector<std::string_view> pieces;
+  text = trim_start(text);
+  if (text.starts_with("---")) text = trim_start(text.substr(3));
+  while (!text.empty()) {
+    const size_t end = text.find(separator);
+    pieces.push_back(end == std::string_view::npos ? text : trim_end(text.substr(0, end)));
+    text = end == std::string_view::npos ? "" : trim_start(text.substr(end + separator.size()));
+  }
+  return pieces;
+}
+
+bool keeps_hook(const Value& events, const Options& options, Diagnostics& warnings) {
+  bool is_test = false;
+  for (const std::string_view written : split(events.text(), ',')) {
+    const std::string event = to_lower(trim(written));
+    if (std::ranges::count(hook_events, event) == 0) {
+      warnings.push_back(warning_at(events.position(), "Helm knows no hook \"{}\", and leaves this object out", event));
+      return false;
+    }
+    is_test = is_test || event.starts_with("test");
+  }
+  return !options.skip_hooks && !(options.skip_tests && is_test);
+}
+
+/// Helm trims what it prints before the hooks, which shows if that ends in a block of text.
+void trim_last(Manifest& manifest) {
+  const std::string_view text = manifest.source->text();
+  const std::string_view kept = trim_end(text);
+  if (kept.size() + 1 == text.size()) return;
+  const bool only_breaks = text.find_first_not_of('\n', kept.size()) == std::string_view::npos;
+  if (only_breaks && !contains(text, "+\n")) return;
+  const auto origin = [whole = manifest.source](int line, int column) { return whole->position(line, column); };
+  manifest.source = Source::make(manifest.path, std::string(kept) + '\n', origin);
+  manifest.documents = parse_documents(*manifest.source);
+}
+
+}  // namespace
+
+std::vector<Value> parse_documents(const Source& source, Diagnostics* warnings) {
+  std::vector<Value> documents = parse_yaml_documents(source, {.repeated_keys = warnings});
+  std::erase_if(documents, std::mem_fn(&Value::is_null));
+  for (const Value& document : documents) {
+    if (!document.is_map()) throw Error(document.position(), "expected an object, not {}", describe(document.kind()));
+  }
+  return documents;
+}
+
+void add_manifests(const std::string& path, const gotemplate::Output& output, const Options& options,
+                   std::vector<Manifest>& manifests, Diagnostics& warnings) {
+  for (const std::string_view piece : split_documents(output.text)) {
+    Manifest manifest{path, output.to_source(path, piece)};
+    manifest.documents = parse_documents(*manifest.source, &warnings);
+    const Value* events =
+        manifest.documents.empty() ? nullptr : manifest.documents[0]["metadata"]["annotations"].find("helm.sh/hook");
+    manifest.is_hook = events != nullptr;
+    if (!manifest.is_hook || keeps_hook(*events, options, warnings)) manifests.push_back(std::move(manifest));
+  }
+}
+
+void sort_manifests(std::vector<Manifest>& manifests) {
+  std::vector<std::tuple<bool, ptrdiff_t, std::string_view, std::string_view, size_t>> order;
+  for (const Manifest& manifest : manifests) {
+    const std::string_view kind = manifest.documents.empty() ? "" : manifest.documents[0]["kind"].text();
+    order.emplace_back(manifest.is_hook, std::ranges::find(install_order, kind) - install_order, kind, manifest.path,
+                       order.size());
+  }
+  std::ranges::sort(order);
+  std::vector<Manifest> sorted;
+  sorted.reserve(order.size());
+  for (const auto& key : order) sorted.push_back(std::move(manifests[std::get<size_t>(key)]));
+  manifests = std::move(sorted);
+  const auto hooks = std::ranges::find_if(manifests, &Manifest::is_hook);
+  if (hooks != manifests.begin()) trim_last(*std::prev(hooks));
+}
+
+std::vector<Value> Release::objects() const {
+  std::vector<Value> all;
+  for (const Manifest& manifest : manifests) {
+    for (const Value& document : manifest.documents) collect_objects(document, all);
+  }
+  return all;
+}
+
+std::string Release::text() const {
+  std::string plain;
+  std::string hooks;
+  for (const Manifest& manifest : manifests) {
+    (manifest.is_hook ? hooks : plain)
+        .append("---\n# Source: ")
+        .append(manifest.path)
+        .append("\n")
+        .append(manifest.source->text());
+  }
+  plain.resize(trim_end(plain).size());
+  return std::move(plain.append("\n").append(hooks));
+}
+
+}  // namespace drover::render::helm

@@ -1,0 +1,200 @@
+#include "render/helm/objects.hpp"
+
+#include <re2/re2.h>
+
+#include "base/glob.hpp"
+#include "base/text.hpp"
+#include "gotemplate/functions/tables.hpp"
+#include "gotemplate/memo.hpp"
+#include "render/helm/conversions.hpp"
+
+namespace drover::render::helm {
+namespace {
+
+using namespace gotemplate;
+using helm::Options;
+
+constexpr std::string_view default_kube_version = "v1.36.0";
+
+/// What Helm's client library knows, whatever the cluster has.
+constexpr std::string_view known_apis =
+    "v1 admissionregistration.k8s.io/v1 admissionregistration.k8s.io/v1alpha1 admissionregistration.k8s.io/v1beta1 "
+    "internal.apiserver.k8s.io/v1alpha1 apps/v1 apps/v1beta1 apps/v1beta2 authentication.k8s.io/v1 "
+    "authentication.k8s.io/v1alpha1 authentication.k8s.io/v1beta1 authorization.k8s.io/v1 authorization.k8s.io/v1beta1 "
+    "autoscaling/v1 autoscaling/v2 batch/v1 batch/v1beta1 certificates.k8s.io/v1 certificates.k8s.io/v1beta1 "
+    "certificates.k8s.io/v1alpha1 coordination.k8s.io/v1alpha2 coordination.k8s.io/v1beta1 coordination.k8s.io/v1 "
+    "discovery.k8s.io/v1 discovery.k8s.io/v1beta1 events.k8s.io/v1 events.k8s.io/v1beta1 extensions/v1beta1 "
+    "flowcontrol.apiserver.k8s.io/v1 flowcontrol.apiserver.k8s.io/v1beta1 flowcontrol.apiserver.k8s.io/v1beta2 "
+    "flowcontrol.apiserver.k8s.io/v1beta3 networking.k8s.io/v1 networking.k8s.io/v1beta1 node.k8s.io/v1 "
+    "node.k8s.io/v1alpha1 node.k8s.io/v1beta1 policy/v1 policy/v1beta1 rbac.authorization.k8s.io/v1 "
+    "rbac.authorization.k8s.io/v1beta1 rbac.authorization.k8s.io/v1alpha1 resource.k8s.io/v1 resource.k8s.io/v1beta2 "
+    "resource.k8s.io/v1beta1 resource.k8s.io/v1alpha3 scheduling.k8s.io/v1alpha2 scheduling.k8s.io/v1beta1 "
+    "scheduling.k8s.io/v1 storage.k8s.io/v1beta1 storage.k8s.io/v1 storage.k8s.io/v1alpha1 "
+    "storagemigration.k8s.io/v1beta1 apiextensions.k8s.io/v1beta1 apiextensions.k8s.io/v1";
+
+constexpr Function api_methods[] = {
+    {"Has", "s",
+     [](Run&, Arguments in) -> Datum { return std::ranges::count(in[0].items(), in[1].text(), &Datum::text) > 0; }},
+};
+constexpr Class api_class{.name = "common.VersionSet", .methods = api_methods};
+
+constexpr Function kube_methods[] = {
+    {"String", "", [](Run&, Arguments in) { return in[0].dict().get("plain"); }},
+    {"GitVersion", "", [](Run&, Arguments in) { return in[0].dict().get("Version"); }},
+};
+constexpr Field kube_fields[] = {{"Version", "Version"}, {"Major", "Major"}, {"Minor", "Minor"}};
+constexpr Class kube_class{.name = "common.KubeVersion", .methods = kube_methods, .fields = kube_fields};
+
+constexpr Field build_fields[] = {{"Version", "version"},
+                                  {"GitCommit", "git_commit", true},
+                                  {"GitTreeState", "git_tree_state"},
+                                  {"GoVersion", "go_version"},
+                                  {"KubeClientVersion", "kube_client_version"}};
+constexpr Class build_class{.name = "version.BuildInfo", .fields = build_fields};
+
+constexpr Field capability_fields[] = {
+    {"KubeVersion", "KubeVersion"}, {"APIVersions", "APIVersions"}, {"HelmVersion", "HelmVersion"}};
+constexpr Function capability_methods[] = {{"Copy", "", [](Run&, Arguments in) { return in[0]; }}};
+constexpr Class capabilities_class{
+    .name = "*common.Capabilities", .methods = capability_methods, .fields = capability_fields};
+
+constexpr Class absent_annotations{.name = "map[string]string", .marshal = [](Run&, Datum) { return Datum(); }};
+
+Datum follow(Datum value, std::string_view path) {
+  for (const std::string_view key : split(path, '.')) {
+    const Datum* found = value.is_map() ? value.dict().find(key) : nullptr;
+    if (found == nullptr) throw Error({}, "the values have no \"{}\"", path);
+    value = *found;
+  }
+  return value;
+}
+
+template <bool Table>
+Datum value_at(Run& /*run*/, Arguments in) {
+  const Datum found = follow(in[0], in[1].text());
+  if (found.is_map() != Table) throw Error({}, "\"{}\" is not {}", in[1].text(), Table ? "a table" : "a value");
+  return Table ? values_object(found.dict()) : found;
+}
+
+constexpr Function values_methods[] = {
+    {"AsMap", "", [](Run&, Arguments in) { return Datum(&in[0].dict()); }},
+    {"YAML", "", [](Run& run, Arguments in) { return run.string(std::string(yaml_text(run, in[0]).text()) + '\n'); }},
+    {"Table", "s", value_at<true>},
+    {"PathValue", "s", value_at<false>},
+};
+constexpr Class values_class{.name = "common.Values", .methods = values_methods};
+
+template <Type As>
+Datum file_content(Run& /*run*/, Arguments in) {
+  const Datum* found = in[0].dict().find(in[1].text());
+  return Datum::view(found != nullptr && found->type() == Type::Bytes ? found->text() : "", As);
+}
+
+Datum file_lines(Run& run, Arguments in) {
+  std::string_view text = file_content<Type::String>(run, in).text();
+  if (text.empty()) return run.list({}, Type::Strings);
+  if (text.ends_with('\n')) text.remove_suffix(1);
+  return split_text(run, text, "\n");
+}
+
+Datum matching_files(Run& run, Arguments in) {
+  thread_local Memo<Glob> memo(64 << 10);
+  const auto pattern = memo.get(in[1].text(), [&] {
+    run.spend(1000);
+    try {
+      return std::make_shared<const Glob>(in[1].text(), Glob::Syntax::Separated);
+    } catch (const std::invalid_argument&) {
+      return std::make_shared<const Glob>("**", Glob::Syntax::Separated);
+    }
+  });
+  Dict* matching = run.new_dict(in[0].named_type());
+  run.spend(8 * in[0].dict().size());
+  for (const auto& [name, content] : in[0].dict().members()) {
+    if (pattern->matches(name)) matching->set(name, content);
+  }
+  return {matching, Type::NamedMap};
+}
+
+template <bool Encoded>
+Datum files_as_yaml(Run& run, Arguments in) {
+  Dict* by_name = run.new_dict();
+  for (const auto& [name, content] : in[0].dict().members()) {
+    by_name->set(last_element(name), Encoded || content.type() != Type::Bytes ? content : Datum::view(content.text()));
+  }
+  return yaml_text(run, by_name);
+}
+
+constexpr Function files_methods[] = {
+    {"Get", "s", file_content<Type::String>},
+    {"GetBytes", "s", file_content<Type::Bytes>},
+    {"Lines", "s", file_lines},
+    {"Glob", "s", matching_files},
+    {"AsConfig", "", files_as_yaml<false>},
+    {"AsSecrets", "", files_as_yaml<true>},
+};
+constexpr Class files_class{.name = "engine.files", .methods = files_methods};
+
+}  // namespace
+
+std::string plain_kube_version(const Options& options) {
+  if (options.kube_version.empty()) return std::string(default_kube_version);
+  static const RE2 numbers(R"(^\s*v?(\d+(?:\.\d+)+))");
+  std::string plain;
+  if (!RE2::PartialMatch(options.kube_version, numbers, &plain)) {
+    throw Error({}, "\"{}\" is not a Kubernetes version", options.kube_version);
+  }
+  return "v" + plain;
+}
+
+Datum release_object(Run& run, const Options& options) {
+  return &run.new_struct(values_class, {{"IsInstall", !options.is_upgrade},
+                                        {"IsUpgrade", options.is_upgrade},
+                                        {"Name", Datum::view(options.release)},
+                                        {"Namespace", Datum::view(options.ns)},
+                                        {"Revision", Datum::integer(1)},
+                                        {"Service", Datum::view("Helm")}})
+              .dict();
+}
+
+Datum capabilities_object(Run& run, const Options& options) {
+  const Datum plain = run.string(plain_kube_version(options));
+  const std::vector<std::string_view> numbers = split(plain.text().substr(1), '.');
+  const std::string& given = options.kube_version;
+  const Datum kube = run.new_struct(
+      kube_class, {{"Version", given.empty() ? plain : run.string(given.starts_with('v') ? given : "v" + given)},
+                   {"Major", Datum::view(numbers[0])},
+                   {"Minor", Datum::view(numbers[1])},
+                   {"plain", plain}});
+  std::vector<Datum> apis;
+  for (const std::string_view api : split(known_apis, ' ')) apis.push_back(Datum::view(api));
+  for (const Value& api : options.api_versions.items()) apis.push_back(Datum::view(api.text()));
+  const Datum build = run.new_struct(build_class, {{"Version", Datum::view("v4.2.0")},
+                                                   {"GitCommit", Datum::view("")},
+                                                   {"GitTreeState", Datum::view("clean")},
+                                                   {"GoVersion", Datum::view("go1.26.3")},
+                                                   {"KubeClientVersion", Datum::view("v1.36")}});
+  return run.new_struct(capabilities_class,
+                        {{"KubeVersion", kube}, {"APIVersions", run.list(apis, api_class)}, {"HelmVersion", build}});
+}
+
+Datum chart_object(Run& run, const Value& metadata) {
+  const Datum chart = run.view(metadata);
+  const Datum annotations = chart.dict().get("Annotations");
+  chart.dict().set("Annotations",
+                   {annotations.is_map() ? &annotations.dict() : run.new_dict(&absent_annotations), Type::StringMap});
+  return chart;
+}
+
+Datum files_object(Run& run, const Chart& chart) {
+  Dict* files = run.new_dict(&files_class);
+  files->reserve(chart.files.size());
+  for (const ChartFile& file : chart.files) files->set(file.name, Datum::view(file.text(), Type::Bytes));
+  return {files, Type::NamedMap};
+}
+
+Datum values_object(Dict& values) {
+  values.named_type = &values_class;
+  return {&values, Type::NamedMap};
+}
+
+}  // namespace drover::render::helm

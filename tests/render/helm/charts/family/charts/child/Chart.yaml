@@ -1,0 +1,3 @@
+apiVersion: v1
+name: child
+version: 1.4.0

@@ -1,0 +1,1 @@
+{size: 1, global: {db: {auth: {role: deep}}}}

@@ -1,0 +1,1 @@
+dependencies: [{name: grandchild, version: 1.0.0, condition: grandchild.enabled}]

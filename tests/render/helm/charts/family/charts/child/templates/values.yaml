@@ -1,0 +1,1 @@
+{{ $_ := set .Values "changed" (include "who" .) }}{{ include "dump" . }}
