@@ -43,6 +43,22 @@ Value convert(simdjson::dom::element element) {
   return {};
 }
 
+/// simdjson refuses an integer that needs more than 64 bits, which Go writes for any float below 1e21.
+std::string with_long_integers_as_floats(std::string_view text) {
+  constexpr size_t longest_safe = 19;
+  std::string out;
+  bool in_string = false;
+  for (size_t at = 0; at < text.size();) {
+    if (text[at] == '"') in_string = !in_string;
+    const size_t number = in_string ? 0 : std::min(text.find_first_not_of("0123456789+-.eE", at), text.size()) - at;
+    const std::string_view token = text.substr(at, std::max<size_t>(number, text[at] == '\\' ? 2 : 1));
+    out += token;
+    if (number > longest_safe && token.find_first_of(".eE") == std::string_view::npos) out += ".0";
+    at += token.size();
+  }
+  return out;
+}
+
 /// The length of the UTF-8 sequence that starts the text, or 0 if it is malformed.
 size_t sequence_length(std::string_view text) {
   const size_t length = std::countl_one(static_cast<unsigned char>(text[0]));
@@ -169,9 +185,10 @@ Value parse_json(std::string_view text) {
   thread_local simdjson::dom::parser reused;
   simdjson::dom::parser single_use;
   simdjson::dom::element root;
-  if (const auto problem = (text.size() <= small ? reused : single_use).parse(text.data(), text.size()).get(root)) {
-    throw Error({}, "invalid JSON: {}", simdjson::error_message(problem));
-  }
+  simdjson::dom::parser& parser = text.size() <= small ? reused : single_use;
+  auto problem = parser.parse(text.data(), text.size()).get(root);
+  if (problem == simdjson::NUMBER_ERROR) problem = parser.parse(with_long_integers_as_floats(text)).get(root);
+  if (problem != simdjson::SUCCESS) throw Error({}, "invalid JSON: {}", simdjson::error_message(problem));
   return convert(root);
 }
 

@@ -185,12 +185,13 @@ class Writer {
     for (size_t at = 0; at < text.size();) {
       const Character here(text, at);
       const bool between_words = here.code == ' ' && at > 0 && at + 1 < text.size() && text[at - 1] != ' ';
-      if (between_words && column_ > width && (quoting == Quoting::Double || text[at + 1] != ' ')) {
+      // After a leading byte order mark, Go escapes everything.
+      if (quoting == Quoting::Double && (!here.is_printable() || here.is_break() || here.code == '"' ||
+                                         here.code == '\\' || text.starts_with("\uFEFF"))) {
+        put(escape(here.code));
+      } else if (between_words && column_ > width && (quoting == Quoting::Double || text[at + 1] != ' ')) {
         start_line(indent);
         if (text[at + 1] == ' ') put("\\");
-      } else if (quoting == Quoting::Double && (!here.is_printable() || here.is_break() || here.code == '"' ||
-                                                here.code == '\\' || text.starts_with("\uFEFF"))) {
-        put(escape(here.code));
       } else {
         put_character(text.substr(at, here.size), here, indent);
         if (quoting == Quoting::Single && here.code == '\'') put("'");
