@@ -6,8 +6,8 @@
 
 // The EVP interface loads providers first, which takes longer than a small render.
 #define OPENSSL_SUPPRESS_DEPRECATED
-#include <openssl/rand.h>
 #include <openssl/sha.h>
+#include <sys/random.h>
 
 #include "base/text.hpp"
 
@@ -34,7 +34,7 @@ std::string hmac_sha256(std::string_view key, std::string_view message) {
 
 std::string random_bytes(size_t count) {
   std::string result(count, '\0');
-  if (RAND_bytes(reinterpret_cast<unsigned char*>(result.data()), static_cast<int>(count)) != 1) {
+  if (getrandom(result.data(), count, 0) != std::ssize(result)) {
     throw std::runtime_error("the system gave no random bytes");
   }
   return result;

@@ -3,6 +3,7 @@ drover_library(render
   SOURCES
     cache.cpp
     chart.cpp
+    chart_source.cpp
     directory.cpp
     inputs.cpp
     job.cpp
@@ -14,5 +15,5 @@ drover_library(render
     plugin.cpp
     renderer.cpp
     walk.cpp
-  USES drover_kustomize ${jsonnet_library})
+  USES drover_helm drover_kustomize ${jsonnet_library})
 add_subdirectory(kustomize)

@@ -40,7 +40,7 @@ Cache::ResultPtr Cache::find_or_run(const Digest& options, const Context& contex
   Recorder recorder(context);
   const std::shared_ptr<Result> result = run(recorder);
   result->inputs = std::move(recorder).finish();
-  if (!has_errors(result->warnings)) store(key_for(options, result->inputs.sharing(), context), result);
+  if (max_bytes_ && !has_errors(result->warnings)) store(key_for(options, result->inputs.sharing(), context), result);
   return result;
 }
 
@@ -80,16 +80,17 @@ Cache::ResultPtr Cache::find(const Digest& options, const Context& context) {
 }
 
 void Cache::store(const Key& key, const std::shared_ptr<Result>& result) {
+  result->measure();
   const size_t bytes = result->bytes + result->inputs.bytes() + item_overhead;
   const std::scoped_lock lock(mutex_);
   result->serial = ++statistics_.runs;
-  if (bytes > max_bytes_) return;
+  if (bytes > *max_bytes_) return;
   statistics_.bytes += bytes;
   items_.push_front({key, result, bytes});
   std::vector<Place>& places = places_[key];
   places.insert(places.begin(), items_.begin());
   if (places.size() > max_variants) evict(places.back());
-  while (statistics_.bytes > max_bytes_) evict(std::prev(items_.end()));
+  while (statistics_.bytes > *max_bytes_) evict(std::prev(items_.end()));
 }
 
 void Cache::evict(Place place) {

@@ -25,13 +25,17 @@ class Cache {
     Result& operator=(const Result&) = delete;
     virtual ~Result() = default;
 
+    /// Works out what only a result that is kept needs, such as its size.
+    virtual void measure() {}
+
     size_t bytes = 0;  ///< roughly, without the inputs
     Diagnostics warnings;
     Inputs inputs;
     uint64_t serial = 0;  ///< stands for this result in the keys of later stages
   };
 
-  explicit Cache(size_t max_bytes) : max_bytes_(max_bytes) {}
+  /// Without a bound, it neither keeps nor measures anything.
+  explicit Cache(std::optional<size_t> max_bytes) : max_bytes_(max_bytes) {}
 
   /// Answers what `stage(Recorder&, T& result)` made for these options, and runs it if nothing holds. Callers that
   /// come together share one run. The options must tell stages apart. The result's `warnings` may hold errors.
@@ -70,7 +74,7 @@ class Cache {
   void store(const Key& key, const std::shared_ptr<Result>& result);
   void evict(Place place);
 
-  const size_t max_bytes_;
+  const std::optional<size_t> max_bytes_;
   mutable std::mutex mutex_;  ///< guards all below
   std::condition_variable finished_;
   std::set<Key> running_;

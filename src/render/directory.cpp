@@ -103,7 +103,8 @@ std::vector<Value> read_directory(source::TreeReader& files, const std::string& 
 
 ObjectsPtr render_directory(const Job& job) {
   return job.cache.get<Objects>(job.key("directory"), job.context, [&](Recorder& recorder, Objects& objects) {
-    objects.set(read_directory(recorder.files(), job.folder, job.source["directory"], job.variables, objects.warnings));
+    objects.items =
+        read_directory(recorder.files(), job.folder, job.source["directory"], job.variables, objects.warnings);
   });
 }
 

@@ -17,7 +17,7 @@ source::Snapshot Context::open(source::Address address) const {
     throw Error({}, "the project does not allow the repository {}", shown);
   }
   address.project = request.application["spec"]["project"].text();
-  return repositories->open(address);
+  return repositories->open(address, url);
 }
 
 Value Context::lookup(const LookupQuery& query) const {
@@ -33,9 +33,11 @@ bool Inputs::hold_in(const Context& context) const try {
     *last = tree;
     return true;
   };
-  return std::ranges::all_of(files_, holds) && std::ranges::all_of(lookups_, [&](const auto& seen) {
-           return digest_of(context.lookup(seen.first)) == seen.second;
-         });
+  return (!expiry_ || context.request.now < *expiry_) && std::ranges::all_of(files_, holds) &&
+         std::ranges::all_of(packages_,
+                             [&](const auto& seen) { return context.open(seen.first).content == seen.second; }) &&
+         std::ranges::all_of(lookups_,
+                             [&](const auto& seen) { return digest_of(context.lookup(seen.first)) == seen.second; });
 } catch (const std::exception&) {
   // The stage runs again, and meets the failure where it can say which line asked.
   return false;
@@ -56,6 +58,12 @@ source::TreeReader& Recorder::open(const source::Address& address) {
   if (known != readers_.end()) return known->reader;
   readers_.push_back({.address = address, .tree = context_.open(address).tree});
   return readers_.back().reader;
+}
+
+source::FileTreePtr Recorder::open_package(const source::Address& address) {
+  source::Snapshot snapshot = context_.open(address);
+  inputs_.packages_.emplace(address, snapshot.content);
+  return std::move(snapshot.tree);
 }
 
 Value Recorder::lookup(const LookupQuery& query) {

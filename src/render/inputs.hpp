@@ -17,6 +17,7 @@ namespace drover::render {
 struct Context {
   source::Repositories* repositories = nullptr;
   const Request& request;
+  std::string url;           ///< of the source
   bool is_local = false;     ///< the source lies on this machine, and so may name other repositories that do
   source::FileTreePtr tree;  ///< its files
   std::string identity;      ///< of the application
@@ -38,6 +39,8 @@ class Inputs {
   /// Safe on any thread.
   bool hold_in(const Context& context) const;
   Sharing sharing() const { return sharing_; }
+  /// When it stops holding of itself.
+  std::optional<Time> expiry() const { return expiry_; }
   size_t bytes() const;
 
  private:
@@ -50,6 +53,8 @@ class Inputs {
   };
 
   std::list<Files> files_;
+  std::map<source::Address, std::string> packages_;
+  std::optional<Time> expiry_;
   std::map<LookupQuery, Digest> lookups_;
   std::vector<std::shared_ptr<const void>> kept_;
   Sharing sharing_ = Sharing::Everyone;
@@ -63,9 +68,12 @@ class Recorder {
   const Context& context() const { return context_; }
   source::TreeReader& files() { return readers_.front().reader; }
   source::TreeReader& open(const source::Address& address);
+  /// For files that are read behind the recorder's back, so that any change to them counts.
+  source::FileTreePtr open_package(const source::Address& address);
   SourcePtr download(const std::string& url) { return open({.url = url, .is_file = true}).read(""); }
   Value lookup(const LookupQuery& query);
   void narrow(Sharing sharing) { inputs_.sharing_ = std::max(inputs_.sharing_, sharing); }
+  void expire_at(Time time) { inputs_.expiry_ = std::min(inputs_.expiry_.value_or(time), time); }
   /// For what positions in the answer point into.
   void keep(std::shared_ptr<const void> owner) { inputs_.kept_.push_back(std::move(owner)); }
 

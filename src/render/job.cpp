@@ -4,17 +4,19 @@
 
 namespace drover::render {
 
-void Objects::set(std::vector<Value> objects) {
-  // A tree of values takes about this many times the memory of its JSON.
-  constexpr size_t expansion = 4;
-  items = std::move(objects);
+void Objects::measure() {
   const std::string json = to_json(Value::list(items));
   digest = Digest::of(json);
-  bytes += json.size() * expansion;
+  bytes += json.size() * value_expansion;
+}
+
+std::string stage_key(std::string_view stage, const Context& context, std::string_view path) {
+  // Positions carry files' names, so trees that call them differently share nothing.
+  return to_json(Value::list({stage, path, context.tree->display_name("")}));
 }
 
 std::string Job::key(std::string_view tool) const {
-  return to_json(Value::list({tool, folder, context.tree->display_name("")})) + variables.fingerprint(source[tool]);
+  return stage_key(tool, context, folder) + variables.fingerprint(source[tool]);
 }
 
 }  // namespace drover::render

@@ -10,12 +10,18 @@
 
 namespace drover::render {
 
+/// About how many times the memory of its text a tree of values takes, with the text that its positions lead to.
+constexpr size_t value_expansion = 6;
+
+/// The start of a cache key. Files are compared by content, so it names no revision.
+std::string stage_key(std::string_view stage, const Context& context, std::string_view path);
+
 /// The objects of one source. Unknown if its `warnings` hold an error.
 struct Objects : Cache::Result {
   std::vector<Value> items;
-  Digest digest;
+  Digest digest;  ///< once measured
 
-  void set(std::vector<Value> objects);
+  void measure() override;
 };
 using ObjectsPtr = std::shared_ptr<const Objects>;
 
@@ -31,7 +37,7 @@ struct Job {
   /// The other sources, by the "$name" that their `ref` gives them.
   const std::map<std::string, Context>& references;
 
-  /// The start of a cache key for `tool`. Files are compared by content, so it names no revision.
+  /// A `stage_key` with the tool's options.
   std::string key(std::string_view tool) const;
 };
 

@@ -1,7 +1,52 @@
-#include "render/job.hpp"
+#include "gotemplate/template.hpp"
+#include "render/chart.hpp"
+#include "render/helm/values.hpp"
 #include "render/kustomize/kustomize.hpp"
+#include "source/path.hpp"
 
 namespace drover::render {
+namespace {
+
+/// One entry of `helmCharts`.
+std::vector<Value> render_listed_chart(const Job& job, Recorder& recorder, source::TreeReader& files,
+                                       const kustomize::HelmChart& listed, Diagnostics& diagnostics) try {
+  helm::ChartPtr chart;
+  std::optional<source::TreeReader> package;
+  if (listed.folder) {
+    chart = load_chart_through(recorder, files, *listed.folder, listed.asked_at);
+  } else {
+    const std::string version = listed.version.empty() && listed.devel ? ">0.0.0-0" : listed.version;
+    Context context = job.context;
+    context.tree = recorder.open_package({.url = listed.repository, .revision = version, .chart = listed.name});
+    chart = shared_chart(job.cache, context, "", listed.asked_at)->chart;
+    package.emplace(context.tree);
+  }
+  source::TreeReader& chart_files = package ? *package : files;
+  const std::string defaults_file = source::child_path(listed.folder.value_or(""), "values.yaml");
+  const bool has_defaults = chart_files.kind(defaults_file) == source::FileKind::File;
+  const SourcePtr defaults = has_defaults ? chart_files.read(defaults_file) : Source::make(defaults_file, "");
+  recorder.keep(defaults);
+
+  helm::Options options{.values = Value::map(),
+                        .kube_version = listed.kube_version,
+                        .api_versions = to_list(listed.api_versions),
+                        .include_crds = listed.include_crds,
+                        .skip_hooks = listed.skip_hooks,
+                        .skip_tests = listed.skip_tests};
+  if (!listed.release.empty()) options.release = listed.release;
+  if (!listed.name_template.empty()) {
+    options.release = gotemplate::Template(listed.name_template, listed.asked_at).execute({});
+  }
+  if (!listed.ns.empty()) options.ns = listed.ns;
+  for (const Value& values : listed.values(helm::parse_values(*defaults))) {
+    if (!values.is_null()) options.values = helm::merge_values(options.values, gotemplate::with_float_numbers(values));
+  }
+  return run_chart(job, recorder, chart, std::move(options), diagnostics)->objects();
+} catch (const std::exception& exception) {
+  throw Error(diagnose(exception, listed.asked_at));
+}
+
+}  // namespace
 
 ObjectsPtr render_kustomization(const Job& job) {
   return job.cache.get<Objects>(job.key("kustomize"), job.context, [&](Recorder& recorder, Objects& objects) {
@@ -14,8 +59,12 @@ ObjectsPtr render_kustomization(const Job& job) {
         .open_remote = [&](const std::string& url, const std::string& ref) -> source::TreeReader& {
           return recorder.open({.url = url, .revision = ref});
         },
-        .download = [&](const std::string& url) { return recorder.download(url); }};
-    objects.set(kustomize::build(recorder.files(), job.folder, options, objects.warnings));
+        .download = [&](const std::string& url) { return recorder.download(url); },
+        .render_chart =
+            [&](source::TreeReader& files, const kustomize::HelmChart& chart) {
+              return render_listed_chart(job, recorder, files, chart, objects.warnings);
+            }};
+    objects.items = kustomize::build(recorder.files(), job.folder, options, objects.warnings);
   });
 }
 

@@ -1,6 +1,9 @@
+#include "base/files.hpp"
+#include "base/glob.hpp"
+#include "base/text.hpp"
 #include "object/manifest.hpp"
-#include "render/directory.hpp"
-#include "render/job.hpp"
+#include "render/chart.hpp"
+#include "render/helm/values.hpp"
 #include "render/kustomize/kustomize.hpp"
 #include "source/path.hpp"
 
@@ -13,57 +16,148 @@ std::string path_below(const fs::path& root, const fs::path& path) {
   return path == root ? "" : path.lexically_relative(root).string();
 }
 
-ObjectsPtr render_file(const Job& job) {
-  return job.cache.get<Objects>("file", job.context, [&](Recorder& recorder, Objects& objects) {
-    objects.set(parse_manifests(*recorder.files().read(job.folder), {.repeated_keys = &objects.warnings}));
-  });
+Value values_from(const ChartFlags& flags, Recorder& recorder) {
+  const auto read = [&](std::string_view name) {
+    const std::string path(name);
+    return contains(path, "://") ? recorder.download(path)
+                                 : Source::make(path, read_file(path == "-" ? "/dev/stdin" : path));
+  };
+  Value values = Value::map();
+  for (const std::string& name : flags.value_files) {
+    const SourcePtr file = read(name);
+    recorder.keep(file);
+    values = helm::merge_values(std::move(values), helm::parse_values(*file));
+  }
+  using enum helm::SetFlag;
+  for (const auto& [flag, texts] :
+       {std::pair(Json, &flags.set_json), std::pair(Typed, &flags.set), std::pair(String, &flags.set_string),
+        std::pair(File, &flags.set_file), std::pair(Literal, &flags.set_literal)}) {
+    for (const std::string& text : *texts) {
+      helm::apply_set(values, flag, text, {}, [&](std::string_view name) { return read(name)->text(); });
+    }
+  }
+  return values;
 }
+
+/// The patterns start below the chart's own name.
+std::vector<helm::Manifest> only_shown(const std::vector<helm::Manifest>& manifests,
+                                       const std::vector<std::string>& patterns) {
+  std::vector<helm::Manifest> shown;
+  for (const std::string& pattern : patterns) {
+    const Glob glob(pattern, Glob::Syntax::Path);
+    const size_t before = shown.size();
+    std::ranges::copy_if(manifests, std::back_inserter(shown), [&](const helm::Manifest& manifest) {
+      return glob.matches(manifest.path.substr(manifest.path.find('/') + 1));
+    });
+    if (shown.size() == before) throw Error({}, "--show-only: no template that prints something matches {}", pattern);
+  }
+  return shown;
+}
+
+/// One path, as a source that no Application names.
+class LocalPath {
+ public:
+  LocalPath(const fs::path& path, const PathOptions& options) : options_(options) {
+    if (!fs::exists(path)) throw Error({}, "{} does not exist", path.string());
+    real_ = fs::canonical(path);
+    // Helm and Kustomize follow links and bases wherever they lead.
+    job_.folder = path_below("/", real_);
+    job_.context.tree = source::open_folder("/");
+    request_.capabilities = [&options] { return Capabilities{options.kube_version, to_list(options.api_versions)}; };
+
+    source::TreeReader files(job_.context.tree);
+    const bool has_chart_flags = options.chart != ChartFlags();
+    is_kustomization_ = !has_chart_flags && kustomize::is_kustomization(files, job_.folder);
+    is_chart_ = fs::is_directory(real_) ? !is_kustomization_ && fs::exists(real_ / "Chart.yaml")
+                                        : job_.folder.ends_with(".tgz") || job_.folder.ends_with(".tar.gz");
+    if (has_chart_flags && !is_chart_)
+      throw Error({}, "{} is not a chart, so it takes none of Helm's flags", path.string());
+  }
+
+  Rendered objects(Diagnostics& diagnostics) {
+    ObjectsPtr made;
+    if (is_chart_) {
+      made =
+          run([&](Recorder& recorder, Objects& objects) { objects.items = release(recorder, diagnostics).objects(); });
+    } else if (is_kustomization_) {
+      made = render_kustomization(job_);
+    } else if (fs::is_directory(real_)) {
+      made = folder();
+    } else {
+      made = run([&](Recorder& recorder, Objects& objects) {
+        objects.items = parse_manifests(*recorder.files().read(job_.folder), {.repeated_keys = &diagnostics});
+      });
+    }
+    append(diagnostics, made->warnings);
+    return {.objects = made->items,
+            .revisions = {""},
+            .source_type = is_chart_           ? "Helm"
+                           : is_kustomization_ ? "Kustomize"
+                                               : "Directory",
+            .sources = {made}};
+  }
+
+  std::string text(Diagnostics& diagnostics) {
+    if (!is_chart_) return to_yaml_stream(objects(diagnostics).objects);
+    Recorder recorder(job_.context);
+    return release(recorder, diagnostics).text();
+  }
+
+ private:
+  ObjectsPtr run(const std::function<void(Recorder&, Objects&)>& stage) {
+    return cache_.get<Objects>("", job_.context, stage);
+  }
+
+  ObjectsPtr folder() {
+    // Links may not leave the checkout, as they may not once it is pushed.
+    if (const fs::path checkout = source::find_checkout(real_); !checkout.empty()) {
+      job_.context.tree = source::open_folder(checkout);
+      job_.folder = path_below(checkout, real_);
+    }
+    job_.source.edit("directory").set("recurse", options_.recurse);
+    return render_directory(job_);
+  }
+
+  helm::Release release(Recorder& recorder, Diagnostics& diagnostics) {
+    const ChartFlags& flags = options_.chart;
+    const helm::ChartPtr chart = load_chart_through(recorder, recorder.files(), job_.folder, {});
+    helm::Options options{.values = values_from(flags, recorder),
+                          .kube_version = options_.kube_version,
+                          .include_crds = flags.include_crds,
+                          .skip_hooks = flags.no_hooks,
+                          .skip_tests = flags.skip_tests,
+                          .skip_schema = flags.skip_schema_validation,
+                          .is_upgrade = flags.is_upgrade};
+    if (!flags.release.empty()) options.release = flags.release;
+    if (!flags.ns.empty()) options.ns = flags.ns;
+    helm::Release made = *run_chart(job_, recorder, chart, std::move(options), diagnostics);
+    if (!flags.show_only.empty()) made.manifests = only_shown(made.manifests, flags.show_only);
+    return made;
+  }
+
+  const PathOptions& options_;
+  fs::path real_;
+  bool is_chart_ = false;
+  bool is_kustomization_ = false;
+  RendererOptions settings_{.random_key = random_bytes(32),
+                            .kustomize_loads_anywhere = options_.kustomize_loads_anywhere};
+  Request request_;
+  Cache cache_{std::nullopt};
+  std::map<std::string, Context> references_;
+  Job job_{.settings = settings_,
+           .cache = cache_,
+           .context = {.repositories = options_.repositories, .request = request_, .is_local = true},
+           .references = references_};
+};
 
 }  // namespace
 
 Outcome<Rendered> render_path(const fs::path& path, const PathOptions& options) {
-  return attempt({}, [&](Diagnostics& diagnostics) {
-    if (!fs::exists(path)) throw Error({}, "{} does not exist", path.string());
-    const fs::path real = fs::canonical(path);
-    const RendererOptions settings;
-    const Request request;
-    const std::map<std::string, Context> references;
-    Cache cache(0);
-    Job job{.settings = settings,
-            .cache = cache,
-            .context = {.repositories = options.repositories,
-                        .request = request,
-                        .is_local = true,
-                        .tree = source::open_folder("/")},
-            .folder = path_below("/", real),
-            .references = references};
+  return attempt({}, [&](Diagnostics& diagnostics) { return LocalPath(path, options).objects(diagnostics); });
+}
 
-    Rendered rendered{.revisions = {""}, .source_type = "Directory"};
-    source::TreeReader files(job.context.tree);
-    ObjectsPtr objects;
-    if (!fs::is_directory(real)) {
-      objects = render_file(job);
-    } else if (kustomize::is_kustomization(files, job.folder)) {
-      rendered.source_type = "Kustomize";
-      objects = render_kustomization(job);
-    } else if (fs::exists(real / "Chart.yaml")) {
-      rendered.source_type = "Helm";
-      objects = render_chart(job);
-    } else {
-      // Links may not leave the checkout, as they may not once it is pushed.
-      if (const fs::path checkout = source::find_checkout(real); !checkout.empty()) {
-        job.context.tree = source::open_folder(checkout);
-        job.folder = path_below(checkout, real);
-      }
-      job.source.edit("directory").set("recurse", options.recurse);
-      objects = render_directory(job);
-    }
-    append(diagnostics, objects->warnings);
-    rendered.objects = objects->items;
-    rendered.digest = objects->digest;
-    rendered.sources = {objects};
-    return rendered;
-  });
+Outcome<std::string> render_path_as_text(const fs::path& path, const PathOptions& options) {
+  return attempt({}, [&](Diagnostics& diagnostics) { return LocalPath(path, options).text(diagnostics); });
 }
 
 }  // namespace drover::render

@@ -130,7 +130,7 @@ ObjectsPtr render_with_plugin(const Job& job) {
             Source::make(fmt::format("(output of the plugin {})", name),
                          run_plugin(name, plugin->second, variables, recorder.files(), job.folder));
         recorder.files().footprint().keep(output);
-        objects.set(parse_manifests(*output, {.repeated_keys = &objects.warnings}));
+        objects.items = parse_manifests(*output, {.repeated_keys = &objects.warnings});
       });
 }
 

@@ -135,7 +135,8 @@ class Run {
       rendered_.digest = parts_[0]->digest;
     } else {
       Objects all;
-      all.set(combine(parts_, spec_["destination"]["namespace"].text(), diagnostics));
+      all.items = combine(parts_, spec_["destination"]["namespace"].text(), diagnostics);
+      all.measure();
       rendered_.objects = std::move(all.items);
       rendered_.digest = all.digest;
     }
@@ -148,6 +149,7 @@ class Run {
     const Value& destination = spec_["destination"];
     return {.repositories = &repositories_,
             .request = request_,
+            .url = source["repoURL"].string(),
             .is_local = source["chart"].text().empty() && source::Url::parse(source["repoURL"].text()).is_local(),
             .tree = snapshot.tree,
             .identity = fmt::format("{}\n{}", name_, destination["namespace"].text())};
@@ -225,6 +227,10 @@ class Run {
     rendered_.sources.push_back(std::make_shared<source::Footprint>(std::move(files.footprint())));
     parts_.push_back(tool.render(job));
     append(diagnostics, parts_.back()->warnings);
+    rendered_.may_be_random |= parts_.back()->inputs.sharing() == Sharing::SameApplication;
+    if (const std::optional<Time> expiry = parts_.back()->inputs.expiry()) {
+      rendered_.renewal = std::min(rendered_.renewal.value_or(*expiry), *expiry);
+    }
   }
 
   source::Repositories& repositories_;
@@ -254,7 +260,9 @@ struct Renderer::State {
 };
 
 Renderer::Renderer(source::Repositories& repositories, RendererOptions options)
-    : state_(new State{repositories, std::move(options)}) {}
+    : state_(new State{repositories, std::move(options)}) {
+  if (state_->options.random_key.empty()) state_->options.random_key = random_bytes(32);
+}
 
 Renderer::~Renderer() = default;
 

@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -41,6 +42,7 @@ struct Request {
   Lookup lookup;  ///< none offline, where nothing is found
   /// Whether the project allows a repository that a chart or kustomization names. None allows all.
   std::function<bool(std::string_view url)> permits_repository;
+  Time now = current_time();
 };
 
 struct Rendered {
@@ -49,6 +51,8 @@ struct Rendered {
   std::string source_type;             ///< Directory, Kustomize, Helm or Plugin: that of the first source with files
   Digest digest;                       ///< of the objects
   std::vector<std::shared_ptr<const void>> sources;  ///< keep these for as long as positions are wanted
+  bool may_be_random = false;                        ///< if not, the objects are the same under any `random_key`
+  std::optional<Time> renewal;  ///< when to render again, because a chart then renews a certificate
 };
 
 /// A command that the operator lets Applications run, in a private copy of the repository.
@@ -62,6 +66,7 @@ struct Plugin {
 
 struct RendererOptions {
   /// Secret. With an application's identity it seeds the random values that charts draw.
+  /// Without one they last only as long as the Renderer.
   std::string random_key;
   /// Applications in other namespaces are called `namespace_name` in ARGOCD_APP_NAME.
   std::string hub_namespace = "argocd";
@@ -95,13 +100,39 @@ class Renderer {
   std::unique_ptr<State> state_;
 };
 
+/// The flags of `helm template` that only a chart takes.
+struct ChartFlags {
+  std::string release;
+  std::string ns;
+  std::vector<std::string> value_files;
+  std::vector<std::string> set_json;
+  std::vector<std::string> set;
+  std::vector<std::string> set_string;
+  std::vector<std::string> set_file;
+  std::vector<std::string> set_literal;
+  std::vector<std::string> show_only;
+  bool include_crds = false;
+  bool no_hooks = false;
+  bool skip_tests = false;
+  bool skip_schema_validation = false;
+  bool is_upgrade = false;
+
+  friend bool operator==(const ChartFlags&, const ChartFlags&) = default;
+};
+
 struct PathOptions {
   bool recurse = false;  ///< for a plain folder
+  ChartFlags chart;
+  std::string kube_version;  ///< this and the next also reach the charts in a kustomization
+  std::vector<std::string> api_versions;
+  bool kustomize_loads_anywhere = false;
   /// Serves chart dependencies and remote bases. Without it they are errors.
   source::Repositories* repositories = nullptr;
 };
 
-/// Renders one file, folder, kustomization or chart of this machine. Never throws.
+/// Renders one file, folder, kustomization or chart of this machine. The answer has no digest. Never throws.
 Outcome<Rendered> render_path(const std::filesystem::path& path, const PathOptions& options);
+/// The same as YAML. For a chart that is the templates' own text, as `helm template` prints it.
+Outcome<std::string> render_path_as_text(const std::filesystem::path& path, const PathOptions& options);
 
 }  // namespace drover::render

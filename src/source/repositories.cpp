@@ -1,5 +1,9 @@
 #include "source/repositories.hpp"
 
+#include <atomic>
+#include <set>
+#include <utility>
+
 #include "base/files.hpp"
 #include "base/guarded.hpp"
 #include "base/text.hpp"
@@ -81,7 +85,8 @@ class Answers {
     Answer& answer = found->second;
     if (answer.failure) std::rethrow_exception(answer.failure);
     answer.was_used = true;
-    return answer.tree ? std::optional(Snapshot{answer.tree, answer.resolved.revision}) : std::nullopt;
+    return answer.tree ? std::optional(Snapshot{answer.tree, answer.resolved.revision, answer.resolved.content})
+                       : std::nullopt;
   }
 
   Guarded<std::unique_ptr<Remote>> remote_;
@@ -97,6 +102,15 @@ struct Identity {
   std::string project;
 
   friend auto operator<=>(const Identity&, const Identity&) = default;
+};
+
+/// All that is known under one normalized URL.
+struct Repository {
+  std::map<Identity, std::shared_ptr<Answers>> spellings;
+  std::set<std::string> names;  ///< the repositories that its files name
+  // Changes are numbered, so that one which the refresh of another URL came upon is still reported for this one.
+  uint64_t last_change = 0;
+  uint64_t last_reported = 0;
 };
 
 Protocol protocol_of(const Address& address) {
@@ -116,25 +130,42 @@ bool is_bare_repository(const fs::path& folder) {
 struct Repositories::State : std::enable_shared_from_this<State> {
   RepositoryOptions options;
   Guarded<std::shared_ptr<const Credentials>> credentials{std::make_shared<Credentials>()};
-  Guarded<std::map<std::string, std::map<Identity, std::shared_ptr<Answers>>>> by_url;
+  Guarded<std::map<std::string, Repository>> by_url;
+  std::atomic<uint64_t> changes = 0;
 
   std::shared_ptr<const Credentials> current_credentials() { return *credentials.lock(); }
 
-  Snapshot open(Address address) {
+  Snapshot open(Address address, std::string_view named_in) {
     address.url = trim(address.url);
-    const Protocol protocol = protocol_of(address);
-    const std::string key = normalize_url(address.url);
     if (!current_credentials()->is_scoped(address.url, address.project)) address.project.clear();
-    const Identity identity{protocol, address.url, address.project};
-    std::shared_ptr<Answers> answers;
-    {
+    return answers_of({protocol_of(address), address.url, address.project}, named_in)->open(address);
+  }
+
+  std::shared_ptr<Answers> answers_of(const Identity& identity, std::string_view named_in) {
+    const std::string key = normalize_url(identity.url);
+    const auto known = by_url.lock();
+    if (!named_in.empty()) (*known)[normalize_url(named_in)].names.insert(key);
+    auto& spellings = (*known)[key].spellings;
+    const auto found = spellings.find(identity);
+    return found != spellings.end() ? found->second
+                                    : spellings[identity] = std::make_shared<Answers>(remote_for(identity));
+  }
+
+  /// Answers the number of the last change to the repository, or to one that it names.
+  uint64_t refresh(const std::string& key, std::set<std::string>& visited) {
+    if (!visited.insert(key).second) return 0;
+    const Repository before = (*by_url.lock())[key];
+    bool changed = false;
+    for (const auto& [identity, answers] : before.spellings) changed = answers->refresh() || changed;
+    if (changed) {
       const auto known = by_url.lock();
-      const auto found = (*known)[key].find(identity);
-      answers = found != (*known)[key].end()
-                    ? found->second
-                    : (*known)[key][identity] = std::make_shared<Answers>(remote_for(identity));
+      (*known)[key].last_change = ++changes;
+      // Its files will be read again, and may no longer name the same repositories.
+      (*known)[key].names.clear();
     }
-    return answers->open(address);
+    uint64_t last_change = (*by_url.lock())[key].last_change;
+    for (const std::string& other : before.names) last_change = std::max(last_change, refresh(other, visited));
+    return last_change;
   }
 
   std::unique_ptr<Remote> remote_for(const Identity& identity) {
@@ -175,7 +206,7 @@ struct Repositories::State : std::enable_shared_from_this<State> {
     if (Url::parse(url).is_local() && !Url::parse(parent.url).is_local()) {
       throw Error({}, "the submodule at {} may not be a path of this machine", url);
     }
-    return open({.url = url, .revision = commit, .project = parent.project}).tree;
+    return open({.url = url, .revision = commit, .project = parent.project}, parent.url).tree;
   }
 };
 
@@ -196,27 +227,17 @@ std::optional<std::string> Repositories::url_named(std::string_view name) const 
   return state_->current_credentials()->url_named(name);
 }
 
-Snapshot Repositories::open(const Address& address) {
-  return state_->open(address);
+Snapshot Repositories::open(const Address& address, std::string_view named_in) {
+  return state_->open(address, named_in);
 }
 
 bool Repositories::refresh(std::string_view url) {
-  std::map<Identity, std::shared_ptr<Answers>> spellings;
-  if (const auto known = state_->by_url.lock(); known->contains(normalize_url(url))) {
-    spellings = known->at(normalize_url(url));
-  }
-  bool changed = false;
-  for (const auto& [identity, answers] : spellings) changed = answers->refresh() || changed;
-  return changed;
-}
-
-std::vector<std::string> Repositories::urls() const {
-  std::vector<std::string> urls;
+  const std::string key = normalize_url(url);
+  std::set<std::string> visited;
+  const uint64_t last_change = state_->refresh(key, visited);
   const auto known = state_->by_url.lock();
-  for (const auto& [key, spellings] : *known) {
-    if (!spellings.empty()) urls.push_back(without_credentials(spellings.begin()->first.url));
-  }
-  return urls;
+  uint64_t& reported = (*known)[key].last_reported;
+  return last_change > std::exchange(reported, std::max(reported, last_change));
 }
 
 }  // namespace drover::source

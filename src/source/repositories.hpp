@@ -32,6 +32,7 @@ struct Address {
 struct Snapshot {
   FileTreePtr tree;
   std::string revision;  ///< the commit id, chart version or OCI digest; empty for a folder that is read as it stands
+  std::string content;   ///< for one address, differs whenever the files do
 };
 
 /// The repository answered, and does not have the revision.
@@ -62,15 +63,15 @@ class Repositories {
 
   /// The files at a branch, tag or commit; "" means HEAD. Throws Error, with no position and no credentials.
   /// The answer, or the failure, stays the same until `refresh`, and callers that come together share one fetch.
-  Snapshot open(const Address& address);
+  /// `named_in` is the URL of the repository whose files gave the address, if any.
+  Snapshot open(const Address& address, std::string_view named_in = {});
   Snapshot open(std::string_view url, std::string_view revision) {
     return open({.url = std::string(url), .revision = std::string(revision)});
   }
 
-  /// Asks the repository again. True if `open` now answers differently for a revision that was asked for.
+  /// Asks the repository again, and those that its files name: submodules, remote bases and chart dependencies.
+  /// True if `open` answers differently than at this URL's last refresh, for something that was asked for.
   bool refresh(std::string_view url);
-  /// Every repository that was opened, remote bases and chart dependencies too: the ones to refresh.
-  std::vector<std::string> urls() const;
 
  private:
   struct State;

@@ -101,7 +101,6 @@ TEST_F(Git, KeepsItsAnswerUntilRefreshed) {
   origin.git({"branch", "later"});
   EXPECT_TRUE(repositories.refresh(url));
   EXPECT_EQ(read(repositories, {url, "later"}), "two");
-  EXPECT_THAT(repositories.urls(), ElementsAre(url));
 
   // A revision that went unread between refreshes is still watched.
   EXPECT_FALSE(repositories.refresh(url));
@@ -109,6 +108,15 @@ TEST_F(Git, KeepsItsAnswerUntilRefreshed) {
   origin.commit({{"file", "three"}});
   EXPECT_TRUE(repositories.refresh(url));
   EXPECT_EQ(read(repositories, {url, "later"}), "two");
+}
+
+TEST_F(Git, ReportsAChangeOnceToEachRepositoryThatNamesIt) {
+  const std::vector<std::string> askers{"/one", "/two", url};
+  for (const std::string& asker : askers) repositories.open({url, "main"}, asker);
+  origin.commit();
+  for (const std::string& asker : askers) EXPECT_TRUE(repositories.refresh(asker)) << asker;
+  for (const std::string& asker : askers) EXPECT_FALSE(repositories.refresh(asker)) << asker;
+  EXPECT_FALSE(repositories.refresh("/unrelated"));
 }
 
 TEST_F(Git, FollowsForcePushesAndDeletedBranches) {
