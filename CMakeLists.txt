@@ -18,7 +18,7 @@ foreach(library base value object net source gotemplate schema render fleet kube
   endif()
 endforeach()
 
-foreach(folder support base value object net source gotemplate schema render fleet kube sync cli e2e)
+foreach(folder support base value object net source gotemplate schema render fleet kube sync cli e2e fuzz)
   if(EXISTS ${PROJECT_SOURCE_DIR}/tests/${folder}/CMakeLists.txt)
     add_subdirectory(tests/${folder} EXCLUDE_FROM_ALL)
   endif()

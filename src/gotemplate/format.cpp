@@ -110,6 +110,13 @@ class Printer {
         if (verb_.letter == 'v' && (verb_.plus || syntax)) out_.append(field.name) += ':';
         print(value.dict().get(field.name), depth);
       }
+    } else if (value.type() == Type::Bytes && verb_.letter == 'v' && verb_.width < 0) {
+      // Printing `$` by mistake prints every file of a chart, and real charts do.
+      run_.spend(value.text().size());
+      for (const unsigned char byte : value.text()) {
+        next();
+        out_ += fmt::format_int(byte).c_str();
+      }
     } else {
       for (size_t i = 0; i < (value.is_list() ? value.items().size() : value.text().size()); ++i) {
         next();

@@ -20,6 +20,7 @@ Position advance(const Output::Part& part, std::string_view passed) {
 }
 
 struct LineMap {
+  std::vector<SourcePtr> companions;
   std::vector<Output::Part> parts;
   std::string_view text;
 
@@ -52,10 +53,10 @@ void Output::erase_all(std::string_view unwanted) {
   text = replace_all(text, unwanted, "");
 }
 
-SourcePtr Output::to_source(std::string name, std::string_view piece) const {
+SourcePtr Output::to_source(std::string name, std::string_view piece, std::vector<SourcePtr> companions) const {
   const size_t start = piece.data() - text.data();
   const auto first = std::prev(std::ranges::upper_bound(parts, start, {}, &Part::offset));
-  const auto map = std::make_shared<LineMap>();
+  const auto map = std::make_shared<LineMap>(LineMap{std::move(companions)});
   map->parts.assign(first, std::ranges::upper_bound(parts, start + piece.size(), {}, &Part::offset));
   for (Part& part : map->parts) part.offset -= std::min<uint32_t>(part.offset, start);
   map->parts[0].position = advance(*first, std::string_view(text).substr(first->offset, start - first->offset));

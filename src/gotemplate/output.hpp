@@ -21,7 +21,8 @@ struct Output {
 
   void erase_all(std::string_view unwanted);
   /// A piece of the text and a line break, as a source whose positions lead back to the template while that lives.
-  SourcePtr to_source(std::string name, std::string_view piece) const;
+  /// It keeps `companions` alive.
+  SourcePtr to_source(std::string name, std::string_view piece, std::vector<SourcePtr> companions = {}) const;
 };
 
 }  // namespace drover::gotemplate

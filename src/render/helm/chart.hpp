@@ -52,6 +52,12 @@ class Lazy {
   mutable Guarded<std::optional<T>> value_;
 };
 
+/// The end of a large document, from its `spec` or `data` on.
+struct ParsedTail {
+  SourcePtr source;
+  Value fields;
+};
+
 struct Chart {
   Metadata metadata;
   Defaults defaults;
@@ -66,6 +72,8 @@ struct Chart {
   Lazy<std::vector<Manifest>> crds;
   /// By which subcharts are enabled.
   mutable Guarded<std::map<std::string, std::shared_ptr<const Plan>>> plans;
+  /// From the last render, by template and document. A CRD in a template is mostly the same for every release.
+  mutable Guarded<std::map<std::pair<std::string, size_t>, ParsedTail>> tails;
 };
 
 }  // namespace drover::render::helm

@@ -149,10 +149,15 @@ class Loader {
     return chart;
   }
 
-  static void add_template(Chart& chart, const ChartFile& file) {
+  void add_template(Chart& chart, const ChartFile& file) {
     if (chart.metadata.is_library() && !source::base_name(file.name).starts_with('_')) return;
     auto parsed = attempt({}, [&](Diagnostics&) { return gotemplate::Template(file.source, helm_functions()); });
-    if (parsed.value) chart.bytes += parsed.value->syntax().arena.bytes();
+    const size_t size = parsed.value ? parsed.value->syntax().arena.bytes() : 0;
+    chart.bytes += size;
+    if ((parsed_bytes_ += size) > gotemplate::max_memory) {
+      throw Error(file.source->position(1, 1), "the chart's templates need more than {} MiB",
+                  gotemplate::max_memory >> 20);
+    }
     chart.templates.push_back({file.name, std::move(parsed)});
   }
 
@@ -199,6 +204,7 @@ class Loader {
 
   const FetchChart& fetch_;
   size_t bytes_ = 0;
+  size_t parsed_bytes_ = 0;
   size_t count_ = 0;
 };
 

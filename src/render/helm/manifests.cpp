@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "object/manifest.hpp"
+#include "render/helm/chart.hpp"
 #include "value/yaml.hpp"
 
 namespace drover::render::helm {
@@ -74,6 +75,41 @@ std::vector<std::string_view> split_documents(std::string_view text) {
   return pieces;
 }
 
+/// One map that parses on its own with no warning, or else null.
+Value parse_fields(const Source& source) {
+  const auto outcome = attempt({}, [&](Diagnostics& warnings) { return parse_documents(source, &warnings); });
+  return outcome.diagnostics.empty() && outcome.value->size() == 1 ? outcome.value->front() : Value();
+}
+
+/// Parses only the head of a large document whose tail is as in the last render. If the two halves might mean
+/// something else together, it answers no source.
+Manifest parse_with_known_tail(const Chart& chart, const std::string& path, size_t number,
+                               const gotemplate::Output& output, std::string_view piece) {
+  constexpr size_t large = 8192;
+  constexpr size_t most_documents = 256;
+  const std::string_view start = piece.substr(0, large);
+  const size_t cut = std::min(start.find("\nspec:\n"), start.find("\ndata:\n"));
+  if (piece.size() < large || cut == std::string_view::npos || number >= most_documents) return {path};
+  const std::string_view head_text = piece.substr(0, cut);
+  const std::string_view tail_text = piece.substr(cut + 1);
+  if (head_text.starts_with('{') || contains(head_text, "\n{") || contains(head_text, "\n...")) return {path};
+
+  const SourcePtr head = output.to_source(path, head_text);
+  Value document = parse_fields(*head);
+  if (document.position().column != 1 || document.position_of("apiVersion").column != 1) return {path};
+  ParsedTail tail = (*chart.tails.lock())[{path, number}];
+  if (!tail.source || tail.source->text().size() != tail_text.size() + 1 ||
+      !tail.source->text().starts_with(tail_text)) {
+    tail.source = output.to_source(path, tail_text);
+    tail.fields = parse_fields(*tail.source);
+    (*chart.tails.lock())[{path, number}] = tail;
+  }
+  const size_t fields = document.size() + tail.fields.size();
+  for (const Entry& entry : tail.fields.entries()) document.set(entry);
+  if (tail.fields.empty() || document.size() != fields) return {path};
+  return {path, output.to_source(path, piece, {head, tail.source}), {document}};
+}
+
 bool keeps_hook(const Value& events, const Options& options, Diagnostics& warnings) {
   bool is_test = false;
   for (const std::string_view written : split(events.text(), ',')) {
@@ -110,11 +146,15 @@ std::vector<Value> parse_documents(const Source& source, Diagnostics* warnings) 
   return documents;
 }
 
-void add_manifests(const std::string& path, const gotemplate::Output& output, const Options& options,
-                   std::vector<Manifest>& manifests, Diagnostics& warnings) {
+void add_manifests(const Chart& chart, const std::string& path, const gotemplate::Output& output,
+                   const Options& options, std::vector<Manifest>& manifests, Diagnostics& warnings) {
+  size_t number = 0;
   for (const std::string_view piece : split_documents(output.text)) {
-    Manifest manifest{path, output.to_source(path, piece)};
-    manifest.documents = parse_documents(*manifest.source, &warnings);
+    Manifest manifest = parse_with_known_tail(chart, path, number++, output, piece);
+    if (!manifest.source) {
+      manifest.source = output.to_source(path, piece);
+      manifest.documents = parse_documents(*manifest.source, &warnings);
+    }
     const Value* events =
         manifest.documents.empty() ? nullptr : manifest.documents[0]["metadata"]["annotations"].find("helm.sh/hook");
     manifest.is_hook = events != nullptr;

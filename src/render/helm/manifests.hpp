@@ -9,8 +9,8 @@
 namespace drover::render::helm {
 
 /// Cuts a template's output where Helm does, parses the pieces, and adds those that the options keep. Throws Error.
-void add_manifests(const std::string& path, const gotemplate::Output& output, const Options& options,
-                   std::vector<Manifest>& manifests, Diagnostics& warnings);
+void add_manifests(const Chart& chart, const std::string& path, const gotemplate::Output& output,
+                   const Options& options, std::vector<Manifest>& manifests, Diagnostics& warnings);
 
 /// Helm's install order, with hooks last.
 void sort_manifests(std::vector<Manifest>& manifests);

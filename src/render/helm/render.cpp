@@ -97,7 +97,7 @@ Release render_chart(const ChartPtr& chart, const Options& options, Diagnostics&
       throw Error(plan->files[i].syntax->source->position(1, 1), "the chart prints more than {} MiB",
                   max_output_bytes >> 20);
     }
-    if (!path.ends_with("NOTES.txt")) add_manifests(path, output, options, release.manifests, diagnostics);
+    if (!path.ends_with("NOTES.txt")) add_manifests(*chart, path, output, options, release.manifests, diagnostics);
   }
   sort_manifests(release.manifests);
   if (options.include_crds) {

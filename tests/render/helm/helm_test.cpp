@@ -282,6 +282,26 @@ TEST(Helm, MapsObjectsAndErrorsBackToTemplates) {
   EXPECT_THAT(to_string(error.trace.at(0).location), testing::EndsWith("b.yaml:6:12"));
 }
 
+TEST(Helm, ParsesALargeDocumentTheSameWhenItsTailIsKnown) {
+  const std::string tail = "spec:\n  text: {{ repeat 9000 `a` }}\n  size: {{ .Values.size }}\n";
+  for (const std::string head : {"apiVersion: {{ .Release.Name }}\n", "apiVersion: v1\nspec: lost\n",
+                                 "apiVersion: |+\n  a\n\n", "apiVersion: &a v1\n"}) {
+    const std::string end = contains(head, "&a") ? "  alias: *a\n" : "";
+    const test::Folder folder(chart_with({{"templates/a.yaml", fmt::format("{}{}{}", head, tail, end)}}));
+    const ChartPtr chart = load(folder.path());
+    std::vector<Release> releases;
+    for (const int size : {1, 1, 2}) {
+      releases.push_back(
+          render(chart, {.release = fmt::format("r{}", releases.size()), .values = Value::map({{"size", size}})}));
+    }
+    for (const Release& release : releases) {
+      const Manifest& manifest = release.manifests.at(0);
+      EXPECT_EQ(manifest.documents.at(0), parse_yaml(*manifest.source));
+      EXPECT_EQ(locate(manifest.documents[0]["spec"].position_of("size")).line, std::ranges::count(head, '\n') + 3);
+    }
+  }
+}
+
 TEST(Helm, WarnsOfHelmsSurprises) {
   const test::Folder folder(
       chart_with({{"Chart.yaml", std::string(chart_yaml) + "dependencies: [{name: c, version: 1.0.0}]"},
