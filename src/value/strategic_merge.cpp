@@ -21,10 +21,6 @@ Directive directive_of(const Value& map) {
   throw Error(word->position(), "$patch must be merge, replace or delete");
 }
 
-bool is_directive_item(const Value& item) {
-  return item.size() == 1 && item.contains(directive_key);
-}
-
 /// An item's text under each merge key, with "" where it has none.
 using Identity = std::vector<std::string>;
 
@@ -132,6 +128,9 @@ class Merger {
     if (patch != nullptr && patch->is_null()) return std::nullopt;
     if (target == nullptr || target->is_null()) {
       // What the patch adds is merged with itself, which resolves the nulls and directives inside it.
+      if (patch != nullptr && patch->is_list() && rule != nullptr && !rule->keys.empty() && rule->merges_items) {
+        return Value::list(merge_items(patch->items(), patch->items(), *rule)).at(patch->position());
+      }
       if (patch != nullptr) return patch->is_map() || patch->is_list() ? merge(patch, patch, rule) : *patch;
       if (target == nullptr || (options_.drops_null && options_.drops_null(*target))) return std::nullopt;
       return *target;
@@ -163,7 +162,7 @@ class Merger {
     if (rule == nullptr) rule = rule_for(target);
     if (rule == nullptr && patch != nullptr) rule = rule_for(*patch);
 
-    const Value& base = directive == Directive::Replace ? *patch : target;
+    const Value& base = directive == Directive::Replace || (target.empty() && patch != nullptr) ? *patch : target;
     std::vector<Entry> entries;
     entries.reserve(base.size());
     const auto add = [&](const Value& key, const Value* old, const Value* change) {
@@ -182,13 +181,13 @@ class Merger {
 
   std::optional<Value> merge_list(const Value& target, const Value* patch, const MergeRule& rule) const {
     std::vector<Value> changes;
+    if (patch != nullptr) changes.assign(patch->items().begin(), patch->items().end());
+    // Only the first item with a directive can speak for the list, by having nothing else.
+    const auto marked = std::ranges::find_if(changes, [](const Value& item) { return item.contains(directive_key); });
     Directive directive = Directive::Merge;
-    for (const Value& item : patch == nullptr ? std::span<const Value>() : patch->items()) {
-      if (is_directive_item(item)) {
-        directive = directive_of(item);
-      } else {
-        changes.push_back(item);
-      }
+    if (marked != changes.end() && marked->size() == 1) {
+      directive = directive_of(*marked);
+      changes.erase(marked);
     }
     if (directive == Directive::Delete) return std::nullopt;
     const bool replaces = directive == Directive::Replace || patch == &target;
@@ -237,6 +236,7 @@ class Merger {
       const Value* change = patched.find(identity);
       const Value merged = merge(item, change, &rule).value_or(Value());
       if (merged.empty()) {
+        if (item != nullptr) item->erase(directive_key);
         kept.remove(identity);
         continue;
       }

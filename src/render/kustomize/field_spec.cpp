@@ -21,8 +21,13 @@ constexpr auto sections = std::to_array<std::pair<std::string_view, FieldSpecs F
 });
 
 bool comes_before(const Type& one, const Type& other) {
+  if (one == other) return false;
   const int difference = usual_rank(one.kind) - usual_rank(other.kind);
   return difference != 0 ? difference < 0 : one.sort_text() < other.sort_text();
+}
+
+void sort_by_type(FieldSpecs& specs) {
+  std::ranges::stable_sort(specs, comes_before, &FieldSpec::type);
 }
 
 class FieldVisitor {
@@ -182,7 +187,7 @@ FieldConfig FieldConfig::from(const Value& file) {
   FieldConfig config;
   for (const auto& [name, section] : sections) {
     config.*section = parse_field_specs(file[name]);
-    std::ranges::stable_sort(config.*section, comes_before, &FieldSpec::type);
+    sort_by_type(config.*section);
   }
   for (const Value& reference : file["nameReference"].items()) {
     config.name_references.push_back({Type::from(reference), parse_field_specs(reference["fieldSpecs"])});
@@ -205,18 +210,22 @@ FieldConfig FieldConfig::from_definitions(const Value& file) {
   return std::move(reader.config);
 }
 
-void FieldConfig::merge(const FieldConfig& other) {
-  for (const auto& [name, section] : sections) merge_field_specs(this->*section, other.*section);
-  for (const NameReference& reference : other.name_references) {
-    auto known = std::ranges::find(name_references, reference.target, &NameReference::target);
-    if (known == name_references.end()) {
-      const auto place =
-          std::ranges::upper_bound(name_references, reference.target, comes_before, &NameReference::target);
-      name_references.insert(place, reference);
-    } else {
-      merge_field_specs(known->referrers, reference.referrers);
-    }
+FieldConfig merged(FieldConfig config, const FieldConfig& more) {
+  for (const auto& [name, section] : sections) {
+    merge_field_specs(config.*section, more.*section);
+    sort_by_type(config.*section);
   }
+  std::vector<NameReference>& references = config.name_references;
+  for (const NameReference& reference : more.name_references) {
+    const auto known = std::ranges::find(references, reference.target, &NameReference::target);
+    if (known != references.end()) {
+      merge_field_specs(known->referrers, reference.referrers);
+      continue;
+    }
+    references.insert(std::ranges::upper_bound(references, reference.target, comes_before, &NameReference::target),
+                      reference);
+  }
+  return config;
 }
 
 }  // namespace drover::render::kustomize

@@ -80,9 +80,10 @@ struct FieldConfig {
   static FieldConfig from(const Value& file);
   /// From a `crds` file, which holds OpenAPI definitions by their Go type names.
   static FieldConfig from_definitions(const Value& file);
-
-  void merge(const FieldConfig& other);
 };
+
+/// Sorts by type afterwards, so in the next merge a spec for one kind pushes out the general spec with its path.
+FieldConfig merged(FieldConfig config, const FieldConfig& more);
 
 using FieldConfigPtr = std::shared_ptr<const FieldConfig>;
 

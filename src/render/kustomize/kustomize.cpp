@@ -12,22 +12,17 @@ namespace {
 /// What a kustomization hands to the one that includes it.
 struct Accumulated {
   ResourceSet set;
-  FieldConfigPtr config = default_field_config();
+  FieldConfigPtr config;
   Vars vars;
 
-  void add_config(const FieldConfig& more) {
-    auto merged = std::make_shared<FieldConfig>(*config);
-    merged->merge(more);
-    config = std::move(merged);
+  void add_config(const FieldConfigPtr& more) {
+    const bool plain = more == default_field_config() && (!config || config == more);
+    config = plain ? more : std::make_shared<const FieldConfig>(merged(config ? *config : FieldConfig(), *more));
   }
 
   void add(Accumulated base) {
     set.add_all(std::move(base.set));
-    if (config == default_field_config()) {
-      config = base.config;
-    } else if (base.config != default_field_config()) {
-      add_config(*base.config);
-    }
+    add_config(base.config);
     for (const auto& [name, var] : base.vars) add_var(vars, var);
   }
 };
@@ -108,11 +103,17 @@ class Runner {
   }
 
   void add_configurations(Accumulated& result) const {
+    FieldConfig own;
     for (const Value& path : fields_["configurations"].items()) {
-      result.add_config(FieldConfig::from(conform(layer_.parse_settings(layer_.read(path)), "Configuration")));
+      const Value file = conform(layer_.parse_settings(layer_.read(path)), "Configuration");
+      own = merged(std::move(own), FieldConfig::from(file));
     }
+    result.add_config(fields_["configurations"].empty()
+                          ? default_field_config()
+                          : std::make_shared<const FieldConfig>(merged(*default_field_config(), own)));
     for (const Value& path : fields_["crds"].items()) {
-      result.add_config(FieldConfig::from_definitions(layer_.parse_settings(layer_.read(path))));
+      const Value file = layer_.parse_settings(layer_.read(path));
+      result.add_config(std::make_shared<const FieldConfig>(FieldConfig::from_definitions(file)));
     }
   }
 
@@ -171,7 +172,7 @@ class Runner {
       return fields_[key].empty() && fields_[key].text().empty() ? 0 : 1;
     };
 
-    for (const Value& entry : fields_["patchesStrategicMerge"].items()) apply_merge_patches(layer_, set, entry);
+    apply_merge_patches(layer_, set, fields_["patchesStrategicMerge"]);
     note("PatchStrategicMergeTransformer", given("patchesStrategicMerge"));
     for (const Value& entry : fields_["patches"].items()) apply_patch(layer_, set, entry);
     note("PatchTransformer", fields_["patches"].size());

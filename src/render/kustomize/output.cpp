@@ -104,7 +104,8 @@ std::vector<Value> finish(Build& build, ResourceSet set, const Value& kustomizat
       }
       write_annotations(build, resource, wanted);
       const Value* local = annotations_of(resource.object).find("config.kubernetes.io/local-config");
-      if (local == nullptr || *local == "false") objects.push_back(std::move(resource.object));
+      if (local == nullptr || *local == "false")
+        objects.push_back(build.spellings.rewritten(std::exchange(resource.object, {}), resource.spelled));
     });
   }
   return objects;

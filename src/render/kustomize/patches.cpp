@@ -42,6 +42,7 @@ void merge_into(Build& build, Resource& resource, const Value& patch, const Valu
              return build.spellings.in_style_of(old, replacement, resource.spelled);
            }});
   if (object.is_null()) return;
+  resource.spread_shared_values();
   if (has_notes && !resource.annotations().erase(notes)) resource.history = {};
   if (!retypes) object.set("kind", before["kind"]);
   Value& metadata = object.edit("metadata");
@@ -88,7 +89,8 @@ std::vector<size_t> targets_of(const Layer& layer, ResourceSet& set, const Value
 
 void apply_operations(Build& build, Resource& resource, const Value& operations) {
   const Position position = resource.object.position();
-  resource.object = json_patch(std::move(resource.object), operations);
+  resource.object = json_patch(build.spellings.rewritten(resource.object, resource.spelled), build.spellings.unfolded(operations));
+  resource.shared_values.clear();
   if (!resource.object.is_map()) throw Error(position, "the patch leaves no object");
   resource.spelled = Spelled::AsJson;
   const bool has_notes = !resource.history.names.empty() || resource.history.needs_hash;
@@ -133,9 +135,14 @@ void apply_patch(const Layer& layer, ResourceSet& set, const Value& entry) {
   }
 }
 
-void apply_merge_patches(const Layer& layer, ResourceSet& set, const Value& entry) {
-  for (Resource& patch :
-       layer.parse_resources(is_inline(entry) ? layer.embed(entry, entry.text()) : layer.read(entry))) {
+void apply_merge_patches(const Layer& layer, ResourceSet& set, const Value& entries) {
+  std::vector<Resource> patches;
+  for (const Value& entry : entries.items()) {
+    const SourcePtr source = is_inline(entry) ? layer.embed(entry, entry.text()) : layer.read(entry);
+    std::ranges::move(layer.parse_resources(source), std::back_inserter(patches));
+  }
+  if (patches.empty() && !entries.empty()) throw Error(entries.position(), "these patches are all empty");
+  for (Resource& patch : patches) {
     const size_t index = object_named_by(set, patch);
     merge_into_each(layer.build, set, {index}, std::move(patch), {});
   }

@@ -55,11 +55,9 @@ constexpr auto transformers = std::to_array<Plugin<Transform>>({
      [](auto& layer, auto& set, auto& settings) { apply_json_patch(layer, set, settings, "jsonOp"); }},
     {"PatchStrategicMergeTransformer",
      [](auto& layer, auto& set, auto& settings) {
-       if (settings["paths"].empty() && settings["patches"].text().empty()) {
-         throw Error(settings.position(), "this transformer needs paths or patches");
-       }
-       for (const Value& path : settings["paths"].items()) apply_merge_patches(layer, set, path);
-       apply_merge_patches(layer, set, settings["patches"]);
+       Value entries = settings["paths"].at(settings.position());
+       entries.push_back(settings["patches"]);
+       apply_merge_patches(layer, set, entries);
      }},
     {"PatchTransformer", apply_patch},
     {"PrefixSuffixTransformer", add_affixes},

@@ -1,8 +1,8 @@
 #include <algorithm>
-#include <charconv>
 
 #include "base/text.hpp"
 #include "render/kustomize/layer.hpp"
+#include "source/url.hpp"
 
 namespace drover::render::kustomize {
 namespace {
@@ -17,17 +17,7 @@ bool skip(std::string_view& text, std::string_view prefix) {
 
 std::string query_value(std::string_view query, std::string_view prefix) {
   for (const std::string_view pair : split(query, '&')) {
-    if (!pair.starts_with(prefix)) continue;
-    std::string value;
-    for (size_t i = prefix.size(); i < pair.size(); ++i) {
-      uint8_t byte = pair[i] == '+' ? ' ' : pair[i];
-      if (byte == '%' && i + 2 < pair.size()) {
-        std::from_chars(&pair[i + 1], &pair[i + 2] + 1, byte, 16);
-        i += 2;
-      }
-      value += static_cast<char>(byte);
-    }
-    return value;
+    if (pair.starts_with(prefix)) return source::percent_decode(replace_all(pair.substr(prefix.size()), "+", " "));
   }
   return {};
 }

@@ -121,11 +121,18 @@ class Writer {
       return;
     }
     const std::string text = spliced(field, created);
-    const Value value = field.is_string() ? Value(text) : resolve_plain_scalar(text, YamlDialect::Kustomize);
-    if (!created && value.kind() != field.kind() && !(value.is_number() && field.is_number())) {
+    // An object's own annotations are text, whatever they look like.
+    const bool is_text = field.is_string() || path.text().starts_with("metadata.annotations.");
+    const Position position = contains(text, "\n") ? build_.spellings.position_in_style_of(field, copied_.value.position()) : copied_.value.position();
+    if (created && !is_text) {
+      field = Spellings::plain(text, position);
+      return;
+    }
+    const Value value = is_text ? Value(text) : resolve_plain_scalar(text, YamlDialect::Kustomize);
+    if (!is_text && value.kind() != field.kind() && !(value.is_number() && field.is_number())) {
       throw Error(path.position(), "{} holds {}, and the replacement is not one", path.text(), describe(field.kind()));
     }
-    field = value.at(copied_.value.position());
+    field = value.at(position);
   }
 
   /// A path may go on into JSON or YAML that a string holds. Kustomize applies no delimiter there.
@@ -175,6 +182,7 @@ void apply_replacement(Build& build, ResourceSet& set, const Value& replacement)
       set.edit(index, [&](Resource& resource) {
         const Writer writer(build, copied, target["options"], resource.spelled);
         for (const FieldPath& path : paths) writer.write(resource.object, path, to_string(resource));
+        resource.spread_shared_values();
       });
     }
   }

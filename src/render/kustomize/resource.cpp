@@ -21,9 +21,24 @@ Selector selector_at(const Value& fields, std::string_view key) {
   return fields[key].text().empty() ? Selector() : Selector::parse(fields[key].text(), fields[key].position());
 }
 
-bool matches_as_text(const Selector& selector, Value map) {
+bool matches_as_text(const Selector& selector, const Value& map) {
   if (selector.empty()) return true;
-  return selector.matches(Spellings().texts(std::move(map)));
+  return selector.matches(std::ranges::all_of(map.entries(), &Value::is_string, &Entry::value) ? map : Spellings().texts(map));
+}
+
+bool same_place(Position one, Position other) {
+  return one.source == other.source && one.line == other.line && one.column == other.column;
+}
+
+void find_entries(Value& node, const Value& key, std::vector<Value*>& found) {
+  if (node.is_list()) {
+    for (Value& item : node.edit_items()) find_entries(item, key, found);
+  }
+  if (!node.is_map()) return;
+  for (Entry& entry : node.edit_entries()) {
+    if (same_place(entry.key.position(), key.position()) && entry.key == key) found.push_back(&entry.value);
+    find_entries(entry.value, key, found);
+  }
 }
 
 }  // namespace
@@ -40,6 +55,18 @@ void Resource::identify(Kinds& kinds) {
 void Resource::remember_name() {
   if (history.names.empty() || history.names.back() != current) history.names.push_back(current);
   annotations();
+}
+
+void Resource::spread_shared_values() {
+  for (auto& [key, value] : shared_values) {
+    std::vector<Value*> places;
+    find_entries(object, key, places);
+    const Value before = value;
+    for (const Value* place : places) {
+      if (*place != before) value = *place;
+    }
+    for (Value* place : places) *place = value;
+  }
 }
 
 Value& Resource::annotations() {

@@ -53,7 +53,12 @@ struct Resource {
   History history;
   Spelled spelled = Spelled::AsWritten;
   std::vector<std::string> vars;  ///< those that take their value from it
+  /// Labels and annotations that one transformer added in several places. Kustomize stores each once, so a later change
+  /// to one place, such as `metadata.labels`, changes all, such as a selector. The key's position tells the places.
+  std::vector<Entry> shared_values;
 
+  /// Call after an edit that may have changed one place of a shared value.
+  void spread_shared_values();
   /// Brings `type` and `current` up to date with the object.
   void identify(Kinds& kinds);
   /// Call before a rename, so that the old name still finds it.

@@ -99,19 +99,28 @@ struct Field {
   std::string_view type;
 };
 
-std::optional<Field> find_field(std::string_view shape, std::string_view key) {
-  const auto same_letter = [](char one, char other) { return (one | ' ') == (other | ' '); };
-  for (std::string_view rest = std::ranges::find(shapes, shape, &Shape::name)->fields; !rest.empty();) {
-    const std::string_view word = rest.substr(0, rest.find(' '));
-    rest.remove_prefix(std::min(word.size() + 1, rest.size()));
+void list_fields(std::string_view shape, std::vector<Field>& fields) {
+  for (const std::string_view word : split(std::ranges::find(shapes, shape, &Shape::name)->fields, ' ')) {
     const std::string_view name = word.substr(0, word.find(':'));
     if (word.starts_with('+')) {
-      if (const auto field = find_field(word.substr(1), key)) return field;
-    } else if (std::ranges::equal(name, key, same_letter)) {
-      return Field{name, name == word ? "text" : word.substr(name.size() + 1)};
+      list_fields(word.substr(1), fields);
+    } else {
+      fields.push_back({name, name == word ? "text" : word.substr(name.size() + 1)});
     }
   }
-  return std::nullopt;
+}
+
+bool same_but_for_case(std::string_view one, std::string_view other) {
+  return one.size() == other.size() && (one == other || to_lower(one) == to_lower(other));
+}
+
+Diagnostic unknown_field(const Value& key, std::string_view subject, const std::vector<Field>& fields) {
+  Diagnostic problem = error_at(key.position(), "{} has no field {}", subject, key.text());
+  std::vector<std::string_view> names(fields.size());
+  std::ranges::transform(fields, names.begin(), &Field::name);
+  if (const std::string_view meant = nearest(key.text(), names); !meant.empty())
+    problem.hint = fmt::format("did you mean {}?", meant);
+  return problem;
 }
 
 void require_kind(const Value& value, Value::Kind kind, std::string_view subject) {
@@ -125,12 +134,18 @@ void require_kind(const Value& value, Value::Kind kind, std::string_view subject
 Value conform_value(const Value& value, std::string_view type, std::string_view subject, Diagnostics* warnings);
 
 Value conform_fields(const Value& map, std::string_view shape, std::string_view subject, Diagnostics* warnings) {
+  std::vector<Field> fields;
+  list_fields(shape, fields);
   std::vector<Entry> entries;
   for (const auto& [key, member] : map.entries()) {
-    const std::optional<Field> field = find_field(shape, key.text());
-    if (!field) {
-      if (warnings == nullptr) throw Error(key.position(), "{} has no field {}", subject, key.text());
-      warnings->push_back(warning_at(key.position(), "{} has no field {}, so it has no effect", subject, key.text()));
+    const std::string_view written = key.text();
+    const auto field =
+        std::ranges::find_if(fields, [&](const Field& known) { return same_but_for_case(known.name, written); });
+    if (field == fields.end()) {
+      Diagnostic problem = unknown_field(key, subject, fields);
+      if (warnings == nullptr) throw Error(problem);
+      problem.severity = Severity::Warning;
+      warnings->push_back(std::move(problem));
     } else if (!member.is_null()) {
       entries.push_back(
           {Value(field->name).at(key.position()), conform_value(member, field->type, field->name, warnings)});

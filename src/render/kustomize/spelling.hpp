@@ -26,11 +26,20 @@ class Spellings {
   /// The scalar's text without quotes. Empty for a list, a map, or a null that was left blank.
   std::string text(const Value& value, Spelled spelled = Spelled::AsWritten);
   /// A map of each member's text.
-  Value texts(Value map, Spelled spelled = Spelled::AsWritten);
+  Value texts(const Value& map, Spelled spelled = Spelled::AsWritten);
   /// The replacement as it reads inside the old scalar's quotes, if that has any.
   Value in_style_of(const Value& old, const Value& replacement, Spelled spelled);
   /// The document as it comes out of Kustomize: unquoted dates are full timestamps, and whole numbers are integers.
   Value normalized(const Value& document);
+  /// The object after Kustomize has written it as YAML and read it back. That moves line breaks in `>` strings, and
+  /// makes a blank value an empty string inside `{}` or `[]`, and null elsewhere.
+  Value rewritten(const Value& object, Spelled spelled);
+  /// What a new scalar without quotes or a type reads as. A blank one has no column, and `rewritten` settles it.
+  static Value plain(std::string_view text, Position position);
+  /// The position for a scalar that takes over the style of `old`: its own, unless that would tell another style.
+  Position position_in_style_of(const Value& old, Position own);
+  /// The value, with its strings at positions that no longer say that they are folded.
+  Value unfolded(const Value& value);
 
  private:
   struct File {
@@ -38,9 +47,20 @@ class Spellings {
     std::vector<size_t> line_starts;  ///< filled on first use
   };
 
+  /// A map or list, and those around it.
+  struct Enclosing {
+    const Value& container;
+    const Enclosing* outer;
+  };
+
+  template <class Change>
+  static std::optional<Value> with_scalars(const Value& value, const Enclosing* outer, const Change& change);
+
+  bool can_read(Position position) const;
+  bool is_in_flow(const Enclosing* enclosing);
   std::string_view token_start(const Value& scalar);
   bool is_quoted(const Value& scalar);
-  std::optional<Value> changed_by_reading(const Value& value);
+  bool is_folded(const Value& scalar) { return token_start(scalar).starts_with('>'); }
 
   std::unordered_map<uint32_t, File> files_;
 };

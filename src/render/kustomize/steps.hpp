@@ -24,8 +24,8 @@ std::vector<Resource> generate_chart(const Layer& layer, const Value& settings, 
 // patches.cpp
 /// An entry of `patches`, which may be of either kind.
 void apply_patch(const Layer& layer, ResourceSet& set, const Value& entry);
-/// An entry of `patchesStrategicMerge`: a path or the patch itself.
-void apply_merge_patches(const Layer& layer, ResourceSet& set, const Value& entry);
+/// The entries of `patchesStrategicMerge`: each a path or the patch itself.
+void apply_merge_patches(const Layer& layer, ResourceSet& set, const Value& entries);
 /// An entry of `patchesJson6902`, whose inline text is under `text_field`.
 void apply_json_patch(const Layer& layer, ResourceSet& set, const Value& entry, std::string_view text_field);
 

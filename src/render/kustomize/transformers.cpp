@@ -98,14 +98,31 @@ void add_affix(ResourceSet& set, Affix affix, const Value& text, const FieldSpec
 void set_pairs(ResourceSet& set, const Value& pairs, const FieldSpecs& specs) {
   if (pairs.empty()) return;
   set.edit_all([&](Resource& resource) {
+    std::vector<size_t> times_added(pairs.size());
+    bool overwrote = false;
+    const auto set_in = [&](Value& map) {
+      for (size_t i = 0; i < pairs.size(); ++i) {
+        const Entry& pair = pairs.entries()[i];
+        if (map.contains(pair.key.text())) {
+          map.set(pair.key.text(), pair.value);
+          overwrote = true;
+        } else {
+          map.set(pair);
+          ++times_added[i];
+        }
+      }
+    };
     for (const FieldSpec& spec : specs) {
       if (!spec.type.selects(resource.type)) continue;
       visit_fields(resource.object, spec, Create::Map, [&](Value& field) {
         if (field.is_null()) return;
-        if (!field.is_map())
-          throw Error(field.position(), "{} must be a map, not {}", spec.path, describe(field.kind()));
-        for (const Entry& pair : pairs.entries()) field.set(pair);
+        if (!field.is_map()) throw Error(field.position(), "{} must be a map, not {}", spec.path, describe(field.kind()));
+        set_in(field);
       });
+    }
+    if (overwrote) resource.spread_shared_values();
+    for (size_t i = 0; i < pairs.size(); ++i) {
+      if (times_added[i] > 1 && pairs.entries()[i].key.position()) resource.shared_values.push_back(pairs.entries()[i]);
     }
   });
 }

@@ -9,7 +9,7 @@ namespace {
 
 class Substituter {
  public:
-  explicit Substituter(Vars values) : values_(std::move(values)) {}
+  Substituter(Spellings& spellings, Vars values) : spellings_(spellings), values_(std::move(values)) {}
 
   void substitute_in(Value& field) {
     if (field.is_list()) {
@@ -29,6 +29,7 @@ class Substituter {
  private:
   /// `$(NAME)` alone takes the value's type, `$$` is a dollar, and an unknown name stays as it is.
   void substitute(Value& field) {
+    field = spellings_.unfolded(field);
     const std::string_view text = field.text();
     if (text.find('$') == std::string_view::npos) return;
     std::string out;
@@ -48,7 +49,7 @@ class Substituter {
         used_.insert(found->first);
         const Value& value = found->second;
         if (reference.size() == text.size()) {
-          field = value;
+          field = spellings_.unfolded(value);
           return;
         }
         out += value.kind() == Value::Kind::Float ? format_float(value.number()) : scalar_text(value);
@@ -59,6 +60,7 @@ class Substituter {
     field = Value(out).at(field.position());
   }
 
+  Spellings& spellings_;
   Vars values_;
   std::set<std::string_view> used_;
 };
@@ -115,7 +117,7 @@ void bind_var(ResourceSet& set, const Value& var) {
 
 void substitute_vars(Build& build, ResourceSet& set, const Vars& vars, const FieldSpecs& specs) {
   if (vars.empty()) return;
-  Substituter substituter(read_values(build, set, vars));
+  Substituter substituter(build.spellings, read_values(build, set, vars));
   set.edit_all([&](Resource& resource) {
     for (const FieldSpec& spec : specs) {
       if (!spec.type.selects(resource.type)) continue;
