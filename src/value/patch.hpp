@@ -45,8 +45,8 @@ struct MergeRule {
 struct MergeOptions {
   /// The rule for an object that has an apiVersion and a kind, or a null pointer.
   std::function<const MergeRule*(const Value& object)> rule_for;
-  /// Whether to remove a null that the patch does not mention.
-  std::function<bool(const Value& null)> drops_null;
+  /// What becomes of a map's scalar or null that the patch does not mention. An empty answer removes it.
+  std::function<std::optional<Value>(const Value& scalar)> pass_scalar;
   /// The scalar to store when the patch replaces another.
   std::function<Value(const Value& old, const Value& replacement)> replace_scalar;
 };

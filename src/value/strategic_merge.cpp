@@ -126,14 +126,16 @@ class Merger {
   /// A null pointer stands for an absent value, and so does an empty answer.
   std::optional<Value> merge(const Value* target, const Value* patch, const MergeRule* rule) const {
     if (patch != nullptr && patch->is_null()) return std::nullopt;
+    if (patch == nullptr && target == nullptr) return std::nullopt;
+    if (patch == nullptr && !target->is_map() && !target->is_list()) {
+      return options_.pass_scalar ? options_.pass_scalar(*target) : *target;
+    }
     if (target == nullptr || target->is_null()) {
       // What the patch adds is merged with itself, which resolves the nulls and directives inside it.
-      if (patch != nullptr && patch->is_list() && rule != nullptr && !rule->keys.empty() && rule->merges_items) {
+      if (patch->is_list() && rule != nullptr && rule->merges_items && !rule->keys.empty()) {
         return Value::list(merge_items(patch->items(), patch->items(), *rule)).at(patch->position());
       }
-      if (patch != nullptr) return patch->is_map() || patch->is_list() ? merge(patch, patch, rule) : *patch;
-      if (target == nullptr || (options_.drops_null && options_.drops_null(*target))) return std::nullopt;
-      return *target;
+      return patch->is_map() || patch->is_list() ? merge(patch, patch, rule) : *patch;
     }
     if (patch != nullptr && (patch->is_map() != target->is_map() || patch->is_list() != target->is_list())) {
       throw Error(patch->position(), "cannot merge {} into {}", describe(patch->kind()), describe(target->kind()));

@@ -18,7 +18,8 @@ Value first_values(const Layer& layer, const Value& settings, const Value& file,
     values = parse_yaml(*source, {.dialect = YamlDialect::Kustomize});
   }
   if (values.is_null()) return inline_values;
-  const MergeOptions options{.drops_null = [&](const Value& null) { return layer.build.spellings.text(null).empty(); }};
+  const MergeOptions options{
+      .pass_scalar = [&](const Value& scalar) { return layer.build.spellings.merged(scalar, Spelled::AsWritten); }};
   return settings["valuesMerge"] == "merge" ? strategic_merge(inline_values, values, {})
                                             : strategic_merge(values, inline_values, options);
 }

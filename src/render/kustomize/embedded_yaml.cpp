@@ -104,8 +104,8 @@ class Restyler {
     }
     if (style == '\'') return "'" + replace_all(text, "'", "''") + "'";
     // Words such as `yes` need quotes only in the other dialect.
-    const bool stays_plain =
-        value == old || (needs_quotes(text) && resolve_plain_scalar(text, YamlDialect::Kustomize).is_string());
+    const bool stays_plain = (Spellings::is_untyped(value) && needs_quotes(text)) || value == old ||
+                             (needs_quotes(text) && resolve_plain_scalar(text, YamlDialect::Kustomize).is_string());
     return std::string(stays_plain ? text : trim(to_yaml(value), "\n"));
   }
 
@@ -153,7 +153,8 @@ std::string edit_embedded(const Value& string, Spellings& spellings, const std::
   Value document = old;
   change(document);
   if (trim(text).starts_with('{') || trim(text).starts_with('[')) {
-    return to_json(document, contains(text, "\n") && contains(text, "  ") ? "  " : "");
+    return to_json(spellings.rewritten(document, Spelled::AsJson),
+                   contains(text, "\n") && contains(text, "  ") ? "  " : "");
   }
 
   Restyler restyler(spellings, at);

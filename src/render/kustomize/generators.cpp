@@ -204,11 +204,12 @@ void absorb(const Layer& layer, ResourceSet& set, Resource generated, const Valu
   });
 }
 
-void add_hash_suffixes(ResourceSet& set) {
+void add_hash_suffixes(Build& build, ResourceSet& set) {
   for (const size_t index : set.all()) {
     if (!set[index].history.needs_hash) continue;
-    set.edit(index, [](Resource& resource) {
-      const std::string hashed = resource.current.name + "-" + hash_suffix(resource.object);
+    set.edit(index, [&](Resource& resource) {
+      const std::string hashed =
+          resource.current.name + "-" + hash_suffix(build.spellings.rewritten(resource.object, resource.spelled));
       resource.remember_name();
       Value& name = resource.object.edit("metadata").edit("name");
       name = Value(hashed).at(name.position());

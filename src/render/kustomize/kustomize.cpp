@@ -5,6 +5,7 @@
 #include "render/kustomize/kustomization.hpp"
 #include "render/kustomize/shape.hpp"
 #include "render/kustomize/steps.hpp"
+#include "source/url.hpp"
 
 namespace drover::render::kustomize {
 namespace {
@@ -73,8 +74,8 @@ class Runner {
     const Position position = path.position();
     Kustomization kustomization = load_kustomization(inner, position);
     if ((kustomization.fields["kind"] == "Component") != as_component) {
-      throw Error(position, "{} is {}a Component, so it belongs under {}", path.text(), as_component ? "not " : "",
-                  as_component ? "resources" : "components");
+      throw Error(position, "{} is {}a Component, so it belongs under {}", source::without_credentials(path.text()),
+                  as_component ? "not " : "", as_component ? "resources" : "components");
     }
     try {
       const Runner runner(std::move(inner), std::move(kustomization));
@@ -232,7 +233,7 @@ std::vector<Value> build(source::TreeReader& files, const std::string& folder, c
 
   Accumulated result{ResourceSet(shared.kinds)};
   Runner(top, kustomization).run(result);
-  add_hash_suffixes(result.set);
+  add_hash_suffixes(shared, result.set);
   follow_renames(shared, result.set, result.config->name_references);
   substitute_vars(shared, result.set, result.vars, result.config->vars);
   std::vector<Value> objects = finish(shared, std::move(result.set), kustomization.fields);

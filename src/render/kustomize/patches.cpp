@@ -36,7 +36,7 @@ void merge_into(Build& build, Resource& resource, const Value& patch, const Valu
   Value& object = resource.object = strategic_merge(
       before, patch,
       {.rule_for = [&](const Value& map) { return build.kinds.merge_rule(map["apiVersion"].text(), kind_of(map)); },
-       .drops_null = [&](const Value& null) { return build.spellings.text(null, resource.spelled).empty(); },
+       .pass_scalar = [&](const Value& scalar) { return build.spellings.merged(scalar, resource.spelled); },
        .replace_scalar =
            [&](const Value& old, const Value& replacement) {
              return build.spellings.in_style_of(old, replacement, resource.spelled);
@@ -89,7 +89,8 @@ std::vector<size_t> targets_of(const Layer& layer, ResourceSet& set, const Value
 
 void apply_operations(Build& build, Resource& resource, const Value& operations) {
   const Position position = resource.object.position();
-  resource.object = json_patch(build.spellings.rewritten(resource.object, resource.spelled), build.spellings.unfolded(operations));
+  resource.object =
+      json_patch(build.spellings.rewritten(resource.object, resource.spelled), build.spellings.unfolded(operations));
   resource.shared_values.clear();
   if (!resource.object.is_map()) throw Error(position, "the patch leaves no object");
   resource.spelled = Spelled::AsJson;

@@ -42,7 +42,7 @@ using Transform = void(const Layer& layer, ResourceSet& set, const Value& settin
 constexpr auto transformers = std::to_array<Plugin<Transform>>({
     {"AnnotationsTransformer",
      [](auto&, auto& set, auto& settings) { set_pairs(set, settings["annotations"], specs_of(settings)); }},
-    {"HashTransformer", [](auto&, auto& set, auto&) { add_hash_suffixes(set); }},
+    {"HashTransformer", [](auto& layer, auto& set, auto&) { add_hash_suffixes(layer.build, set); }},
     {"ImageTagTransformer",
      [](auto&, auto& set, auto& settings) { set_images(set, {&settings["imageTag"], 1}, specs_of(settings)); }},
     {"LabelTransformer",

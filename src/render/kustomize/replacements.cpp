@@ -121,13 +121,14 @@ class Writer {
       return;
     }
     const std::string text = spliced(field, created);
-    // An object's own annotations are text, whatever they look like.
-    const bool is_text = field.is_string() || path.text().starts_with("metadata.annotations.");
-    const Position position = contains(text, "\n") ? build_.spellings.position_in_style_of(field, copied_.value.position()) : copied_.value.position();
-    if (created && !is_text) {
-      field = Spellings::plain(text, position);
+    Position position = copied_.value.position() ? copied_.value.position() : path.position();
+    if (created || Spellings::is_untyped(field)) {
+      field = Spellings::untyped(text, position);
       return;
     }
+    position = build_.spellings.position_in_style_of(contains(text, "\n") ? field : Value(), position);
+    // An object's own annotations are text, whatever they look like.
+    const bool is_text = field.is_string() || path.text().starts_with("metadata.annotations.");
     const Value value = is_text ? Value(text) : resolve_plain_scalar(text, YamlDialect::Kustomize);
     if (!is_text && value.kind() != field.kind() && !(value.is_number() && field.is_number())) {
       throw Error(path.position(), "{} holds {}, and the replacement is not one", path.text(), describe(field.kind()));

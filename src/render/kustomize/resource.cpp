@@ -23,7 +23,8 @@ Selector selector_at(const Value& fields, std::string_view key) {
 
 bool matches_as_text(const Selector& selector, const Value& map) {
   if (selector.empty()) return true;
-  return selector.matches(std::ranges::all_of(map.entries(), &Value::is_string, &Entry::value) ? map : Spellings().texts(map));
+  return selector.matches(
+      std::ranges::all_of(map.entries(), &Value::is_string, &Entry::value) ? map : Spellings().texts(map));
 }
 
 bool same_place(Position one, Position other) {

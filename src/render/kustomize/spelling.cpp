@@ -83,7 +83,7 @@ void Spellings::add(const SourcePtr& source) {
 
 bool Spellings::can_read(Position position) const {
   constexpr size_t last_column = (1U << 12) - 1;  // which also stands for every column beyond it
-  return position.column < last_column && files_.contains(position.source);
+  return position.column > 0 && position.column < last_column && files_.contains(position.source);
 }
 
 std::string_view Spellings::rest_of_line(Position position) {
@@ -128,7 +128,8 @@ std::string Spellings::text(const Value& value, Spelled spelled) {
   if (spelled == Spelled::AsWritten && can_read(value.position())) {
     const std::string_view rest = token_start(value);
     const std::string_view token = rest.substr(0, rest.find_first_of(" \t\r,]}"));
-    const bool same = may_be_time ? as_timestamp(token) == value.text() : resolve_plain_scalar(token, YamlDialect::Kustomize) == value;
+    const bool same = may_be_time ? as_timestamp(token) == value.text()
+                                  : resolve_plain_scalar(token, YamlDialect::Kustomize) == value;
     if (same) return std::string(token);
   }
   return value.is_null() ? "null" : scalar_text(value);
@@ -136,13 +137,14 @@ std::string Spellings::text(const Value& value, Spelled spelled) {
 
 Value Spellings::texts(const Value& map, Spelled spelled) {
   std::vector<Entry> entries;
-  for (const auto& [key, value] : map.entries()) entries.push_back({key, unfolded(Value(text(value, spelled)).at(value.position()))});
+  for (const auto& [key, value] : map.entries())
+    entries.push_back({key, unfolded(Value(text(value, spelled)).at(value.position()))});
   return Value::map(std::move(entries)).at(map.position());
 }
 
 Value Spellings::in_style_of(const Value& old, const Value& replacement, Spelled spelled) {
   if (contains(replacement.text(), "\n")) return replacement.at(position_in_style_of(old, replacement.position()));
-  if (!old.is_string() || replacement.is_string()) return replacement;
+  if (!old.is_string() || is_untyped(old) || replacement.is_string()) return replacement;
   const bool quoted =
       needs_quotes(old.text()) || contains(old.text(), "\n") || (spelled == Spelled::AsWritten && is_quoted(old));
   return quoted ? Value(text(replacement)).at(replacement.position()) : replacement;
@@ -164,17 +166,30 @@ Value Spellings::normalized(const Value& document) {
   return with_scalars(document, nullptr, change).value_or(document);
 }
 
-Value Spellings::plain(std::string_view text, Position position) {
-  if (text.empty()) position.column = 0;
-  const std::optional<std::string> timestamp = as_timestamp(text);
-  return (timestamp ? Value(*timestamp) : text.empty() ? Value("") : resolve_plain_scalar(text, YamlDialect::Kustomize)).at(position);
+Value Spellings::untyped(std::string_view text, Position position) {
+  position.column = 0;
+  return Value(text).at(position);
+}
+
+std::optional<Value> Spellings::merged(const Value& scalar, Spelled spelled) {
+  if (scalar.is_null() && text(scalar, spelled).empty()) return std::nullopt;
+  const bool gets_quotes =
+      is_untyped(scalar) && !scalar.text().empty() && needs_quotes(scalar.text()) && !as_timestamp(scalar.text());
+  return gets_quotes ? unfolded(scalar) : scalar;
 }
 
 Value Spellings::rewritten(const Value& object, Spelled spelled) {
   const auto change = [&](const Value& scalar, const Enclosing* outer) -> std::optional<Value> {
     const Position position = scalar.position();
-    if (position && position.column == 0 && scalar == "")
-      return (is_in_flow(outer) ? Value("") : Value()).at(outer->container.position());
+    if (is_untyped(scalar)) {
+      const std::string_view text = scalar.text();
+      const bool gets_quotes = (text.empty() || contains(text, ":")) && is_in_flow(outer);
+      const std::optional<std::string> timestamp = as_timestamp(text);
+      const Value read = gets_quotes ? scalar
+                         : timestamp ? *timestamp
+                                     : resolve_plain_scalar(text, YamlDialect::Kustomize);
+      return normalized(read.at({})).at(position_in_style_of({}, position));
+    }
     if (scalar.is_null() && text(scalar, spelled).empty() && is_in_flow(outer)) return Value("").at(position);
     if (!contains(scalar.text(), "\n") || !is_folded(scalar)) return std::nullopt;
     return Value(refolded(scalar.text())).at(position_in_style_of({}, position));
@@ -184,13 +199,14 @@ Value Spellings::rewritten(const Value& object, Spelled spelled) {
 
 Position Spellings::position_in_style_of(const Value& old, Position own) {
   if (is_folded(old)) return old.position();
+  if (own && own.column == 0) own.column = 1;
   while (is_folded(Value().at(own))) ++own.column;
   return own;
 }
 
 Value Spellings::unfolded(const Value& value) {
   const auto change = [this](const Value& scalar, const Enclosing* /*outer*/) -> std::optional<Value> {
-    if (!contains(scalar.text(), "\n") || !is_folded(scalar)) return std::nullopt;
+    if (!is_untyped(scalar) && !(contains(scalar.text(), "\n") && is_folded(scalar))) return std::nullopt;
     return scalar.at(position_in_style_of({}, scalar.position()));
   };
   return with_scalars(value, nullptr, change).value_or(value);

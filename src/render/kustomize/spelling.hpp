@@ -34,11 +34,16 @@ class Spellings {
   /// The object after Kustomize has written it as YAML and read it back. That moves line breaks in `>` strings, and
   /// makes a blank value an empty string inside `{}` or `[]`, and null elsewhere.
   Value rewritten(const Value& object, Spelled spelled);
-  /// What a new scalar without quotes or a type reads as. A blank one has no column, and `rewritten` settles it.
-  static Value plain(std::string_view text, Position position);
+  /// A new scalar that has text but no type yet, until `rewritten` reads it or `merged` quotes it. It has no column.
+  static Value untyped(std::string_view text, Position position);
+  static bool is_untyped(const Value& value) {
+    return value.is_string() && value.position() && value.position().column == 0;
+  }
+  /// The scalar after a strategic merge has passed over it, which removes a blank one.
+  std::optional<Value> merged(const Value& scalar, Spelled spelled);
   /// The position for a scalar that takes over the style of `old`: its own, unless that would tell another style.
   Position position_in_style_of(const Value& old, Position own);
-  /// The value, with its strings at positions that no longer say that they are folded.
+  /// The value, with its strings at positions that no longer say that they are folded or untyped.
   Value unfolded(const Value& value);
 
  private:

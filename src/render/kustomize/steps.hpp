@@ -16,7 +16,7 @@ Resource generate_data(const Layer& layer, std::string_view kind, const Value& s
 Resource generate_cloud_account(const Layer& layer, const Value& settings);
 /// Adds a generated object, or lets it merge with or replace an earlier one, as `behavior` says.
 void absorb(const Layer& layer, ResourceSet& set, Resource generated, const Value& behavior);
-void add_hash_suffixes(ResourceSet& set);
+void add_hash_suffixes(Build& build, ResourceSet& set);
 
 // charts.cpp
 std::vector<Resource> generate_chart(const Layer& layer, const Value& settings, const Value& globals);

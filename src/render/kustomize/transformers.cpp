@@ -116,7 +116,8 @@ void set_pairs(ResourceSet& set, const Value& pairs, const FieldSpecs& specs) {
       if (!spec.type.selects(resource.type)) continue;
       visit_fields(resource.object, spec, Create::Map, [&](Value& field) {
         if (field.is_null()) return;
-        if (!field.is_map()) throw Error(field.position(), "{} must be a map, not {}", spec.path, describe(field.kind()));
+        if (!field.is_map())
+          throw Error(field.position(), "{} must be a map, not {}", spec.path, describe(field.kind()));
         set_in(field);
       });
     }
