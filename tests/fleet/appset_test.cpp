@@ -224,6 +224,15 @@ spec: {project: default, destination: {}, source: {repoURL: x}, syncPolicy: {aut
   EXPECT_EQ(locate(application["spec"].position_of("syncPolicy")).line, 5);
 }
 
+TEST_F(Sets, PatchesReplaceListsAndKeepEmptyMaps) {
+  const std::string patch = R"(templatePatch: '{kind: Secret, spec: {syncPolicy: {automated: {}, syncOptions: [A=b]},
+  source: {$patch: replace, repoURL: z}}}')";
+  const Value application = generate({list("{id: a}"), "a", "old", patch}).applications.value.value().at(0);
+  EXPECT_EQ(kind_of(application), "Application");
+  EXPECT_EQ(application["spec"], yaml("{project: default, destination: {}, source: {repoURL: z}, "
+                                      "syncPolicy: {automated: {}, syncOptions: [A=b]}}"));
+}
+
 TEST_F(Sets, PassOtherEnginesTagsInHelmValuesWithAWarning) {
   const auto [applications, diagnostics] =
       generate({list("{id: a}, {id: b}"), "{{id}}", "",

@@ -9,6 +9,7 @@
 #include "fleet/unimplemented.hpp"
 #include "object/identity.hpp"
 #include "schema/schema.hpp"
+#include "value/patch.hpp"
 
 namespace drover::fleet {
 namespace appset {
@@ -47,15 +48,14 @@ Value apply_patch(const Value& application, const Value& text) {
   const Value patch = parse_embedded(text.string(), text.position());
   if (patch.is_null()) return application;
   if (!patch.is_map()) throw Error(text.position(), "templatePatch must give a map, not {}", describe(patch.kind()));
-  Value patched = overlay(application, patch, Overlay::Patch);
-  // Of an Application's lists, a strategic merge joins only this one.
-  if (patch["metadata"]["finalizers"].is_list()) {
-    for (const Value& finalizer : application["metadata"]["finalizers"].items()) {
-      if (lists(patch["metadata"]["finalizers"], finalizer.text())) continue;
-      patched.edit("metadata").edit("finalizers").push_back(finalizer);
-    }
-  }
-  // A patch is text that parameters can steer, so it may not choose the project.
+  // Of an Application's lists, only the finalizers are joined.
+  static const MergeRule finalizers{.merges_items = true};
+  static const MergeRule metadata{.members = {{"finalizers", &finalizers}}};
+  static const MergeRule whole{.members = {{"metadata", &metadata}}};
+  const auto rule_for = [](const Value& object) { return kind_of(object) == "Application" ? &whole : nullptr; };
+  Value patched = strategic_merge(application, patch, {.rule_for = rule_for});
+  // A patch is text that parameters can steer, so it may choose neither the kind nor the project.
+  for (const std::string_view key : {"apiVersion", "kind"}) patched.set(key, application[key]);
   patched.edit("spec").set(*application["spec"].find_entry("project"));
   return patched;
 }
@@ -63,6 +63,8 @@ Value apply_patch(const Value& application, const Value& text) {
 Value make_application(Generation& generation, const Value& pattern, const Value& row) {
   const Value& set = generation.result.set;
   Value application = generation.templating.fill(pattern, row);
+  application.set("apiVersion", set["apiVersion"]);
+  application.set("kind", "Application");
   // Argo CD adds no finalizer for a row without parameters.
   if (!generation.result.policy.preserve_resources && application["metadata"]["finalizers"].empty() && !row.empty()) {
     application.edit("metadata").set("finalizers", Value::list({cascade_finalizer}));
@@ -70,8 +72,6 @@ Value make_application(Generation& generation, const Value& pattern, const Value
   if (const Value& patch = set["spec"]["templatePatch"]; patch.is_string()) {
     application = apply_patch(application, generation.templating.fill_patch(patch, row));
   }
-  application.set("apiVersion", set["apiVersion"]);
-  application.set("kind", "Application");
   application.edit("metadata").set("namespace", set["metadata"]["namespace"]);
   if (const Diagnostics errors = schema::validate(application); !errors.empty()) throw Error(errors.front());
   return application;

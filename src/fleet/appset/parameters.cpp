@@ -49,18 +49,11 @@ Value flatten(const Value& row) {
 }
 
 Value overlay(Value base, const Value& top, Overlay rule) {
-  if (!top.is_map()) return top;
-  const bool patching = rule == Overlay::Patch;
-  if (!base.is_map() || (patching && top["$patch"] == "replace")) base = Value::map().at(top.position());
+  if (!top.is_map() || !base.is_map()) return top;
   for (const auto& [key, value] : top.entries()) {
-    if (patching && key == "$patch" && value == "replace") continue;
-    if (patching && (value.is_null() || value["$patch"] == "delete")) {
-      base.erase(key.text());
-    } else if (rule != Overlay::NonEmpty || !is_unset(value) || !base.contains(key.text())) {
-      const Entry* below = base.find_entry(key.text());
-      const bool merges = below != nullptr && below->value.is_map() && value.is_map();
-      base.set({merges ? below->key : key, overlay(base[key.text()], value, rule)});
-    }
+    const Value below = base[key.text()];
+    if (rule == Overlay::NonEmpty && is_unset(value) && !below.is_null()) continue;
+    base.set({key, overlay(below, value, rule)});
   }
   return base;
 }

@@ -16,7 +16,6 @@ Value flatten(const Value& row);
 enum class Overlay : uint8_t {
   All,       ///< every value of the top one wins
   NonEmpty,  ///< null, false, 0, "" and an empty list count as not set
-  Patch,     ///< null removes, and `$patch` may replace or remove a map
 };
 
 /// Merges maps at every depth. Anything else in `top` replaces what `base` has.
