@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <charconv>
 
 #include "base/text.hpp"
@@ -33,6 +34,8 @@ class Place {
     const size_t slash = pointer_.text().find('/');
     if (slash == std::string_view::npos) fail("a path starts with a slash");
     std::vector<std::string> steps = *parse_pointer(pointer_.text().substr(slash));
+    if (steps.size() > max_yaml_depth)
+      throw Error(pointer_.position(), "this path has more than {} steps", max_yaml_depth);
     last_ = std::move(steps.back());
     steps.pop_back();
     for (const std::string& step : steps) {

@@ -1,5 +1,6 @@
 #include "render/kustomize/field_path.hpp"
 
+#include <algorithm>
 #include <charconv>
 
 #include "base/text.hpp"

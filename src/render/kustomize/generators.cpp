@@ -29,15 +29,12 @@ Entry entry_at(Position position, std::string_view key, std::string_view value) 
 }
 
 void read_env_file(const Layer& layer, const Value& path, bool secret, std::vector<Entry>& pairs) {
-  SourcePtr source = layer.read(path);
+  const SourcePtr source = secret ? layer.conceal(layer.read(path)) : layer.read(path);
   std::string_view text = source->text();
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-  // Positions in a Secret's file lead to a source of the same name that has no text, so nothing can quote it.
-  const SourcePtr shown = secret ? Source::make(source->name(), "") : source;
-  if (secret) layer.files.footprint().keep(shown);
   size_t number = 0;
   for (std::string_view line : split(text, '\n')) {
-    const Position position = shown->position(++number, 1);
+    const Position position = source->position(++number, 1);
     if (!is_utf8(line)) throw Error(position, "this line is not UTF-8");
     if (line.ends_with('\r')) line.remove_suffix(1);
     line.remove_prefix(std::min(line.find_first_not_of(" \t\r\v\f"), line.size()));

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "render/kustomize/steps.hpp"
 
 namespace drover::render::kustomize {

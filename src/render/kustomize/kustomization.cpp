@@ -1,5 +1,7 @@
 #include "render/kustomize/kustomization.hpp"
 
+#include <algorithm>
+
 #include "render/kustomize/shape.hpp"
 #include "source/path.hpp"
 

@@ -1,5 +1,6 @@
 #include "render/kustomize/layer.hpp"
 
+#include <algorithm>
 #include <filesystem>
 
 #include "base/text.hpp"
@@ -95,7 +96,17 @@ SourcePtr Layer::read(const Value& path) const {
     error.hint = "move the file, or give its folder a kustomization and name that as a resource";
     throw Error(error);
   }
-  return files.read(file, path.position());
+  SourcePtr source = files.read(file, path.position());
+  return contains(source->text(), "SecretGenerator") ? conceal(source) : source;
+}
+
+SourcePtr Layer::conceal(const SourcePtr& source) const {
+  const auto origin_of_line = [empty = Source::make(source->name(), "")](int line, int column) {
+    return empty->position(line, column);
+  };
+  SourcePtr concealed = Source::make(source->name(), source->text(), origin_of_line);
+  files.footprint().keep(concealed);
+  return concealed;
 }
 
 SourcePtr Layer::embed(const Value& string, std::string_view text) const {

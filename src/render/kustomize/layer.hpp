@@ -55,6 +55,8 @@ struct Layer {
 
   /// The file that the string names, within the load restriction.
   SourcePtr read(const Value& path) const;
+  /// The same text, with positions that name the file and line but that no message can quote.
+  SourcePtr conceal(const SourcePtr& source) const;
   /// YAML that is written inside a string. Its positions lead to the file that holds the string.
   SourcePtr embed(const Value& string, std::string_view text) const;
   /// One of Kustomize's own formats.

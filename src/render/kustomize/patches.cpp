@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "base/text.hpp"
 #include "object/identity.hpp"
 #include "render/kustomize/steps.hpp"

@@ -1,5 +1,8 @@
 #include "render/kustomize/spelling.hpp"
 
+#include <algorithm>
+#include <array>
+#include <chrono>
 #include <cmath>
 
 #include <re2/re2.h>
@@ -144,9 +147,10 @@ Value Spellings::texts(const Value& map, Spelled spelled) {
 
 Value Spellings::in_style_of(const Value& old, const Value& replacement, Spelled spelled) {
   if (contains(replacement.text(), "\n")) return replacement.at(position_in_style_of(old, replacement.position()));
-  if (!old.is_string() || is_untyped(old) || replacement.is_string()) return replacement;
-  const bool quoted =
-      needs_quotes(old.text()) || contains(old.text(), "\n") || (spelled == Spelled::AsWritten && is_quoted(old));
+  if (!old.is_string() || is_untyped(old)) return replacement;
+  const bool as_written = spelled == Spelled::AsWritten;
+  if (as_written && text(old) != old.text()) return replacement;  // a date without quotes
+  const bool quoted = needs_quotes(old.text()) || contains(old.text(), "\n") || (as_written && is_quoted(old));
   return quoted ? Value(text(replacement)).at(replacement.position()) : replacement;
 }
 

@@ -123,6 +123,7 @@ void substitute_vars(Build& build, ResourceSet& set, const Vars& vars, const Fie
       if (!spec.type.selects(resource.type)) continue;
       visit_fields(resource.object, spec, Create::Nothing, [&](Value& field) { substituter.substitute_in(field); });
     }
+    resource.spread_shared_values();
   });
   for (const auto& [name, var] : vars) {
     if (!substituter.used(name))

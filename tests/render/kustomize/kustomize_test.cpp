@@ -152,6 +152,13 @@ TEST(Kustomize, NeverQuotesTheInputOfASecret) {
   EXPECT_EQ(location.excerpt, "");
   EXPECT_THAT(Project({{"top/kustomization.yaml", kustomization}, {"top/a.env", "hunter2\nhunter2\n"}}).failure(),
               EndsWith("a.env:2:1: this key is given twice"));
+
+  Project plugin(
+      {{"top/kustomization.yaml", "generators: [a.yaml]"},
+       {"top/a.yaml", "{apiVersion: builtin, kind: SecretGenerator, metadata: {name: a},\n literals: [PIN=1]}"}});
+  const Location literal = locate(plugin.build()[0]["data"]["PIN"].position());
+  EXPECT_THAT(to_string(literal), EndsWith("a.yaml:2:13"));
+  EXPECT_EQ(literal.excerpt, "");
 }
 
 TEST(Kustomize, WarnsOfAReferenceThatMissesItsHashSuffix) {
