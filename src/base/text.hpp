@@ -24,6 +24,9 @@ inline std::string_view without_bom(std::string_view text) {
   return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
 }
 
+/// With control characters spelled out, so that others' text cannot forge a line or steer a terminal.
+std::string printable(std::string_view text);
+
 /// "1 cluster", "3 clusters".
 std::string count_of(size_t count, std::string_view noun);
 

@@ -117,10 +117,9 @@ class Expander {
   }
 
   void use_credentials() {
-    std::vector<Value> secrets = hub_.all(HubKind::Secret, options_.hub_namespace);
-    std::erase_if(secrets, [](const Value& secret) { return labels_of(secret)[secret_type_label] == "cluster"; });
-    if (secrets == credentials_) return;
-    credentials_ = std::move(secrets);
+    std::vector<Value> credentials = credentials_in(hub_, options_.hub_namespace);
+    if (credentials == credentials_) return;
+    credentials_ = std::move(credentials);
     credential_warnings_ = repositories_.set_credentials(credentials_);
     std::erase_if(yields_, [](const auto& entry) { return !entry.second.rendered.value; });
   }

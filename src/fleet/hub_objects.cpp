@@ -136,4 +136,13 @@ std::vector<Value> HubObjects::all(HubKind kind, std::string_view ns) const {
   return result;
 }
 
+std::vector<Value> credentials_in(const HubObjects& hub, std::string_view hub_namespace) {
+  std::vector<Value> objects = hub.all(HubKind::Secret, hub_namespace);
+  std::erase_if(objects, [](const Value& secret) { return labels_of(secret)[secret_type_label] == "cluster"; });
+  for (Value& settings : hub.all(HubKind::ConfigMap, hub_namespace)) {
+    if (name_of(settings).starts_with("argocd-")) objects.push_back(std::move(settings));
+  }
+  return objects;
+}
+
 }  // namespace drover::fleet

@@ -85,4 +85,7 @@ class HubObjects {
   std::array<std::map<std::string, Value>, static_cast<size_t>(HubKind::ConfigMap) + 1> objects_;
 };
 
+/// What source::Repositories::set_credentials takes: repository Secrets, and Argo CD's own ConfigMaps.
+std::vector<Value> credentials_in(const HubObjects& hub, std::string_view hub_namespace);
+
 }  // namespace drover::fleet

@@ -1,6 +1,5 @@
 #include "kube/connection.hpp"
 
-#include "base/files.hpp"
 #include "base/text.hpp"
 #include "object/identity.hpp"
 #include "object/secret.hpp"
@@ -14,13 +13,12 @@ std::string decode_pem(const Value& map, std::string_view key) {
   throw Error(map.position_of(key), "{} is not base64", key);
 }
 
-std::optional<Connection> in_cluster_connection(const std::filesystem::path& account) {
-  const std::string host = environment("KUBERNETES_SERVICE_HOST");
+std::optional<Connection> in_cluster_connection(const std::filesystem::path& account, const std::string& host,
+                                                const std::string& port) {
   if (host.empty() || !std::filesystem::exists(account / "token")) return std::nullopt;
   return Connection{
       .name = "in-cluster",
-      .server = fmt::format("https://{}:{}", contains(host, ":") ? "[" + host + "]" : host,
-                            environment("KUBERNETES_SERVICE_PORT")),
+      .server = fmt::format("https://{}:{}", contains(host, ":") ? "[" + host + "]" : host, port),
       .transport = {.authority = read_file(account / "ca.crt")},
       .token_file = account / "token",
   };

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/files.hpp"
 #include "net/http.hpp"
 #include "value/value.hpp"
 
@@ -28,7 +29,9 @@ struct Connection {
 
 /// The Pod's own service account, if this is a Pod.
 std::optional<Connection> in_cluster_connection(
-    const std::filesystem::path& account = "/var/run/secrets/kubernetes.io/serviceaccount");
+    const std::filesystem::path& account = "/var/run/secrets/kubernetes.io/serviceaccount",
+    const std::string& host = environment("KUBERNETES_SERVICE_HOST"),
+    const std::string& port = environment("KUBERNETES_SERVICE_PORT"));
 
 /// From an Argo CD cluster Secret. Throws Error.
 Connection cluster_secret_connection(const Value& secret);

@@ -41,4 +41,8 @@ Resource definitions() {
   return {{"apiextensions.k8s.io", "CustomResourceDefinition"}, "v1", "customresourcedefinitions", false};
 }
 
+Value namespace_object(std::string_view name) {
+  return Value::map({{"apiVersion", "v1"}, {"kind", "Namespace"}, {"metadata", Value::map({{"name", name}})}});
+}
+
 }  // namespace drover::kube

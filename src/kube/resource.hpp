@@ -30,6 +30,8 @@ Resource secrets();
 Resource config_maps();
 Resource definitions();
 
+Value namespace_object(std::string_view name);
+
 inline bool is_definition(const GroupKind& type) {
   return type.is("apiextensions.k8s.io", "CustomResourceDefinition");
 }

@@ -91,8 +91,15 @@ Subscription on_ready(int socket, bool read, bool write, std::function<void(bool
   return watch;
 }
 
-Subscription on_termination(Callback callback) {
-  return call_once_ready(std::make_shared<asio::signal_set>(*loop(), SIGINT, SIGTERM, SIGHUP), std::move(callback));
+bool run_until_terminated(Task<> task) {
+  bool terminated = false;
+  const Subscription signals =
+      call_once_ready(std::make_shared<asio::signal_set>(*loop(), SIGINT, SIGTERM, SIGHUP), [&] { terminated = true; });
+  Task<> running = std::move(task);
+  running.start();
+  run_until([&] { return terminated || running.await_ready(); });
+  if (!terminated) running.await_resume();
+  return !terminated;
 }
 
 }  // namespace drover::net

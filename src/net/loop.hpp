@@ -31,13 +31,14 @@ T run(Task<T> task) {
   return task.await_resume();
 }
 
+/// As `run`, but SIGINT, SIGTERM or SIGHUP cancels the task. False if one did.
+bool run_until_terminated(Task<> task);
+
 /// Calls back for as long as it lives.
 using Subscription = std::shared_ptr<void>;
 
 [[nodiscard]] Subscription after(Duration delay, Callback callback);
 /// Each time that the socket is ready. The socket stays the caller's.
 [[nodiscard]] Subscription on_ready(int socket, bool read, bool write, std::function<void(bool writable)> callback);
-/// On SIGINT, SIGTERM or SIGHUP.
-[[nodiscard]] Subscription on_termination(Callback callback);
 
 }  // namespace drover::net

@@ -59,14 +59,23 @@ Descriptor Daemon::open() const {
   return !started.empty() && process["started"] == started ? std::move(handle) : Descriptor();
 }
 
-void Daemon::stop() const {
-  const Descriptor process = open();
-  if (!process) return;
-  syscall(SYS_pidfd_send_signal, process.get(), SIGKILL, nullptr, 0);
-  pollfd ended{.fd = process.get(), .events = POLLIN};
-  TEMP_FAILURE_RETRY(poll(&ended, 1, -1));
-  siginfo_t reaped{};
-  waitid(P_PIDFD, process.get(), &reaped, WEXITED | WNOHANG);  // in case it is this process's own child
+void Daemon::stop(const std::vector<Daemon>& daemons) {
+  const auto signal = [](const Descriptor& process, int number) {
+    return syscall(SYS_pidfd_send_signal, process.get(), number, nullptr, 0) == 0;
+  };
+  std::vector<Descriptor> killed;
+  for (const Daemon& daemon : daemons) {
+    if (Descriptor process = daemon.open(); process && signal(process, SIGKILL)) killed.push_back(std::move(process));
+  }
+  // An ended process is listed until its parent reaps it, which a container's init may do late or never.
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(5);
+  for (const Descriptor& process : killed) {
+    pollfd ended{.fd = process.get(), .events = POLLIN};
+    TEMP_FAILURE_RETRY(poll(&ended, 1, -1));
+    siginfo_t own_child{};
+    waitid(P_PIDFD, process.get(), &own_child, WEXITED | WNOHANG);
+    while (signal(process, 0) && std::chrono::steady_clock::now() < deadline) poll(nullptr, 0, 10);
+  }
 }
 
 }  // namespace drover::sandbox

@@ -16,11 +16,11 @@ class Daemon {
 
   /// Those defined under a folder.
   static std::vector<Daemon> all_in(const std::filesystem::path& folder);
+  /// Kills them and waits until they have gone.
+  static void stop(const std::vector<Daemon>& daemons);
 
   void define(const std::vector<std::string>& arguments) const;
   void start() const;
-  /// Kills it and waits until it has gone.
-  void stop() const;
   bool running() const { return static_cast<bool>(open()); }
 
   std::filesystem::path log() const { return file(".log"); }

@@ -139,6 +139,7 @@ void Sandbox::require_own_folder() const {
 }
 
 void Sandbox::configure(int clusters, const fs::path& drover) const {
+  for (const std::string_view name : {"etcd", "kube-apiserver", "kube-controller-manager"}) find_program(name);
   Ports ports;
   const std::string etcd = fmt::format("http://127.0.0.1:{}", ports.take());
   const std::string peer = fmt::format("http://127.0.0.1:{}", ports.take());
@@ -225,14 +226,14 @@ net::Task<> Sandbox::up(int clusters, fs::path drover) const {
 
 void Sandbox::down() const {
   require_own_folder();
-  for (const Daemon& daemon : Daemon::all_in(run_)) daemon.stop();
+  Daemon::stop(Daemon::all_in(run_));
   fs::remove_all(run_ / "etcd");
 }
 
 void Sandbox::stop(const std::string& cluster) const {
   require_own_folder();
   kube::Kubeconfig::load(kubeconfig()).connection(cluster);  // refuses an unknown name
-  Daemon(run_ / (cluster + "-apiserver")).stop();
+  Daemon::stop({Daemon(run_ / (cluster + "-apiserver"))});
 }
 
 net::Task<> Sandbox::start(std::string cluster) const {

@@ -1,0 +1,18 @@
+drover_library(cli
+  SOURCES
+    command_line.cpp
+    expand_command.cpp
+    plan_command.cpp
+    plan_report.cpp
+    render_command.cpp
+    sandbox_command.cpp
+    serve_command.cpp
+    terminal.cpp
+    workspace.cpp
+  USES drover_hub drover_sandbox CLI11::CLI11)
+set_source_files_properties(command_line.cpp PROPERTIES COMPILE_DEFINITIONS DROVER_VERSION="${PROJECT_VERSION}")
+
+add_executable(drover main.cpp)
+# The sanitizers bring their own allocator.
+target_link_libraries(drover PRIVATE $<$<NOT:$<BOOL:${DROVER_SANITIZE}>>:mimalloc> drover_cli)
+set_target_properties(drover PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

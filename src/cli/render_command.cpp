@@ -1,0 +1,17 @@
+#include "cli/commands.hpp"
+#include "cli/terminal.hpp"
+#include "cli/workspace.hpp"
+
+namespace drover::cli {
+
+int render_command(const CommonOptions& common) {
+  source::Repositories repositories(repository_options(common, true));
+  render::PathOptions options = common.rendering;
+  options.repositories = &repositories;
+  const Outcome<render::Rendered> rendered = render::render_path(common.paths.at(0), options);
+  if (rendered.value) print_objects(rendered.value->objects, common.format);
+  report(rendered.diagnostics);
+  return rendered.value ? 0 : 1;
+}
+
+}  // namespace drover::cli

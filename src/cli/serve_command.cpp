@@ -1,0 +1,35 @@
+#include "base/text.hpp"
+#include "cli/commands.hpp"
+#include "cli/terminal.hpp"
+#include "cli/workspace.hpp"
+#include "hub/approval.hpp"
+#include "hub/controller.hpp"
+#include "kube/kubeconfig.hpp"
+
+namespace drover::cli {
+namespace {
+
+kube::Connection hub_connection(const CommonOptions& common) {
+  return kube::Kubeconfig::load(common.kubeconfig).connection(common.context);
+}
+
+}  // namespace
+
+int serve_command(const CommonOptions& common, Duration poll) {
+  if (!common.clusters.empty()) throw Error({}, "serve takes no --cluster: it serves the whole fleet");
+  // A controller must not deliver the uncommitted files of wherever it happens to be started.
+  net::run_until_terminated(hub::run_controller({.hub = hub_connection(common),
+                                                 .hub_namespace = common.hub_namespace,
+                                                 .poll = poll,
+                                                 .repositories = repository_options(common, false),
+                                                 .rendering = {.hub_namespace = common.hub_namespace}}));
+  return 0;
+}
+
+int approve_command(const CommonOptions& common, const std::string& name) {
+  kube::Client hub(hub_connection(common));
+  print(fmt::format("Released: {}\n", printable(net::run(hub::approve(hub, common.hub_namespace, name)))));
+  return 0;
+}
+
+}  // namespace drover::cli

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <cstdio>
+#include <string>
+#include <string_view>
+
+#include "net/coordination.hpp"
+#include "value/diagnostic.hpp"
+#include "value/value.hpp"
+
+namespace drover::cli {
+
+enum class Style : uint8_t { Plain = 0, Bold = 1, Dim = 2, Red = 31, Green = 32, Yellow = 33 };
+
+/// Styles text for a terminal, unless NO_COLOR is set. Control characters in it are always spelled out.
+class Palette {
+ public:
+  explicit Palette(std::FILE* stream);
+  std::string operator()(Style style, std::string_view text) const;
+
+ private:
+  bool enabled_;
+};
+
+/// To standard output.
+void print(std::string_view text);
+/// False if some of the output could not be written.
+bool finish_output();
+
+/// To standard error, each with its source line. Those that differ only in their trace are shown once.
+void report(const Diagnostics& diagnostics);
+Value to_value(const Diagnostics& diagnostics);
+
+/// One line on standard error that rewrites itself. It shows only on a terminal.
+class ProgressLine {
+ public:
+  ProgressLine();
+  ProgressLine(const ProgressLine&) = delete;
+  ProgressLine& operator=(const ProgressLine&) = delete;
+  ~ProgressLine();
+
+  void show(std::string text);
+
+ private:
+  void draw();
+
+  bool enabled_;
+  std::string text_;
+  net::Subscription next_draw_;
+};
+
+}  // namespace drover::cli

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "cli/commands.hpp"
+#include "fleet/expand.hpp"
+
+// From the command line to the pipeline's inputs.
+namespace drover::cli {
+
+/// With `use_checkout`, the Git checkout around the working directory stands in for its own remote.
+source::RepositoryOptions repository_options(const CommonOptions& common, bool use_checkout);
+
+/// What the PATH arguments hold. It keeps their positions alive.
+struct Inputs {
+  fleet::HubObjects hub;
+  std::vector<Value> others;  ///< for the hub cluster, as they stand
+  Diagnostics diagnostics;
+  bool complete = true;  ///< false if something could not be read, and might have declared anything
+  std::vector<std::shared_ptr<const void>> sources;
+};
+
+Inputs read_inputs(const CommonOptions& common, source::Repositories& repositories);
+
+/// Which clusters `--cluster` lets through.
+std::function<bool(const fleet::Cluster&)> cluster_filter(const CommonOptions& common);
+/// Reports a `--cluster` that names no cluster.
+void check_cluster_filter(const CommonOptions& common, fleet::Expansion& expansion);
+
+/// As a YAML stream, or as a JSON List.
+void print_objects(const std::vector<Value>& objects, Format format);
+
+}  // namespace drover::cli

@@ -1,0 +1,191 @@
+#include "hub/application_status.hpp"
+
+#include <algorithm>
+
+namespace drover::hub {
+namespace {
+
+using sync::Action;
+using Health = sync::Health::Status;
+
+/// Argo CD leaves empty strings out.
+void set_text(Value& map, std::string_view key, std::string_view text) {
+  if (!text.empty()) map.set(key, text);
+}
+
+Value identify(const sync::Step& step) {
+  Value entry = Value::map({{"kind", step.id.type.kind}, {"name", step.id.name}, {"version", step.resource.version}});
+  set_text(entry, "group", step.id.type.group);
+  set_text(entry, "namespace", step.id.ns);
+  return entry;
+}
+
+void collect_images(const Value& node, std::set<std::string>& images) {
+  for (const auto& [key, child] : node.entries()) {
+    if (key != "containers" && key != "initContainers") collect_images(child, images);
+    for (const Value& container : child.items()) {
+      if (container["image"].is_string()) images.emplace(container["image"].text());
+    }
+  }
+}
+
+Value without(Value map, std::initializer_list<std::string_view> keys) {
+  for (const std::string_view key : keys) map.erase(key);
+  return map;
+}
+
+}  // namespace
+
+StatusBuilder::StatusBuilder(Value application, Time now)
+    : application_(std::move(application)),
+      status_(without(application_["status"], {"conditions"})),
+      now_(format_time(now)) {}
+
+void StatusBuilder::add_condition(std::string_view type, std::string_view message) {
+  constexpr size_t longest = 4000;
+  message = message.substr(0, message.size() > longest ? message.rfind(' ', longest) : longest);
+  const Value& earlier = condition_of(application_, type);
+  const Value& since = earlier["message"] == message ? earlier["lastTransitionTime"] : now_;
+  status_.edit("conditions")
+      .push_back(Value::map({{"lastTransitionTime", since}, {"message", message}, {"type", type}}));
+}
+
+void StatusBuilder::keep_conditions() {
+  status_ = application_["status"];
+}
+
+void StatusBuilder::set_health(Health health) {
+  if (status_["health"]["status"] == to_string(health)) return;
+  status_.set("health", Value::map({{"lastTransitionTime", now_}, {"status", to_string(health)}}));
+}
+
+void StatusBuilder::add_revisions(Value& map, const render::Rendered& rendered) const {
+  if (!application_["spec"]["sources"].empty()) {
+    map.set("revisions", to_list(rendered.revisions));
+  } else if (!rendered.revisions.empty()) {
+    map.set("revision", rendered.revisions.front());
+  }
+}
+
+void StatusBuilder::add_sources(Value& map) const {
+  const Value& spec = application_["spec"];
+  const std::string_view key = spec["sources"].empty() ? "source" : "sources";
+  if (spec.contains(key)) map.set(key, spec[key]);
+}
+
+void StatusBuilder::set_unknown(bool cluster_is_lost) {
+  status_.edit("sync").set("status", "Unknown");
+  if (cluster_is_lost || !status_.contains("health")) set_health(Health::Unknown);
+}
+
+void StatusBuilder::set_compared(const render::Rendered& rendered, const sync::ApplicationPlan& plan,
+                                 const sync::Applied* applied, const sync::LiveState& live) {
+  std::map<ObjectId, Value> resources;
+  std::set<std::string> images;
+  bool synced = true;
+  bool any_live = false;
+  Health worst = Health::Healthy;
+  for (size_t index = 0; index < plan.steps.size(); ++index) {
+    const sync::Step& step = plan.steps[index];
+    const bool done = step.action == Action::Keep || (applied != nullptr && applied->carried_out[index]);
+    const sync::Observed* seen = live.find(step.resource, step.id);
+    const bool going = step.action == Action::Await || (step.action == Action::Delete && done);
+    if (!step.tracked || step.action == Action::Release || (going && seen == nullptr)) continue;
+
+    Value& resource = resources[step.id] = identify(step);
+    const bool agrees = done && step.is_declared();
+    resource.set("status", agrees ? "Synced" : "OutOfSync");
+    if (!step.is_declared()) resource.set("requiresPruning", true);
+    if (step.wave != 0) resource.set("syncWave", step.wave);
+    const bool ignored = annotations_of(step.live)["argocd.argoproj.io/compare-options"] == "IgnoreExtraneous";
+    synced = synced && (agrees || (step.action == Action::Retain && ignored));
+    collect_images(step.desired["spec"], images);
+
+    if (step.action == Action::Create && !done) {
+      resource.edit("health").set("status", to_string(Health::Missing));
+      continue;
+    }
+    any_live = true;
+    if (const auto health = seen != nullptr ? seen->health : sync::health_of(step.live)) {
+      resource.edit("health").set("status", to_string(health->status));
+      set_text(resource.edit("health"), "message", health->message);
+      worst = std::max(worst, health->status);
+    }
+  }
+  set_health(any_live || resources.empty() ? worst : Health::Missing);
+
+  Value sync = Value::map({{"status", synced ? "Synced" : "OutOfSync"}});
+  add_revisions(sync, rendered);
+  sync.edit("comparedTo").set("destination", application_["spec"]["destination"]);
+  add_sources(sync.edit("comparedTo"));
+  status_.set("sync", sync);
+  status_.set("resources", Value::list());
+  for (auto& [id, resource] : resources) status_.edit("resources").push_back(std::move(resource));
+  status_.set("summary", images.empty() ? Value::map() : Value::map({{"images", to_list(images)}}));
+  status_.set("controllerNamespace", namespace_of(application_));
+  set_text(status_, "sourceType", rendered.source_type);
+}
+
+void StatusBuilder::set_operation(const Value& operation, const render::Rendered& rendered,
+                                  const sync::ApplicationPlan& plan, const sync::Applied& applied) {
+  using State = sync::Applied::State;
+  const Value earlier = status_["operationState"];
+  const bool continues = earlier["phase"] == "Running";
+
+  Value result = Value::map({{"revision", ""}});
+  add_revisions(result, rendered);
+  add_sources(result);
+  if (continues && without(earlier["syncResult"], {"resources"}) == result) result = earlier["syncResult"];
+  for (size_t index = 0; index < plan.steps.size(); ++index) {
+    if (!applied.carried_out[index]) continue;
+    const sync::Step& step = plan.steps[index];
+    Value resource = identify(step);
+    resource.set("group", step.id.type.group);
+    resource.set("namespace", step.id.ns);
+    resource.set("status", step.action == Action::Delete ? "Pruned" : "Synced");
+    resource.set("syncPhase", "Sync");
+    if (!continues || std::ranges::count(result["resources"].items(), resource) == 0) {
+      result.edit("resources").push_back(resource);
+    }
+  }
+
+  Value state = Value::map(
+      {{"operation", operation}, {"startedAt", continues ? earlier["startedAt"] : now_}, {"syncResult", result}});
+  if (applied.state == State::Waiting) {
+    state.set("phase", "Running");
+    state.set("message", "waiting for " + applied.waiting_for);
+  } else {
+    state.set("phase", applied.state == State::Done ? "Succeeded" : "Failed");
+    state.set("message", applied.state == State::Done ? "successfully synced" : describe_errors(applied.diagnostics));
+    state.set("finishedAt", now_);
+  }
+  const bool same_failure =
+      applied.state == State::Failed && operation["initiatedBy"]["automated"].boolean() &&
+      without(state, {"startedAt", "finishedAt"}) == without(earlier, {"startedAt", "finishedAt"});
+  if (!same_failure) status_.set("operationState", state);
+
+  const auto is_heal = [](const sync::Step& step) { return !step.writes() || step.drift || !step.tracked; };
+  const bool only_healed = operation["initiatedBy"]["automated"].boolean() && std::ranges::all_of(plan.steps, is_heal);
+  if (applied.state == State::Done && (continues || !only_healed)) add_history(state, rendered);
+}
+
+void StatusBuilder::add_history(const Value& state, const render::Rendered& rendered) {
+  std::vector<Value>& history = status_.edit("history").edit_items();
+  Value entry = Value::map({{"deployStartedAt", state["startedAt"]},
+                            {"deployedAt", now_},
+                            {"id", history.empty() ? 0 : history.back()["id"].integer() + 1},
+                            {"initiatedBy", state["operation"]["initiatedBy"]}});
+  if (entry["initiatedBy"].is_null()) entry.erase("initiatedBy");
+  add_revisions(entry, rendered);
+  add_sources(entry);
+  history.push_back(entry);
+  const int64_t limit = std::max<int64_t>(application_["spec"]["revisionHistoryLimit"].integer(10), 0);
+  if (std::ssize(history) > limit) history.erase(history.begin(), history.end() - limit);
+}
+
+Value StatusBuilder::finish() {
+  if (status_ != application_["status"]) status_.set("reconciledAt", now_);
+  return status_;
+}
+
+}  // namespace drover::hub

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sync/applier.hpp"
+#include "sync/desired.hpp"
+
+namespace drover::hub {
+
+/// Builds an Application's `status` as Argo CD writes it. Times move only when something else does, so the same
+/// facts give the same status and nothing is written.
+class StatusBuilder {
+ public:
+  StatusBuilder(Value application, Time now);
+
+  void add_condition(std::string_view type, std::string_view message);
+  /// For a pass that learned nothing.
+  void keep_conditions();
+
+  /// Git and the cluster could not be compared.
+  void set_unknown(bool cluster_is_lost);
+  /// `applied` is null if the plan was not carried out.
+  void set_compared(const render::Rendered& rendered, const sync::ApplicationPlan& plan, const sync::Applied* applied,
+                    const sync::LiveState& live);
+  /// `operation` is the request, in the form of an Application's `operation`.
+  void set_operation(const Value& operation, const render::Rendered& rendered, const sync::ApplicationPlan& plan,
+                     const sync::Applied& applied);
+
+  Value finish();
+
+ private:
+  void set_health(sync::Health::Status health);
+  void add_revisions(Value& map, const render::Rendered& rendered) const;
+  void add_sources(Value& map) const;
+  void add_history(const Value& state, const render::Rendered& rendered);
+
+  Value application_;
+  Value status_;
+  Value now_;
+};
+
+}  // namespace drover::hub

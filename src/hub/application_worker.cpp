@@ -1,0 +1,383 @@
+#include "hub/application_worker.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "fleet/expand.hpp"
+#include "hub/approval.hpp"
+#include "hub/log.hpp"
+#include "sync/cluster_facts.hpp"
+#include "sync/tracking.hpp"
+
+namespace drover::hub {
+namespace {
+
+using namespace std::chrono_literals;
+using fleet::HubKind;
+using State = sync::Applied::State;
+
+constexpr std::string_view refresh_annotation = "argocd.argoproj.io/refresh";
+/// For what no watch reports: a kind that is yet to be served, or the contents of a held namespace.
+constexpr auto look_again_after = 15s;
+
+/// The Applications and sets above an Application, from the root down.
+std::vector<std::string> lineage_of(const Value& application, const fleet::HubObjects& hub) {
+  std::vector<std::string> lineage{fleet::owner_name(application)};
+  for (const Value* object = &application;;) {
+    const Value set = controller_of(*object, "ApplicationSet");
+    const std::string parent = sync::owner_of(*object);
+    object = set.is_map() ? hub.find(HubKind::ApplicationSet, namespace_of(*object), set["name"].text())
+                          : hub.find(HubKind::Application, namespace_of(*object), parent.substr(parent.find('/') + 1));
+    if (object == nullptr || std::ranges::count(lineage, fleet::owner_name(*object)) > 0) break;
+    lineage.insert(lineage.begin(), fleet::owner_name(*object));
+  }
+  lineage.pop_back();
+  return lineage;
+}
+
+void check_for_cycle(const sync::Delivery& delivery, Diagnostics& diagnostics) {
+  if (!delivery.target.cluster.is_hub) return;
+  for (const Value& object : delivery.rendered.objects) {
+    if (!fleet::hub_kind(object)) continue;
+    const std::string name =
+        fleet::owner_name(fleet::with_default_namespace(object, delivery.target.application.destination_namespace));
+    if (std::ranges::count(delivery.lineage, name) > 0) {
+      diagnostics.push_back(
+          error_at(object.position(), "this is a cycle: {} renders {}, from which it comes", delivery.key(), name));
+    } else if (delivery.lineage.size() >= fleet::max_nesting) {
+      diagnostics.push_back(
+          error_at(object.position(), "Applications are nested more than {} deep", fleet::max_nesting));
+    }
+  }
+}
+
+/// Whether the plan could change if another application turned out to want one of its objects, or to let go of it.
+bool depends_on_claims(const sync::ApplicationPlan& plan) {
+  return has_errors(plan.diagnostics) || std::ranges::any_of(plan.steps, [](const sync::Step& step) {
+           return step.action == sync::Action::Delete || !step.hold.empty();
+         });
+}
+
+/// Releases the plan's holds if they are approved, and otherwise reports them. True if any remain.
+bool review_holds(sync::ApplicationPlan& plan, const Value& application, StatusBuilder& status) {
+  constexpr size_t most_named = 5;
+  const std::string token = plan.hold_token();
+  if (is_approved(application, token)) plan.approve();
+  std::string reasons;
+  size_t count = 0;
+  for (const sync::Step& step : plan.steps) {
+    if (step.hold.empty() || count++ >= most_named) continue;
+    reasons +=
+        fmt::format("{}{} {} is held: {}", reasons.empty() ? "" : "; ",
+                    step.action == sync::Action::Delete ? "deleting" : "taking over", to_string(step.id), step.hold);
+  }
+  if (count > most_named) reasons += fmt::format("; and {} more", count - most_named);
+  if (count > 0) status.add_condition(held_condition, hold_message(application, reasons, token));
+  return count > 0;
+}
+
+/// A requested sync is always of the whole application, at its target revision.
+void check_operation(const Value& operation, const render::Rendered& rendered, Diagnostics& diagnostics) {
+  for (const auto& [key, value] : operation["sync"].entries()) {
+    const bool is_default = value == false || value == "" || (value.is_list() && value.empty());
+    const bool is_current = key == "revision" && (value == "HEAD" || lists(to_list(rendered.revisions), value.text()));
+    if (key != "prune" && key != "syncStrategy" && !is_default && !is_current) {
+      diagnostics.push_back(error_at({}, "operation.sync.{} is not supported", key.text()));
+    }
+  }
+}
+
+}  // namespace
+
+ApplicationWorker::ApplicationWorker(const Services& services, const Value& application)
+    : services_(services),
+      ns_(namespace_of(application)),
+      name_(name_of(application)),
+      key_(fleet::key_of(application)),
+      uid_(uid_of(application)),
+      failures_(1s, 3min),
+      outages_(1s, 30s) {
+  task_.emplace().spawn(run());
+}
+
+Value ApplicationWorker::stored() const {
+  const Value* application = services_.store.objects().find(HubKind::Application, ns_, name_);
+  return application != nullptr && uid_of(*application) == uid_ ? *application : Value();
+}
+
+bool ApplicationWorker::reads(const RepositoryPoller::Repository& repository) const {
+  return std::ranges::any_of(repositories_, [&](const auto& followed) { return followed.get() == &repository; });
+}
+
+void ApplicationWorker::admit(fleet::Admission& admission, const fleet::Clusters& clusters) {
+  const Value application = stored();
+  target_ = admission.admit(application);
+
+  // Even an Application that is not admitted any more must be able to leave its cluster.
+  const auto cluster = attempt({}, [&](Diagnostics&) { return clusters.resolve(application["spec"]["destination"]); });
+  cluster_ = cluster.value ? cluster.value->id() : "";
+  const auto link =
+      attempt({}, [&](Diagnostics&) { return cluster.value ? services_.pool.open(*cluster.value) : nullptr; });
+  if (target_.value && !link.value) target_ = {.diagnostics = link.diagnostics};
+  const auto earlier = std::exchange(link_, link.value.value_or(nullptr));
+  if (earlier && earlier != link_) earlier->claims.forget(key_);
+
+  Followed repositories;
+  if (target_.value) {
+    for (const std::string& url : target_.value->application.repositories)
+      repositories.push_back(services_.poller.follow(url));
+  }
+  repositories_ = std::move(repositories);
+  spec_is_new_ = true;
+  no_sync_before_ = {};
+  render_again();
+}
+
+void ApplicationWorker::render_again() {
+  undeclared_ = link_ ? ClusterLink::expect_claims(link_) : nullptr;
+  must_render_ = true;
+  compare_again();
+}
+
+void ApplicationWorker::compare_again() {
+  must_compare_ = true;
+  wake_.notify();
+}
+
+void ApplicationWorker::wake_at(net::Instant time) {
+  wake_time_ = std::min(wake_time_.value_or(time), time);
+}
+
+net::Task<> ApplicationWorker::retire(std::unique_ptr<ApplicationWorker> worker) {
+  worker->task_.reset();
+  worker->undeclared_.reset();
+  if (!worker->link_) co_return;
+  worker->link_->claims.forget(worker->key_);
+  try {
+    co_await worker->link_->inventory.save(worker->key_, std::nullopt);
+  } catch (const std::exception& error) {
+    log_problem("Application {} is gone, and stays in its cluster's inventory: {}", worker->key_, error.what());
+  }
+}
+
+net::Task<> ApplicationWorker::run() {
+  for (;;) {
+    co_await wake_.wait_until([this] { return must_compare_; }, std::exchange(wake_time_, {}));
+    must_compare_ = false;
+    try {
+      co_await reconcile();
+    } catch (const std::exception& error) {
+      if (!stored().is_null()) log_problem("Application {}: cannot write its status: {}", key_, error.what());
+      wake_at(net::now() + outages_.next());
+    }
+  }
+}
+
+net::Task<> ApplicationWorker::reconcile() {
+  const Value application = stored();
+  if (application.is_null()) co_return;
+  StatusBuilder status(application, current_time());
+  Edit edit(application);
+  if (const Value& refresh = annotations_of(application)[refresh_annotation]; refresh.is_string()) {
+    const Followed repositories = repositories_;
+    co_await net::for_each(repositories, [](const auto& repository) { return repository->refresh(); });
+    edit.set("/metadata/annotations/argocd.argoproj.io~1refresh", refresh, {});
+  }
+
+  try {
+    co_await (is_terminating(application) ? finalize(application, status, edit)
+                                          : compare_and_sync(application, status, edit));
+  } catch (const std::exception& error) {
+    if (!must_render_) undeclared_.reset();
+    status.set_unknown(true);
+    status.add_condition(is_terminating(application) ? "DeletionError" : "ComparisonError", error.what());
+    wake_at(net::now() + outages_.next());
+  }
+
+  const Value written = status.finish();
+  for (const Value& condition : written["conditions"].items()) {
+    if (condition_of(application, condition["type"].text()) == condition) continue;
+    log_problem("Application {}: {}", key_, condition["message"].text());
+  }
+  edit.set("/status", application["status"], written);
+  co_await services_.store.edit(edit);
+}
+
+net::Task<> ApplicationWorker::render() {
+  must_render_ = false;
+  const Outcome<sync::Delivery> earlier = std::exchange(delivery_, {});
+  if (!target_.value) co_return;
+  const fleet::Target target = *target_.value;
+  const Followed repositories = repositories_;
+  render::Request request = fleet::request_for(target);
+  sync::connect_render(request, target, net::Bridge(), [link = std::weak_ptr(link_)] { return std::shared_ptr(link); });
+
+  Outcome<render::Rendered> rendered;
+  {
+    RepositoryPoller::Repository::Turn turn;
+    if (!repositories.empty()) turn = co_await repositories.front()->take_turn();
+    rendered = co_await net::offload([renderer = services_.renderer, request] { return renderer->render(request); });
+  }
+  delivery_.diagnostics = rendered.diagnostics;
+  if (!rendered.value) {
+    // A new Application may name a path that was committed since the last poll.
+    if (std::exchange(spec_is_new_, false)) {
+      co_await net::for_each(repositories, [](const auto& repository) { return repository->refresh(); });
+    }
+    co_return;
+  }
+  spec_is_new_ = false;
+  sync::Delivery delivery{target, std::move(*rendered.value),
+                          lineage_of(target.application.object, services_.store.objects()),
+                          !target.application.cascades || target.application.options.never_delete};
+  check_for_cycle(delivery, delivery_.diagnostics);
+  if (has_errors(delivery_.diagnostics)) co_return;
+  if (!earlier.value || earlier.value->rendered.digest != delivery.rendered.digest) {
+    failures_.reset();
+    no_sync_before_ = {};
+  }
+  delivery_.value = std::move(delivery);
+}
+
+net::Task<> ApplicationWorker::compare_and_sync(const Value& application, StatusBuilder& status, Edit& edit) {
+  while (must_render_) co_await render();
+  const std::shared_ptr<ClusterLink> link = link_;
+  ClusterLink::Undeclared undeclared = std::move(undeclared_);
+  if (!delivery_.value) {
+    status.set_unknown(!link);
+    status.add_condition(target_.value ? "ComparisonError" : "InvalidSpecError",
+                         describe_errors(target_.value ? delivery_.diagnostics : target_.diagnostics));
+    if (target_.value) {
+      // The cause may pass with no commit: the render may have needed its cluster.
+      must_render_ = true;
+      wake_at(net::now() + failures_.next());
+    }
+    co_return;
+  }
+
+  const sync::Delivery& delivery = *delivery_.value;
+  announce(*link, delivery);
+  const Outcome<std::vector<sync::Desired>> desired = co_await declare(*link, delivery);
+  undeclared.reset();
+  if (!desired.value) {
+    status.set_unknown(false);
+    status.add_condition("ComparisonError", describe_errors(desired.diagnostics));
+    wake_at(net::now() + outages_.next());
+    co_return;
+  }
+
+  const Value& requested = application["operation"];
+  const sync::PlanOptions options{.prune = requested.is_map() ? requested["sync"]["prune"].boolean()
+                                                              : delivery.target.application.prune};
+  const bool claims_were_complete = link->claims_are_complete();
+  sync::ApplicationPlan plan = co_await plan_delivery(*link, delivery, *desired.value, options);
+  if (depends_on_claims(plan) && !(claims_were_complete && link->claims_are_complete())) {
+    if (must_render_) undeclared_.reset();  // or it would wait for itself
+    co_await link->await_claims();
+    plan = co_await plan_delivery(*link, delivery, *desired.value, options);
+  }
+  outages_.reset();
+  if (must_render_) {
+    // Its inputs changed meanwhile, so the plan is out of date and the status may as well stay.
+    status.keep_conditions();
+    co_return;
+  }
+  if (review_holds(plan, application, status)) wake_at(net::now() + look_again_after);
+  check_operation(requested, delivery.rendered, plan.diagnostics);
+  co_await carry_out(*link, delivery, plan, application, status, edit);
+}
+
+bool ApplicationWorker::may_sync_automatically(const sync::ApplicationPlan& plan,
+                                               const fleet::Application& application) {
+  const bool git_changed = std::ranges::any_of(
+      plan.steps, [](const sync::Step& step) { return step.writes() && step.tracked && !step.drift; });
+  if (!application.automated || !(git_changed || (application.self_heal && plan.writes()))) return false;
+  if (net::now() < no_sync_before_) {
+    wake_at(no_sync_before_);
+    return false;
+  }
+  // Another controller that keeps changing a field back must not drive both into a hot loop.
+  constexpr int most_quick_heals = 30;
+  heals_in_a_row_ = !git_changed && net::now() < std::max(last_heal_, no_sync_before_) + 1s ? heals_in_a_row_ + 1 : 0;
+  last_heal_ = net::now();
+  if (heals_in_a_row_ >= most_quick_heals) no_sync_before_ = net::now() + look_again_after;
+  return true;
+}
+
+net::Task<> ApplicationWorker::carry_out(ClusterLink& link, const sync::Delivery& delivery,
+                                         const sync::ApplicationPlan& plan, const Value& application,
+                                         StatusBuilder& status, Edit& edit) {
+  const fleet::Application& settings = delivery.target.application;
+  const Value& requested = application["operation"];
+  const Value& earlier = application["status"]["operationState"];
+  const bool syncs = requested.is_map() || may_sync_automatically(plan, settings);
+  if (!syncs && (plan.writes() || has_errors(plan.diagnostics))) {
+    status.set_compared(delivery.rendered, plan, nullptr, link.live);
+    if (has_errors(plan.diagnostics)) {
+      status.add_condition("SyncError", describe_errors(plan.diagnostics));
+    } else if (settings.automated && earlier["phase"] == "Failed") {
+      status.add_condition("SyncError", earlier["message"].text());
+    }
+    co_return;
+  }
+
+  // With nothing to write, this only brings the inventory up to date.
+  const sync::Applied applied = co_await apply(link, plan, {});
+  status.set_compared(delivery.rendered, plan, &applied, link.live);
+  if (syncs || earlier["phase"] == "Running") {
+    const Value automatic = Value::map(
+        {{"initiatedBy", Value::map({{"automated", true}})}, {"sync", Value::map({{"prune", settings.prune}})}});
+    status.set_operation(requested.is_map() ? requested : automatic, delivery.rendered, plan, applied);
+  }
+  if (const auto count = std::ranges::count(applied.carried_out, true); count > 0) {
+    log_event("Application {}: changed {} on {}", key_, count_of(count, "object"), link.name());
+  }
+  if (applied.state == State::Waiting) {
+    wake_at(net::now() + look_again_after);
+    co_return;
+  }
+  if (requested.is_map()) {
+    edit.require("/operation", requested);
+    edit.set("/operation", requested, {});
+  }
+  if (applied.state == State::Failed) {
+    status.add_condition("SyncError", describe_errors(applied.diagnostics));
+    wake_at(no_sync_before_ = net::now() + failures_.next());
+  } else {
+    failures_.reset();
+  }
+}
+
+net::Task<> ApplicationWorker::finalize(const Value& application, StatusBuilder& status, Edit& edit) {
+  must_render_ = false;
+  undeclared_.reset();
+  Diagnostics unsupported;
+  fleet::SyncOptions options = fleet::Application::parse(application, unsupported).options;
+  options.prune_last = false;
+  const Value& finalizers = application["metadata"]["finalizers"];
+  Value remaining = Value::list();
+  for (const Value& finalizer : finalizers.items()) {
+    if (!finalizer.text().starts_with(fleet::cascade_finalizer)) remaining.push_back(finalizer);
+    if (finalizer == fmt::format("{}/background", fleet::cascade_finalizer))
+      options.propagation = fleet::Propagation::Background;
+  }
+  if (remaining.size() == finalizers.size()) co_return;
+
+  if (const std::shared_ptr<ClusterLink> link = link_) {
+    link->claims.declare(key_, {});
+    co_await link->await_claims();
+    sync::ApplicationPlan plan = co_await plan_removal(*link, key_, options);
+    const bool held = review_holds(plan, application, status);
+    const sync::Applied applied = co_await apply(*link, plan, {});
+    if (applied.state == State::Failed) throw Error({}, "{}", describe_errors(applied.diagnostics));
+    status.set_compared({}, plan, &applied, link->live);
+    if (held || applied.state == State::Waiting) co_return wake_at(net::now() + look_again_after);
+    log_event("Application {}: removed from {}", key_, link->name());
+  } else {
+    log_problem("Application {}: its cluster is not registered, so its objects stay there", key_);
+  }
+  edit.require("/metadata/finalizers", finalizers);
+  edit.set("/metadata/finalizers", finalizers, remaining);
+}
+
+}  // namespace drover::hub

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "fleet/project.hpp"
+#include "hub/application_status.hpp"
+#include "hub/cluster_pool.hpp"
+#include "hub/repository_poller.hpp"
+#include "hub/store.hpp"
+#include "sync/planner.hpp"
+
+namespace drover::hub {
+
+/// What the workers share. It outlives them.
+struct Services {
+  Store& store;
+  ClusterPool& pool;
+  RepositoryPoller& poller;
+  std::shared_ptr<render::Renderer> renderer;
+};
+
+/// Keeps one Application's cluster as Git declares it, and its status true.
+///
+/// Each pass makes a fresh plan and never waits for health, so a newer commit always supersedes a stuck one.
+class ApplicationWorker {
+ public:
+  ApplicationWorker(const Services& services, const Value& application);
+
+  /// Takes the Application anew from the store, after a change to it, its project or its cluster.
+  void admit(fleet::Admission& admission, const fleet::Clusters& clusters);
+  /// After a change to a repository.
+  void render_again();
+  /// After a change on the cluster.
+  void compare_again();
+  /// Stops, as the Application is gone. The task forgets its objects, which stay as they are.
+  static net::Task<> retire(std::unique_ptr<ApplicationWorker> worker);
+
+  const std::string& uid() const { return uid_; }
+  const std::string& cluster() const { return cluster_; }
+  const ClusterLink* link() const { return link_.get(); }
+  bool reads(const RepositoryPoller::Repository& repository) const;
+
+ private:
+  Value stored() const;
+  void wake_at(net::Instant time);
+
+  net::Task<> run();
+  net::Task<> reconcile();
+  net::Task<> render();
+  net::Task<> compare_and_sync(const Value& application, StatusBuilder& status, Edit& edit);
+  net::Task<> carry_out(ClusterLink& link, const sync::Delivery& delivery, const sync::ApplicationPlan& plan,
+                        const Value& application, StatusBuilder& status, Edit& edit);
+  net::Task<> finalize(const Value& application, StatusBuilder& status, Edit& edit);
+  bool may_sync_automatically(const sync::ApplicationPlan& plan, const fleet::Application& application);
+
+  const Services& services_;
+  std::string ns_;
+  std::string name_;
+  std::string key_;
+  std::string uid_;
+
+  std::string cluster_;  ///< its Cluster::id, or "" if the destination names none
+  std::shared_ptr<ClusterLink> link_;
+  ClusterLink::Undeclared undeclared_;
+  Followed repositories_;
+  Outcome<fleet::Target> target_;
+  Outcome<sync::Delivery> delivery_;
+
+  bool must_render_ = false;
+  bool must_compare_ = false;
+  bool spec_is_new_ = false;
+  std::optional<net::Instant> wake_time_;
+  net::Instant no_sync_before_;
+  net::Backoff failures_;
+  net::Backoff outages_;
+  net::Instant last_heal_;
+  int heals_in_a_row_ = 0;
+
+  net::Signal wake_;
+  std::optional<net::Scope> task_;
+};
+
+}  // namespace drover::hub

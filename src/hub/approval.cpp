@@ -1,0 +1,43 @@
+#include "hub/approval.hpp"
+
+#include "sync/hub_reader.hpp"
+#include "value/diagnostic.hpp"
+
+namespace drover::hub {
+namespace {
+
+constexpr std::string_view advice = ". To go ahead: drover approve ";
+
+}  // namespace
+
+std::string hold_message(const Value& object, std::string_view reason, std::string_view token) {
+  return fmt::format("{}{}{} ({})", reason, advice, name_of(object), token);
+}
+
+bool is_approved(const Value& object, std::string_view token) {
+  return !token.empty() && annotations_of(object)[approval_annotation].text() == token;
+}
+
+net::Task<std::string> approve(kube::Client& hub, std::string hub_namespace, std::string name) {
+  kube::Discovery discovery(hub);
+  bool exists = false;
+  for (const fleet::HubKind kind : {fleet::HubKind::ApplicationSet, fleet::HubKind::Application}) {
+    const auto collection = co_await sync::find_collection(discovery, kind, hub_namespace);
+    if (!collection) continue;
+    const std::string path = collection->resource.path(hub_namespace, name);
+    const Value object = co_await hub.find(path);
+    exists = exists || !object.is_null();
+    const std::string_view message = condition_of(object, held_condition)["message"].text();
+    if (!message.ends_with(')')) continue;
+    std::string_view token = message.substr(message.rfind('(') + 1);
+    token.remove_suffix(1);
+    Value patch;
+    patch.edit("metadata").edit("annotations").set(approval_annotation, token);
+    co_await hub.patch(path, kube::Patch::Merge, patch);
+    co_return std::string(message.substr(0, message.rfind(advice)));
+  }
+  if (exists) throw Error({}, "{} is holding nothing", name);
+  throw Error({}, "the namespace {} has no Application or ApplicationSet {}", hub_namespace, name);
+}
+
+}  // namespace drover::hub

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "kube/discovery.hpp"
+
+// A held change shows as a condition that ends in a token. The same token in an annotation releases that change,
+// and no later one.
+namespace drover::hub {
+
+constexpr std::string_view held_condition = "HeldWarning";
+constexpr std::string_view approval_annotation = "drover.io/approved";
+
+std::string hold_message(const Value& object, std::string_view reason, std::string_view token);
+bool is_approved(const Value& object, std::string_view token);
+
+/// Approves what the Application or ApplicationSet of this name is holding, and answers what that is. Throws Error.
+net::Task<std::string> approve(kube::Client& hub, std::string hub_namespace, std::string name);
+
+}  // namespace drover::hub

@@ -1,0 +1,37 @@
+#include "hub/cluster_pool.hpp"
+
+#include <algorithm>
+
+namespace drover::hub {
+
+ClusterLink::Undeclared ClusterLink::expect_claims(const std::shared_ptr<ClusterLink>& link) {
+  ++link->undeclared_;
+  return {link.get(), [link](void*) {
+            if (--link->undeclared_ == 0) link->declared_.notify();
+          }};
+}
+
+net::Task<> ClusterLink::await_claims() {
+  co_await declared_.wait_until([this] { return claims_are_complete(); }, net::now() + std::chrono::minutes(1));
+}
+
+std::shared_ptr<ClusterLink> ClusterPool::open(const fleet::Cluster& cluster) {
+  if (!cluster.is_hub && cluster.secret.is_null()) {
+    throw Error({}, "cluster {} has no cluster Secret, so drover cannot reach it", cluster.name);
+  }
+  const kube::Connection connection = cluster.is_hub ? hub_ : kube::cluster_secret_connection(cluster.secret);
+  std::weak_ptr<ClusterLink>& known = links_[std::string(cluster.id())];
+  std::shared_ptr<ClusterLink> link = known.lock();
+  if (link && link->client.connection() == connection) return link;
+
+  known = link = std::make_shared<ClusterLink>(connection);
+  link->live.on_connection_change = [this, &link = *link] { listener_(link, ""); };
+  link->live.on_change = [this, &link = *link](const ObjectId& id, const std::string& owner) {
+    const auto claimants = link.claims.claimants(id);
+    for (const std::string& application : claimants) listener_(link, application);
+    if (!owner.empty() && std::ranges::count(claimants, owner) == 0) listener_(link, owner);
+  };
+  return link;
+}
+
+}  // namespace drover::hub

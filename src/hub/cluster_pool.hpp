@@ -1,0 +1,48 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "fleet/clusters.hpp"
+#include "sync/session.hpp"
+
+namespace drover::hub {
+
+/// A cluster's session, shared by the applications on it.
+class ClusterLink : public sync::Session {
+ public:
+  using Session::Session;
+
+  /// Held by an application whose inputs have changed, until it has claimed its objects anew.
+  using Undeclared = std::shared_ptr<void>;
+  static Undeclared expect_claims(const std::shared_ptr<ClusterLink>& link);
+
+  bool claims_are_complete() const { return undeclared_ == 0; }
+  /// Gives up after a while, so that one stuck fetch cannot block every deletion on the cluster.
+  net::Task<> await_claims();
+
+ private:
+  size_t undeclared_ = 0;
+  net::Signal declared_;
+};
+
+/// Connects to clusters through their Secrets, for as long as some application is on them.
+class ClusterPool {
+ public:
+  /// Names an application that should look at its cluster again, or with "" all of those on the link.
+  using Listener = std::function<void(const ClusterLink&, const std::string& application)>;
+
+  ClusterPool(kube::Connection hub, Listener listener) : hub_(std::move(hub)), listener_(std::move(listener)) {}
+
+  /// A new link once the credentials have changed. Throws Error if there are none.
+  std::shared_ptr<ClusterLink> open(const fleet::Cluster& cluster);
+
+ private:
+  kube::Connection hub_;
+  Listener listener_;
+  std::map<std::string, std::weak_ptr<ClusterLink>> links_;
+};
+
+}  // namespace drover::hub

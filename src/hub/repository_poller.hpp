@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "net/coordination.hpp"
+#include "source/repositories.hpp"
+
+namespace drover::hub {
+
+/// Polls each repository in use on its own, so that a slow one delays no other.
+class RepositoryPoller {
+ public:
+  /// Polled for as long as somebody holds it.
+  class Repository {
+   public:
+    Repository(RepositoryPoller& poller, std::string url, net::Semaphore& host);
+
+    /// Asks now, and ends after the listener has been told of any change.
+    net::Task<> refresh();
+
+    /// A turn at the thread pool, of which a repository or host that hangs must not take all.
+    struct Turn {
+      net::Semaphore::Permit repository;
+      net::Semaphore::Permit host;
+    };
+    net::Task<Turn> take_turn();
+
+   private:
+    net::Task<> poll();
+    net::Task<> ask();
+
+    RepositoryPoller& poller_;
+    std::string url_;
+    net::Semaphore& host_;
+    net::Semaphore turns_;
+    net::Batcher refreshes_;
+    net::Scope polling_;
+  };
+  using Listener = std::function<void(const Repository&)>;
+
+  RepositoryPoller(std::shared_ptr<source::Repositories> repositories, Duration interval, Listener listener)
+      : repositories_(std::move(repositories)), interval_(interval), listener_(std::move(listener)) {}
+
+  std::shared_ptr<Repository> follow(const std::string& url);
+
+ private:
+  std::shared_ptr<source::Repositories> repositories_;
+  Duration interval_;
+  Listener listener_;
+  std::map<std::string, net::Semaphore> hosts_;
+  std::map<std::string, std::weak_ptr<Repository>> followed_;
+};
+
+using Followed = std::vector<std::shared_ptr<RepositoryPoller::Repository>>;
+
+}  // namespace drover::hub

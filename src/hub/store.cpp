@@ -1,0 +1,107 @@
+#include "hub/store.hpp"
+
+#include <algorithm>
+
+#include "hub/log.hpp"
+#include "sync/hub_reader.hpp"
+#include "value/diagnostic.hpp"
+
+namespace drover::hub {
+
+Edit::Edit(Value object) : object_(std::move(object)) {
+  require("/metadata/uid", uid_of(object_));
+}
+
+void Edit::require(std::string_view path, const Value& value) {
+  operations_.push_back(Value::map({{"op", "test"}, {"path", path}, {"value", value}}));
+}
+
+void Edit::set(std::string_view path, const Value& current, const Value& wanted) {
+  if (current == wanted) return;
+  changes_ = true;
+  operations_.push_back(Value::map({{"op", wanted.is_null() ? "remove" : "add"}, {"path", path}, {"value", wanted}}));
+}
+
+net::Task<> Store::follow(kube::Discovery& discovery, fleet::HubKind kind, std::string hub_namespace) {
+  const auto found = co_await sync::find_collection(discovery, kind, std::move(hub_namespace));
+  if (!found) throw Error({}, "the hub does not serve {}", fleet::type_of(kind).kind);
+
+  const auto replace = [this, kind](const ObjectId& id, const Value& after) {
+    const Value* stored = objects_.find(kind, id.ns, id.name);
+    const Value before = stored == nullptr ? Value() : *stored;
+    if (after.is_null() || !objects_.put(after)) objects_.erase(kind, id.ns, id.name);
+    changes_.notify();
+    listener_(kind, before, after);
+  };
+  const auto changed = [replace](Value object) {
+    object.edit("metadata").erase("managedFields");
+    replace(ObjectId::of(object), object);
+  };
+  Collection& collection = collections_[kind];
+  collection.resource = found->resource;
+  const auto state_changed = [&collection] {
+    try {
+      if (const auto failure = collection.watch->failure()) std::rethrow_exception(failure);
+      log_event("watching the hub's {} again", collection.resource.plural);
+    } catch (const std::exception& error) {
+      log_problem("cannot watch the hub's {}: {}", collection.resource.plural, error.what());
+    }
+  };
+  collection.watch.emplace(
+      client_, found->resource, found->options,
+      kube::Watch::Handlers{changed, [replace](const ObjectId& id) { replace(id, {}); }, state_changed});
+  co_await collection.watch->ready();
+}
+
+net::Task<> Store::load(kube::Discovery& discovery, std::string hub_namespace) {
+  const auto types = fleet::hub_types();
+  co_await net::for_each(types, [&](const fleet::HubType& type) { return follow(discovery, type.id, hub_namespace); });
+}
+
+bool Store::is_current() const {
+  return std::ranges::none_of(collections_, [](const auto& entry) { return entry.second.watch->failure() != nullptr; });
+}
+
+net::Task<Value> Store::create(Value object) {
+  Collection& collection = collection_of(object);
+  object.set("apiVersion", collection.resource.api_version());
+  const Value created = co_await client_.create(collection.resource.path(namespace_of(object)), object);
+  co_await collection.watch->catch_up(created);
+  co_return created;
+}
+
+net::Task<Value> Store::edit(Edit edit, std::string subresource) {
+  if (edit.empty()) co_return edit.object();
+  Collection& collection = collection_of(edit.object());
+  const Value written = co_await client_.patch(collection.resource.path_of(edit.object()) + subresource,
+                                               kube::Patch::Json, edit.operations());
+  co_await collection.watch->catch_up(written);
+  co_return written;
+}
+
+net::Task<> Store::remove(Value object) {
+  co_await client_.remove(collection_of(object).resource.path_of(object), std::string(uid_of(object)));
+  const auto is_going = [&] {
+    const Value* stored = objects_.find(*fleet::hub_kind(object), namespace_of(object), name_of(object));
+    return stored == nullptr || is_terminating(*stored) || uid_of(*stored) != uid_of(object);
+  };
+  co_await changes_.wait_until(is_going, net::now() + std::chrono::seconds(5));
+}
+
+Value controller_reference(const Value& owner) {
+  return Value::map({{"apiVersion", owner["apiVersion"]},
+                     {"blockOwnerDeletion", true},
+                     {"controller", true},
+                     {"kind", owner["kind"]},
+                     {"name", name_of(owner)},
+                     {"uid", uid_of(owner)}});
+}
+
+Value controller_of(const Value& object, std::string_view kind) {
+  for (const Value& reference : object["metadata"]["ownerReferences"].items()) {
+    if (reference["controller"].boolean() && kind_of(reference) == kind) return reference;
+  }
+  return {};
+}
+
+}  // namespace drover::hub

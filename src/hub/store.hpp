@@ -1,0 +1,74 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+
+#include "fleet/hub_objects.hpp"
+#include "kube/discovery.hpp"
+#include "kube/watch.hpp"
+
+namespace drover::hub {
+
+/// Changes to one hub object, sent as a JSON patch. It fails if the object has been replaced by another of its name.
+class Edit {
+ public:
+  explicit Edit(Value object);
+
+  /// Adds nothing if the field already has the value. Null removes it. `path` is a JSON pointer.
+  void set(std::string_view path, const Value& current, const Value& wanted);
+  /// Makes the edit fail if the field no longer has this value.
+  void require(std::string_view path, const Value& value);
+
+  bool empty() const { return !changes_; }
+  const Value& object() const { return object_; }
+  const Value& operations() const { return operations_; }
+
+ private:
+  Value object_;
+  Value operations_;
+  bool changes_ = false;
+};
+
+/// The hub's objects, kept current by watches. Each write ends only once it can be read back from here.
+class Store {
+ public:
+  /// One side is null for an object that came or went.
+  using Listener = std::function<void(fleet::HubKind, const Value& before, const Value& after)>;
+
+  Store(kube::Client& client, Listener listener) : client_(client), listener_(std::move(listener)) {}
+
+  /// Ends once every kind has been listed.
+  net::Task<> load(kube::Discovery& discovery, std::string hub_namespace);
+
+  const fleet::HubObjects& objects() const { return objects_; }
+  /// False while a watch cannot keep up, when what is here may be out of date.
+  bool is_current() const;
+
+  net::Task<Value> create(Value object);
+  /// Answers the object as it then is. `subresource` is "" or "/status".
+  net::Task<Value> edit(Edit edit, std::string subresource = {});
+  net::Task<> remove(Value object);
+
+ private:
+  struct Collection {
+    kube::Resource resource;
+    std::optional<kube::Watch> watch;
+  };
+
+  net::Task<> follow(kube::Discovery& discovery, fleet::HubKind kind, std::string hub_namespace);
+  Collection& collection_of(const Value& object) { return collections_.at(*fleet::hub_kind(object)); }
+
+  kube::Client& client_;
+  Listener listener_;
+  fleet::HubObjects objects_;
+  net::Signal changes_;
+  std::map<fleet::HubKind, Collection> collections_;
+};
+
+/// The reference that makes `owner` the controller of an object, which then goes with it.
+Value controller_reference(const Value& owner);
+/// The object's reference to its controller of this kind, or null.
+Value controller_of(const Value& object, std::string_view kind);
+
+}  // namespace drover::hub

@@ -1,0 +1,20 @@
+drover_library(sync
+  SOURCES
+    applier.cpp
+    claims.cpp
+    cluster_facts.cpp
+    desired.cpp
+    diff.cpp
+    fingerprint.cpp
+    fleet_plan.cpp
+    guards.cpp
+    health.cpp
+    hub_reader.cpp
+    inventory.cpp
+    live_state.cpp
+    plan.cpp
+    planner.cpp
+    refusal.cpp
+    tracking.cpp
+    yielded_fields.cpp
+  USES drover_fleet drover_kube)

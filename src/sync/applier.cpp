@@ -1,0 +1,234 @@
+#include "sync/applier.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "sync/desired.hpp"
+#include "sync/refusal.hpp"
+
+namespace drover::sync {
+namespace {
+
+using namespace std::chrono_literals;
+using State = Applied::State;
+
+/// Within a wave, what others cannot do without comes first and goes last.
+int tier_of(const GroupKind& type) {
+  static const std::set<std::string_view> used_by_workloads{
+      "ClusterRole",   "ConfigMap",     "LimitRange", "NetworkPolicy", "PersistentVolume", "PersistentVolumeClaim",
+      "PriorityClass", "ResourceQuota", "Role",       "Secret",        "Service",          "ServiceAccount",
+      "StorageClass"};
+  if (type.is("", "Namespace") || kube::is_definition(type)) return 0;
+  // A webhook that comes before its own Pods would refuse them.
+  if (type.group == "admissionregistration.k8s.io" || type.kind == "APIService") return 3;
+  return used_by_workloads.contains(type.kind) ? 1 : 2;
+}
+
+class Applier {
+ public:
+  Applier(Session& session, const ApplicationPlan& plan, ApplyOptions options)
+      : session_(session), plan_(plan), options_(std::move(options)) {
+    result_.carried_out.resize(plan.steps.size());
+  }
+
+  net::Task<Applied> run() {
+    try {
+      co_await record_intent();
+      if (co_await write_waves()) co_await prune();
+      co_await record_result();
+    } catch (const std::exception& error) {
+      fail(diagnose(error));
+    }
+    co_return std::move(result_);
+  }
+
+ private:
+  using Stages = std::map<std::pair<int, int>, std::vector<const Step*>>;
+
+  void fail(Diagnostic diagnostic) {
+    result_.state = State::Failed;
+    result_.diagnostics.push_back(std::move(diagnostic));
+  }
+
+  void wait_for(std::string reason) {
+    if (result_.state == State::Failed) return;
+    result_.state = State::Waiting;
+    result_.waiting_for = std::move(reason);
+  }
+
+  void finish(const Step& step) {
+    result_.carried_out[&step - plan_.steps.data()] = true;
+    if (step.action != Action::Await) options_.on_written(step);
+  }
+
+  /// An object is listed before it is written, so that a crash cannot leave one that is never pruned.
+  net::Task<> record_intent() {
+    if (plan_.key.empty()) co_return;
+    if (const Record* stored = session_.inventory.find(plan_.key)) record_ = *stored;
+    if (!plan_.removal) {
+      record_.lineage = plan_.lineage;
+      record_.preserved = plan_.preserved;
+    }
+    bool adds = false;
+    for (const Step& step : plan_.steps) {
+      if (step.action == Action::Release) record_.objects.erase(step.id);
+      if (step.action == Action::Keep) record_.objects[step.id] = {step.resource.version, step.fingerprint};
+      if (step.is_declared() && step.writes() && step.tracked) {
+        adds |= record_.objects.emplace(step.id, Record::Item{step.resource.version}).second;
+      }
+    }
+    if (adds) co_await session_.inventory.save(plan_.key, record_);
+  }
+
+  net::Task<> record_result() {
+    if (plan_.key.empty()) co_return;
+    const bool gone = plan_.removal && record_.objects.empty();
+    co_await session_.inventory.save(plan_.key, gone ? std::nullopt : std::optional(record_));
+  }
+
+  template <class Predicate>
+  Stages stages_of(Predicate belongs) const {
+    Stages stages;
+    for (const Step& step : plan_.steps) {
+      if (belongs(step)) stages[{step.wave, tier_of(step.id.type)}].push_back(&step);
+    }
+    return stages;
+  }
+
+  net::Task<bool> write_waves() {
+    std::optional<int> wave;
+    for (auto& [stage, steps] : stages_of([](const Step& step) { return step.is_declared() && step.writes(); })) {
+      if (std::exchange(wave, stage.first) != stage.first && !co_await pass_health_gate(wave)) co_return false;
+      co_await net::for_each(steps, [this](const Step* step) { return write(*step); });
+      if (result_.state != State::Done) co_return false;
+    }
+    co_await sightings_.join();
+    co_return true;
+  }
+
+  net::Task<> write(const Step& step) {
+    kube::Resource resource = step.resource;
+    if (is_terminating(step.live) && !co_await await_gone(step)) co_return;
+    if (resource.plural.empty() && !co_await await_kind(resource)) co_return;
+
+    // A definition takes a moment to be served, and another application may be about to bring it or the namespace.
+    const bool may_be_early = session_.expected_kinds.contains({resource.type, resource.version});
+    const net::Instant deadline = net::now() + (may_be_early ? 10s : 0s);
+    for (net::Backoff backoff(20ms, 500ms);; co_await net::pause(backoff.next())) {
+      try {
+        const Value written = co_await session_.client.apply(resource.path_of(step.desired), step.desired);
+        finish(step);
+        if (!step.tracked) co_return;
+        record_.objects[step.id] = {resource.version, {step.fingerprint.desired, owned_digest(written)}};
+        if (resource.collectable) sightings_.spawn(session_.live.catch_up(resource, written));
+        co_return;
+      } catch (const kube::ApiError& error) {
+        const bool awaits_namespace = error.not_found() && session_.expected_namespaces.contains(step.id.ns);
+        const bool awaits_schema = error.not_found() || (step.predicted.is_null() && error.code == 500);
+        if ((awaits_schema && net::now() < deadline) || (awaits_namespace && net::now() < deadline + 10s)) continue;
+        co_return fail(explain_refusal(error, step, session_.name()));
+      }
+    }
+  }
+
+  /// For a kind that something else installs, such as an operator in an earlier wave.
+  net::Task<bool> await_kind(kube::Resource& resource) {
+    const std::string reason = fmt::format("the cluster to serve {} in {}", resource.type.kind, resource.api_version());
+    const net::Instant deadline = net::now() + options_.patience;
+    for (net::Backoff backoff(100ms, 2s);; co_await net::pause(backoff.next())) {
+      if (const auto found = co_await session_.discovery.find(resource.type, resource.version)) {
+        resource = *found;
+        // The plan, and the project's check, took it for namespaced.
+        if (!resource.namespaced) wait_for(fmt::format("a new plan, as {} is cluster-wide", resource.type.kind));
+        co_return resource.namespaced;
+      }
+      if (net::now() >= deadline) break;
+      options_.on_waiting(reason);
+    }
+    wait_for(reason);
+    co_return false;
+  }
+
+  /// Waits while `obstacle` names one, for as long as patience allows.
+  net::Task<bool> await_clear(std::function<std::string()> obstacle) {
+    std::string reason;
+    const auto is_clear = [&] {
+      reason = obstacle();
+      if (!reason.empty()) options_.on_waiting(reason);
+      return reason.empty();
+    };
+    if (!co_await session_.live.changes().wait_until(is_clear, net::now() + options_.patience)) wait_for(reason);
+    co_return result_.state == State::Done;
+  }
+
+  net::Task<bool> await_gone(const Step& step) {
+    return await_clear([this, &step] {
+      return session_.live.find(step.resource, step.id) == nullptr ? "" : to_string(step.id) + " to be deleted";
+    });
+  }
+
+  /// Waits until the objects before this wave, or else all of them, are healthy.
+  net::Task<bool> pass_health_gate(std::optional<int> wave) {
+    co_await sightings_.join();
+    co_return co_await await_clear([&]() -> std::string {
+      for (const Step& step : plan_.steps) {
+        if (!step.is_declared() || (wave && step.wave >= *wave)) continue;
+        const Observed* seen = session_.live.find(step.resource, step.id);
+        if (seen == nullptr || !seen->health || seen->health->status <= Health::Status::Suspended) continue;
+        if (seen->health->status != Health::Status::Degraded) {
+          return fmt::format("{} to become healthy: {}", to_string(step.id), seen->health->message);
+        }
+        fail(error_at(step.desired.position(), "{} is degraded: {}", to_string(step.id), seen->health->message));
+        break;
+      }
+      return "";
+    });
+  }
+
+  net::Task<> prune() {
+    const auto deletes = [](const Step& step) { return step.action == Action::Delete && step.writes(); };
+    const auto goes_last = [&](const Step& step) {
+      return deletes(step) && (plan_.options.prune_last || has_sync_option(step.live, "PruneLast=true"));
+    };
+    if (std::ranges::any_of(plan_.steps, goes_last) && !co_await pass_health_gate({})) co_return;
+
+    Stages stages = stages_of([&](const Step& step) { return deletes(step) || step.action == Action::Await; });
+    for (auto stage = stages.rbegin(); stage != stages.rend() && result_.state == State::Done; ++stage) {
+      co_await net::for_each(stage->second, [this](const Step* step) { return remove(*step); });
+      for (const Step* step : stage->second) {
+        if (result_.state == State::Done && co_await await_gone(*step)) record_.objects.erase(step->id);
+      }
+    }
+  }
+
+  net::Task<> remove(const Step& step) {
+    constexpr std::array policies{"Foreground", "Background", "Orphan"};
+    if (step.action == Action::Await) co_return;
+    try {
+      co_await session_.client.remove(
+          step.resource.path(step.id.ns, step.id.name), std::string(uid_of(step.live)),
+          Value::map({{"propagationPolicy", policies.at(static_cast<size_t>(plan_.options.propagation))}}));
+      finish(step);
+    } catch (const kube::ApiError& error) {
+      fail(explain_refusal(error, step, session_.name()));
+    }
+  }
+
+  Session& session_;
+  const ApplicationPlan& plan_;
+  ApplyOptions options_;
+  Record record_;
+  Applied result_;
+  net::Scope sightings_;  ///< writes that the watches have yet to show
+};
+
+}  // namespace
+
+net::Task<Applied> apply(Session& session, const ApplicationPlan& plan, ApplyOptions options) {
+  if (has_errors(plan.diagnostics)) {
+    co_return Applied{State::Failed, std::vector<bool>(plan.steps.size()), "", plan.diagnostics};
+  }
+  co_return co_await Applier(session, plan, std::move(options)).run();
+}
+
+}  // namespace drover::sync

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "sync/plan.hpp"
+#include "sync/session.hpp"
+
+namespace drover::sync {
+
+struct ApplyOptions {
+  /// How long to wait, each time, for a wave to become healthy or for deleted objects to go.
+  Duration patience{};
+  std::function<void(const Step&)> on_written = [](const Step&) {};
+  std::function<void(const std::string& reason)> on_waiting = [](const std::string&) {};
+};
+
+struct Applied {
+  enum class State : uint8_t {
+    Done,     ///< but for steps that are held
+    Waiting,  ///< a later plan takes it from here
+    Failed,   ///< later waves did not run, and nothing more was pruned
+  };
+
+  State state = State::Done;
+  std::vector<bool> carried_out;  ///< for each of the plan's steps
+  std::string waiting_for;
+  Diagnostics diagnostics;
+};
+
+/// Carries out a plan: it records its intent in the inventory, applies wave by wave, prunes, and records the result.
+/// Stopping it at any point leaves nothing that the next plan would not find.
+net::Task<Applied> apply(Session& session, const ApplicationPlan& plan, ApplyOptions options);
+
+}  // namespace drover::sync

@@ -1,0 +1,57 @@
+#include "sync/cluster_facts.hpp"
+
+namespace drover::sync {
+namespace {
+
+using namespace std::chrono_literals;
+
+net::Task<> read_capabilities(Session& session) {
+  if (net::now() < session.capabilities_expire) co_return;
+  const Value version = co_await session.client.get("/version");
+  const kube::Discovery::Catalog catalog = co_await session.discovery.catalog();
+  // An API that is down for a moment must not make a chart drop its objects.
+  std::set<std::string> names(catalog.failed.begin(), catalog.failed.end());
+  for (const Value& earlier : session.capabilities.api_versions.items()) {
+    if (names.contains(std::string(earlier.text().substr(0, earlier.text().rfind('/'))))) names.emplace(earlier.text());
+  }
+  for (const kube::Resource& resource : catalog.resources) {
+    names.insert(resource.api_version());
+    names.insert(resource.api_version() + "/" + resource.type.kind);
+  }
+  session.capabilities = {version["gitVersion"].string(), to_list(names)};
+  session.capabilities_expire = net::now() + 1min;
+}
+
+net::Task<render::Capabilities> capabilities_of(std::shared_ptr<Session> session) {
+  co_await session->capability_reads.run([&] { return read_capabilities(*session); });
+  co_return session->capabilities;
+}
+
+net::Task<Value> look_up(std::shared_ptr<Session> session, const fleet::Target& target,
+                         const render::LookupQuery& query) {
+  const Value asked = Value::map({{"apiVersion", query.api_version},
+                                  {"kind", query.kind},
+                                  {"metadata", Value::map({{"name", query.name}, {"namespace", query.ns}})}});
+  const auto resource = co_await session->discovery.find(GroupKind::of(asked), std::string(version_of(asked)));
+  if (!resource) co_return Value::map();
+  target.project.check_object(asked, resource->namespaced, target.cluster);
+  if (query.name.empty()) {
+    co_return Value::map({{"apiVersion", query.api_version},
+                          {"items", Value::list(co_await session->client.list(*resource, {.ns = query.ns}))},
+                          {"kind", query.kind + "List"}});
+  }
+  const Value object = co_await session->client.find(resource->path(query.ns, query.name));
+  co_return object.is_null() ? Value::map() : object;
+}
+
+}  // namespace
+
+void connect_render(render::Request& request, const fleet::Target& target, const net::Bridge& bridge,
+                    const std::function<std::shared_ptr<Session>()>& session) {
+  request.capabilities = [=] { return bridge.run<render::Capabilities>([&] { return capabilities_of(session()); }); };
+  request.lookup = [=](const render::LookupQuery& query) {
+    return bridge.run<Value>([&] { return look_up(session(), target, query); });
+  };
+}
+
+}  // namespace drover::sync

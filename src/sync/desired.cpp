@@ -1,0 +1,182 @@
+#include "sync/desired.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+#include "base/text.hpp"
+#include "object/secret.hpp"
+#include "sync/fingerprint.hpp"
+#include "sync/tracking.hpp"
+
+namespace drover::sync {
+namespace {
+
+constexpr std::string_view options_annotation = "argocd.argoproj.io/sync-options";
+constexpr std::string_view skip_missing_kind = "SkipDryRunOnMissingResource=true";
+
+std::vector<std::string_view> annotated_list(const Value& object, std::string_view annotation) {
+  std::vector<std::string_view> words;
+  for (const std::string_view word : split(annotations_of(object)[annotation].text(), ',')) {
+    if (!trim(word).empty()) words.push_back(trim(word));
+  }
+  return words;
+}
+
+/// Whether a sync leaves the object out. Throws for a hook, which it would be wrong to apply as an ordinary object.
+bool is_skipped(const Value& object) {
+  for (const std::string_view annotation : {"argocd.argoproj.io/hook", "helm.sh/hook"}) {
+    const auto hooks = annotated_list(object, annotation);
+    for (const std::string_view hook : hooks) {
+      if (hook == "crd-install") return false;
+      if (hook == "Skip" || hook.starts_with("test") || hook.ends_with("-rollback")) continue;
+      throw Error(annotations_of(object).position_of(annotation), "{} hooks are not supported", hook);
+    }
+    if (!hooks.empty()) return true;
+  }
+  return false;
+}
+
+void check_metadata(const Value& object) {
+  const Value& metadata = object["metadata"];
+  if (name_of(object).empty()) throw Error(metadata.position_of("generateName"), "generateName is not supported");
+  if (name_of(object) == "." || name_of(object) == ".." || contains(name_of(object), "/")) {
+    throw Error(metadata["name"].position(), "\"{}\" cannot be an object's name", name_of(object));
+  }
+  for (const auto& [key, kind] : {std::pair("labels", Value::Kind::Map), std::pair("annotations", Value::Kind::Map),
+                                  std::pair("namespace", Value::Kind::String)}) {
+    if (!metadata[key].is_null() && metadata[key].kind() != kind) {
+      throw Error(metadata[key].position(), "metadata.{} must be {}", key, describe(kind));
+    }
+  }
+  for (const std::string_view option : annotated_list(object, options_annotation)) {
+    if (option == "Replace=true" || option == "Force=true") {
+      throw Error(annotations_of(object).position_of(options_annotation), "the sync option {} is not supported",
+                  option);
+    }
+  }
+}
+
+/// Leaves out what only a server writes, and what would do harm under server-side apply.
+Value normalize(const Value& rendered) {
+  Value object = content_of(rendered);
+  // A few custom kinds keep ordinary data there.
+  if (!rendered["status"].empty() && group_of(object) != "argoproj.io") object.set("status", rendered["status"]);
+  // With stringData, a key that leaves Git would stay.
+  if (is_secret(object)) object = with_data_only(std::move(object));
+  // Forcing an aggregated role's rules would empty it until its controller fills it again.
+  if (kind_of(object) == "ClusterRole" && object["aggregationRule"].is_map()) object.erase("rules");
+  return object;
+}
+
+using Served = std::map<std::pair<GroupKind, std::string>, std::optional<kube::Resource>>;
+
+net::Task<> look_up(Session& session, Served::value_type& entry) {
+  auto& [key, resource] = entry;
+  resource = co_await session.discovery.find(key.first, key.second);
+  if (!resource || !resource->collectable) co_return;
+  try {
+    co_await session.live.follow(*resource);
+  } catch (const kube::ApiError& error) {
+    if (!error.not_found()) throw;
+    session.discovery.forget(*resource);
+    resource.reset();
+  }
+}
+
+Desired prepare(const Session& session, const Delivery& delivery, const Served& served, const Value& rendered) {
+  check_metadata(rendered);
+  const fleet::Application& application = delivery.target.application;
+  const std::pair key(GroupKind::of(rendered), std::string(version_of(rendered)));
+  Desired desired{.resource = {key.first, key.second}, .served = served.at(key).has_value(), .wave = wave_of(rendered)};
+  if (desired.served) {
+    desired.resource = *served.at(key);
+  } else if (session.expected_kinds.contains(key)) {
+    desired.resource = session.expected_kinds.at(key);
+  } else if (!has_sync_option(rendered, skip_missing_kind) &&
+             !lists(application.object["spec"]["syncPolicy"]["syncOptions"], skip_missing_kind)) {
+    throw Error(rendered.position_of("kind"), "cluster {} does not serve {} in {}", session.name(), key.first.kind,
+                rendered["apiVersion"].text());
+  }
+
+  desired.object = normalize(rendered);
+  if (!desired.resource.namespaced) {
+    desired.object.edit("metadata").erase("namespace");
+  } else if (namespace_of(rendered).empty()) {
+    if (application.destination_namespace.empty()) {
+      throw Error(rendered.position_of("metadata"), "{} {} has no namespace, and the destination gives none",
+                  key.first.kind, name_of(rendered));
+    }
+    desired.object.edit("metadata").set("namespace", application.destination_namespace);
+  }
+  delivery.target.project.check_object(desired.object, desired.resource.namespaced, delivery.target.cluster);
+  if (!delivery.key().empty()) desired.object = with_tracking(std::move(desired.object), delivery.key());
+  desired.id = ObjectId::of(desired.object);
+  return desired;
+}
+
+}  // namespace
+
+bool has_sync_option(const Value& object, std::string_view option) {
+  return std::ranges::count(annotated_list(object, options_annotation), option) > 0;
+}
+
+int wave_of(const Value& object) {
+  const Value& annotation = annotations_of(object)["argocd.argoproj.io/sync-wave"];
+  const std::string_view text = trim(annotation.text(), "+ ");
+  int wave = 0;
+  if (annotation.is_null()) return wave;
+  const auto [end, problem] = std::from_chars(text.begin(), text.end(), wave);
+  if (problem == std::errc() && end == text.end()) return wave;
+  throw Error(annotation.position(), "a sync wave must be a whole number in quotes");
+}
+
+void announce(Session& session, const Delivery& delivery) {
+  const fleet::Application& application = delivery.target.application;
+  if (application.options.create_namespace) session.expected_namespaces.insert(application.destination_namespace);
+  for (const Value& object : delivery.rendered.objects) {
+    if (kind_of(object) == "Namespace") session.expected_namespaces.emplace(name_of(object));
+    if (kind_of(object) != "CustomResourceDefinition") continue;
+    for (const Value& version : object["spec"]["versions"].items()) {
+      const kube::Resource resource = kube::Resource::defined_by(object, version["name"].text());
+      if (version["served"].boolean()) session.expected_kinds[{resource.type, resource.version}] = resource;
+    }
+  }
+}
+
+net::Task<Outcome<std::vector<Desired>>> declare(Session& session, const Delivery& delivery) {
+  Served served;
+  for (const Value& object : delivery.rendered.objects) {
+    served.try_emplace({GroupKind::of(object), std::string(version_of(object))});
+  }
+  net::Scope requests;
+  requests.spawn(session.inventory.load());
+  for (auto& entry : served) requests.spawn(look_up(session, entry));
+  co_await requests.join();
+
+  Outcome<std::vector<Desired>> outcome{.value = std::vector<Desired>()};
+  std::map<ObjectId, Position> seen;
+  for (const Value& object : delivery.rendered.objects) {
+    try {
+      if (is_skipped(object)) continue;
+      Desired desired = prepare(session, delivery, served, object);
+      if (const auto [first, added] = seen.emplace(desired.id, object.position()); !added) {
+        throw Error(object.position(), "{} is also declared at {}", to_string(desired.id),
+                    to_string(locate(first->second)));
+      }
+      outcome.value->push_back(std::move(desired));
+    } catch (const Error& error) {
+      outcome.diagnostics.push_back(diagnose(error, object.position()));
+    }
+  }
+  if (has_errors(outcome.diagnostics)) {
+    outcome.value.reset();
+  } else {
+    std::vector<ObjectId> ids;
+    ids.reserve(seen.size());
+    for (const auto& [id, position] : seen) ids.push_back(id);
+    session.claims.declare(delivery.key(), std::move(ids));
+  }
+  co_return outcome;
+}
+
+}  // namespace drover::sync

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "fleet/project.hpp"
+#include "render/renderer.hpp"
+#include "sync/session.hpp"
+
+namespace drover::sync {
+
+/// An application's rendered objects, on their way to its cluster. With an empty application key, the objects are
+/// applied but belong to nobody: they get no marks and are never pruned.
+struct Delivery {
+  fleet::Target target;
+  render::Rendered rendered;
+  std::vector<std::string> lineage;
+  bool preserved = false;  ///< the objects stay when the application goes
+
+  const std::string& key() const { return target.application.key; }
+};
+
+/// An object exactly as it will be sent, but for the fields that are left to others.
+struct Desired {
+  ObjectId id;
+  kube::Resource resource;  ///< its plural is empty while nothing is known about the kind
+  bool served = true;       ///< whether the cluster has the kind yet
+  Value object;
+  int wave = 0;
+};
+
+/// Makes the kinds and namespaces that the delivery brings known to the cluster's other applications.
+void announce(Session& session, const Delivery& delivery);
+
+/// Gives each object its namespace and marks, checks it against the project, and claims it for the application.
+net::Task<Outcome<std::vector<Desired>>> declare(Session& session, const Delivery& delivery);
+
+/// Whether the object's own sync options have this one, such as "Prune=false".
+bool has_sync_option(const Value& object, std::string_view option);
+/// Throws Error for one that is not a number.
+int wave_of(const Value& object);
+
+}  // namespace drover::sync

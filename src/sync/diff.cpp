@@ -1,0 +1,115 @@
+#include "sync/diff.hpp"
+
+#include <map>
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "object/identity.hpp"
+#include "object/secret.hpp"
+#include "sync/fingerprint.hpp"
+
+namespace drover::sync {
+namespace {
+
+constexpr std::string_view hidden = "(sensitive)";
+constexpr std::string_view hidden_and_changed = "(sensitive, changed)";
+
+/// Hides a Secret's values in a way that still shows which of them differ from `other`'s.
+Value redact(Value object, const Value& other) {
+  if (!is_secret(object)) return object;
+  const auto hide = [](Value& values, const Value& others, const auto& is_sensitive) {
+    for (auto& [key, value] : values.edit_entries()) {
+      const Value* counterpart = others.find(key.text());
+      if (is_sensitive(value)) value = counterpart == nullptr || *counterpart == value ? hidden : hidden_and_changed;
+    }
+  };
+  for (const std::string_view section : {"data", "stringData"}) {
+    if (object.contains(section)) hide(object.edit(section), other[section], [](const Value&) { return true; });
+  }
+  // kubectl, kapp and others keep a JSON copy of the whole object in an annotation.
+  if (!annotations_of(object).empty()) {
+    hide(object.edit("metadata").edit("annotations"), annotations_of(other),
+         [](const Value& value) { return contains(value.text(), "{"); });
+  }
+  return object;
+}
+
+/// Empty unless every item has a name of its own.
+std::map<std::string_view, const Value*> by_name(const Value& list) {
+  std::map<std::string_view, const Value*> items;
+  for (const Value& item : list.items()) {
+    if (!item["name"].is_string() || !items.emplace(item["name"].text(), &item).second) return {};
+  }
+  return items;
+}
+
+std::string member_path(const std::string& parent, std::string_view key) {
+  if (key.find_first_of("./ []") != std::string_view::npos) return fmt::format("{}[\"{}\"]", parent, key);
+  return fmt::format("{}{}{}", parent, parent.empty() ? "" : ".", key);
+}
+
+class Comparison {
+ public:
+  std::vector<FieldChange> changes;
+
+  void compare(const std::string& path, const Value* before, const Value* after) {
+    if (before == nullptr || after == nullptr) return record(path, before, after);
+    if (*before == *after) return;
+    if (before->is_map() && after->is_map()) return compare_maps(path, *before, *after);
+    const size_t found = changes.size();
+    if (before->is_list() && after->is_list()) compare_lists(path, *before, *after);
+    if (changes.size() == found) record(path, before, after);
+  }
+
+ private:
+  void record(const std::string& path, const Value* before, const Value* after) {
+    FieldChange& change = changes.emplace_back(FieldChange{path});
+    if (before != nullptr) change.before = *before;
+    if (after != nullptr) change.after = *after;
+  }
+
+  void compare_maps(const std::string& path, const Value& before, const Value& after) {
+    for (const auto& [key, value] : before.entries())
+      compare(member_path(path, key.text()), &value, after.find(key.text()));
+    for (const auto& [key, value] : after.entries()) {
+      if (!before.contains(key.text())) record(member_path(path, key.text()), nullptr, &value);
+    }
+  }
+
+  void compare_lists(const std::string& path, const Value& before, const Value& after) {
+    auto old_items = by_name(before);
+    auto new_items = by_name(after);
+    if (!old_items.empty() && !new_items.empty()) {
+      for (const auto& [name, item] : new_items) old_items.try_emplace(name, nullptr);
+      for (const auto& [name, item] : old_items) compare(fmt::format("{}[name={}]", path, name), item, new_items[name]);
+    } else if (before.size() == after.size()) {
+      for (size_t i = 0; i < before.size(); ++i)
+        compare(fmt::format("{}[{}]", path, i), &before.items()[i], &after.items()[i]);
+    }
+  }
+};
+
+}  // namespace
+
+std::vector<FieldChange> diff(const Value& before, const Value& after) {
+  const Value old_state = before.is_null() ? Value::map() : content_of(redact(before, {}));
+  const Value new_state = after.is_null() ? Value::map() : content_of(redact(after, before));
+  Comparison comparison;
+  comparison.compare("", &old_state, &new_state);
+  return comparison.changes;
+}
+
+std::string redact_text(std::string_view text, const Value& object) {
+  constexpr size_t shortest = 4;  // shorter ones would match ordinary words, and give themselves away by that
+  std::string result(text);
+  if (!is_secret(object)) return result;
+  for (const auto& [key, value] : object["data"].entries()) {
+    for (const std::string& form : {value.string(), from_base64(value.text()).value_or("")}) {
+      if (form.size() >= shortest) result = replace_all(result, form, hidden);
+    }
+  }
+  return result;
+}
+
+}  // namespace drover::sync

@@ -1,0 +1,265 @@
+#include "sync/fleet_plan.hpp"
+
+#include <algorithm>
+#include <list>
+
+#include "sync/guards.hpp"
+
+namespace drover::sync {
+namespace {
+
+/// The work for one API server, which may go by several names.
+struct Visit {
+  fleet::Cluster cluster;
+  std::vector<std::string> names;
+  std::string identity;
+  std::list<Delivery> deliveries;
+  Records records;
+  std::vector<std::string> abandoned;
+  ClusterPlan plan;
+};
+
+const fleet::ExpandedApplication* find_application(const fleet::Expansion& expansion, const std::string& key) {
+  const auto key_of = [](const fleet::ExpandedApplication& one) { return fleet::key_of(one.object); };
+  const auto found = std::ranges::lower_bound(expansion.applications, key, {}, key_of);
+  return found != expansion.applications.end() && key_of(*found) == key ? &*found : nullptr;
+}
+
+/// Whether anything in the run could have put applications on clusters that it no longer names.
+bool has_parents(const fleet::Expansion& expansion) {
+  const auto is_set = [](const auto& owner) { return owner.first.starts_with("ApplicationSet/"); };
+  const auto on_hub = [](const auto& application) { return application.target && application.target->cluster.is_hub; };
+  return std::ranges::any_of(expansion.owners, is_set) || std::ranges::any_of(expansion.applications, on_hub);
+}
+
+class FleetPlanner {
+ public:
+  FleetPlanner(Sessions& sessions, const fleet::Expansion& expansion, FleetOptions options)
+      : sessions_(sessions), expansion_(expansion), options_(std::move(options)) {}
+
+  net::Task<std::vector<ClusterPlan>> run(std::vector<Value> for_hub) {
+    gather(std::move(for_hub));
+    co_await net::for_each(visits_, [this](auto& entry) { return survey(entry.second); });
+    merge_aliases();
+    count_removals();
+    co_await net::for_each(visits_, [this](auto& entry) { return plan(entry.second); });
+    std::vector<ClusterPlan> plans;
+    plans.reserve(visits_.size());
+    for (auto& [name, visit] : visits_) plans.push_back(std::move(visit.plan));
+    co_return plans;
+  }
+
+ private:
+  Visit& visit_for(const fleet::Cluster& cluster) {
+    const std::string name(cluster.id());
+    return visits_.try_emplace(name, Visit{.cluster = cluster, .names = {name}, .plan = {name}}).first->second;
+  }
+
+  void gather(std::vector<Value> for_hub) {
+    const fleet::Cluster& hub = *expansion_.clusters.named(fleet::hub_name);
+    if (!for_hub.empty() && options_.wanted(hub)) {
+      visit_for(hub).deliveries.push_back(
+          {.target = {.application = {.destination_namespace = expansion_.clusters.hub_namespace()}, .cluster = hub},
+           .rendered = {.objects = std::move(for_hub)}});
+    }
+    for (const fleet::ExpandedApplication& one : expansion_.applications) {
+      if (!one.target || !one.rendered.value || !options_.wanted(one.target->cluster)) continue;
+      const bool preserved =
+          one.target->application.options.never_delete ||
+          (!one.lineage.empty() && expansion_.owners.at(one.lineage.back()).policy.preserve_resources);
+      visit_for(one.target->cluster).deliveries.push_back({*one.target, *one.rendered.value, one.lineage, preserved});
+    }
+    if (!has_parents(expansion_)) return;
+    for (const fleet::Cluster& cluster : expansion_.clusters.all()) {
+      if (options_.wanted(cluster)) visit_for(cluster);
+    }
+  }
+
+  net::Task<> survey(Visit& visit) {
+    if (visit.deliveries.empty() && !sessions_.can_reach(visit.cluster)) {
+      visit.plan.diagnostics.push_back(
+          warning_at({}, "cluster {} has no kubeconfig context, so nothing is removed from it", visit.plan.cluster));
+      co_return;
+    }
+    try {
+      Session& session = *sessions_.open(visit.cluster);
+      net::Scope reading;
+      reading.spawn(session.inventory.load());
+      const Value system = co_await session.client.get(kube::namespaces().path("", "kube-system"));
+      co_await reading.join();
+      visit.identity = uid_of(system);
+      visit.records = session.inventory.all();
+    } catch (const std::exception& error) {
+      report(visit, error);
+    }
+  }
+
+  static void report(Visit& visit, const std::exception& error) {
+    Diagnostic diagnostic = diagnose(error);
+    if (dynamic_cast<const kube::Unreachable*>(&error) == nullptr) {
+      diagnostic.message = fmt::format("cluster {}: {}", visit.plan.cluster, diagnostic.message);
+    }
+    if (std::ranges::count(visit.plan.diagnostics, diagnostic) == 0) visit.plan.diagnostics.push_back(diagnostic);
+  }
+
+  /// Under two names, each would take the other's applications for abandoned.
+  void merge_aliases() {
+    std::map<std::string, Visit*> by_identity;
+    for (auto entry = visits_.begin(); entry != visits_.end();) {
+      Visit& visit = entry->second;
+      Visit* first = visit.identity.empty() ? &visit : by_identity.try_emplace(visit.identity, &visit).first->second;
+      if (first == &visit) {
+        ++entry;
+        continue;
+      }
+      first->names.push_back(entry->first);
+      first->deliveries.splice(first->deliveries.end(), visit.deliveries);
+      entry = visits_.erase(entry);
+    }
+  }
+
+  void count_removals() {
+    for (auto& [name, visit] : visits_) {
+      std::set<std::string_view> delivered;
+      for (const Delivery& delivery : visit.deliveries) delivered.insert(delivery.key());
+      for (const auto& [key, record] : visit.records) {
+        if (record.lineage.empty()) continue;
+        Tally& tally = tallies_[record.lineage.back()];
+        ++tally.total;
+        if (delivered.contains(key) || !is_abandoned(expansion_, key, record.lineage, visit.names)) continue;
+        if (may_be_here(key, visit)) continue;
+        visit.abandoned.push_back(key);
+        if (!record.preserved) ++tally.going;
+      }
+    }
+  }
+
+  /// An application that was sent to a cluster which the run did not get to see may be here under that other name.
+  bool may_be_here(const std::string& key, const Visit& here) const {
+    const fleet::ExpandedApplication* application = find_application(expansion_, key);
+    if (application == nullptr) return false;
+    return std::ranges::none_of(visits_, [&](const auto& entry) {
+      const Visit& there = entry.second;
+      return &there != &here && !there.identity.empty() &&
+             std::ranges::count(there.names, application->target->cluster.id()) > 0;
+    });
+  }
+
+  net::Task<> plan(Visit& visit) {
+    if (visit.identity.empty()) co_return;
+    Session& session = sessions_.at(visit.plan.cluster);
+    for (const Delivery& delivery : visit.deliveries) announce(session, delivery);
+    for (const std::string& key : visit.abandoned) session.claims.declare(key, {});
+    if (std::ranges::count(visit.names, fleet::hub_name) > 0) claim_hub_objects(session);
+
+    // All claims come first, so that an object which moves between applications is never taken for deleted.
+    std::map<const Delivery*, std::vector<Desired>> declared;
+    co_await net::for_each(visit.deliveries, [&](const Delivery& one) { return claim(visit, session, one, declared); });
+    net::Scope planning;
+    for (auto& [delivery, desired] : declared) {
+      planning.spawn(add(visit, plan_delivery(session, *delivery, std::move(desired), options_.plan)));
+    }
+    if (!has_errors(visit.plan.diagnostics)) {
+      for (const std::string& key : visit.abandoned)
+        planning.spawn(add(visit, remove(session, key, visit.records.at(key))));
+    }
+    co_await planning.join();
+    std::ranges::sort(visit.plan.applications, {}, &ApplicationPlan::key);
+  }
+
+  /// A controller stores the hub objects that this run only interprets. They are still wanted.
+  void claim_hub_objects(Session& session) const {
+    std::vector<ObjectId> ids;
+    ids.reserve(expansion_.hub_objects.size());
+    for (const Value& object : expansion_.hub_objects) ids.push_back(ObjectId::of(object));
+    session.claims.declare("/hub", std::move(ids));
+  }
+
+  static net::Task<> claim(Visit& visit, Session& session, const Delivery& delivery,
+                           std::map<const Delivery*, std::vector<Desired>>& declared) {
+    try {
+      Outcome<std::vector<Desired>> desired = co_await declare(session, delivery);
+      if (desired.value) {
+        declared[&delivery] = std::move(*desired.value);
+      } else {
+        visit.plan.applications.push_back({.key = delivery.key(), .diagnostics = std::move(desired.diagnostics)});
+      }
+    } catch (const std::exception& error) {
+      report(visit, error);
+    }
+  }
+
+  static net::Task<> add(Visit& visit, net::Task<ApplicationPlan> planning) {
+    try {
+      ApplicationPlan plan = co_await planning;
+      visit.plan.applications.push_back(std::move(plan));
+    } catch (const std::exception& error) {
+      report(visit, error);
+    }
+  }
+
+  net::Task<ApplicationPlan> remove(Session& session, const std::string& key, const Record& record) const {
+    ApplicationPlan plan = co_await plan_removal(session, key, {.never_delete = record.preserved});
+    const std::string& parent = record.lineage.back();
+    const Tally& tally = tallies_.at(parent);
+    for (Step& step : plan.steps) {
+      if (step.action != Action::Delete || !step.hold.empty() || !is_mass_removal(tally.going, tally.total)) continue;
+      step.hold = fmt::format("{} of the {} Applications of {} would go at once", tally.going, tally.total, parent);
+    }
+    co_return plan;
+  }
+
+  struct Tally {
+    size_t going = 0;
+    size_t total = 0;
+  };
+
+  Sessions& sessions_;
+  const fleet::Expansion& expansion_;
+  FleetOptions options_;
+  std::map<std::string, Visit> visits_;
+  std::map<std::string, Tally> tallies_;
+};
+
+}  // namespace
+
+Sessions::Sessions(kube::Kubeconfig config, const std::string& hub_context) : config_(std::move(config)) {
+  sessions_.emplace(fleet::hub_name, std::make_shared<Session>(config_.connection(hub_context)));
+}
+
+bool Sessions::can_reach(const fleet::Cluster& cluster) const {
+  return cluster.is_hub || config_.find_context(cluster.name, cluster.server);
+}
+
+std::shared_ptr<Session> Sessions::open(const fleet::Cluster& cluster) {
+  const std::string id(cluster.id());
+  if (const auto known = sessions_.find(id); known != sessions_.end()) return known->second;
+  const auto context = config_.find_context(cluster.name, cluster.server);
+  if (!context) throw Error({}, "no kubeconfig context has the name {} or its server", cluster.name);
+  kube::Connection connection = config_.connection(*context);
+  connection.name = id;
+  return sessions_[id] = std::make_shared<Session>(std::move(connection));
+}
+
+bool is_abandoned(const fleet::Expansion& expansion, const std::string& application,
+                  const std::vector<std::string>& lineage, const std::vector<std::string>& cluster_names) {
+  // The nearest owner that the run knows decides. Those below it are gone, or they would be known too.
+  const auto nearest = std::find_if(lineage.rbegin(), lineage.rend(),
+                                    [&](const std::string& name) { return expansion.owners.contains(name); });
+  if (nearest == lineage.rend()) return false;
+  const fleet::Owner& owner = expansion.owners.at(*nearest);
+  const auto is_kept = [&](const std::string& name) { return owner.kept_clusters.contains(name); };
+  if (!owner.known || !owner.policy.may_delete || std::ranges::any_of(cluster_names, is_kept)) return false;
+
+  const fleet::ExpandedApplication* current = find_application(expansion, application);
+  if (current == nullptr) return true;
+  return current->target && current->rendered.value &&
+         std::ranges::count(cluster_names, current->target->cluster.id()) == 0;
+}
+
+net::Task<std::vector<ClusterPlan>> plan_fleet(Sessions& sessions, const fleet::Expansion& expansion,
+                                               std::vector<Value> for_hub, FleetOptions options) {
+  co_return co_await FleetPlanner(sessions, expansion, std::move(options)).run(std::move(for_hub));
+}
+
+}  // namespace drover::sync

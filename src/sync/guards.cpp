@@ -1,0 +1,88 @@
+#include "sync/guards.hpp"
+
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+
+namespace drover::sync {
+namespace {
+
+bool holds_data(const GroupKind& type) {
+  return type.is("", "PersistentVolumeClaim") || type.is("", "PersistentVolume") ||
+         type.is("siteconfig.open-cluster-management.io", "ClusterInstance");
+}
+
+/// What Kubernetes and OpenShift put into every namespace.
+bool is_furniture(const ObjectId& id) {
+  static const std::set<std::pair<std::string_view, std::string_view>> known{
+      {"ConfigMap", "kube-root-ca.crt"},
+      {"ConfigMap", "openshift-service-ca.crt"},
+      {"ServiceAccount", "default"},
+      {"ServiceAccount", "builder"},
+      {"ServiceAccount", "deployer"},
+      {"RoleBinding", "system:deployers"},
+      {"RoleBinding", "system:image-builders"},
+      {"RoleBinding", "system:image-pullers"},
+  };
+  return known.contains({id.type.kind, id.name});
+}
+
+bool would_be_missed(const Value& object, const std::set<ObjectId>& going) {
+  const ObjectId id = ObjectId::of(object);
+  if (is_terminating(object)) return false;
+  if (holds_data(id.type)) return true;
+  if (going.contains(id) || is_furniture(id)) return false;
+  if (id.type.is("", "Endpoints")) return false;  // its Service speaks for it
+  return object["metadata"]["ownerReferences"].empty();
+}
+
+net::Task<std::string> describe_contents(Session& session, std::vector<kube::Resource> resources, std::string ns,
+                                         std::function<bool(const Value&)> counts) {
+  constexpr size_t most_named = 3;
+  std::set<std::string> found;
+  co_await net::for_each(resources, [&](const kube::Resource& resource) {
+    return net::discard(session.client.list(resource, {.ns = ns, .metadata_only = true}, [&](const Value& object) {
+      if (counts(object)) found.insert(to_string(ObjectId::of(object)));
+    }));
+  });
+  if (found.empty()) co_return "";
+  const auto named_end = std::next(found.begin(), static_cast<ptrdiff_t>(std::min(found.size(), most_named)));
+  co_return fmt::format("it would take along {}: {}{}", count_of(found.size(), "object"),
+                        fmt::join(found.begin(), named_end, ", "), found.size() > most_named ? ", ..." : "");
+}
+
+net::Task<std::string> namespace_contents(Session& session, std::string ns, const std::set<ObjectId>& going) {
+  const kube::Discovery::Catalog catalog = co_await session.discovery.catalog();
+  if (!catalog.failed.empty())
+    co_return fmt::format("its contents are unknown, as {} does not answer", catalog.failed[0]);
+  std::set<GroupKind> seen{{"", "Event"}, {"events.k8s.io", "Event"}, {"authorization.openshift.io", "RoleBinding"}};
+  std::vector<kube::Resource> resources;
+  for (const kube::Resource& resource : catalog.resources) {
+    if (resource.namespaced && resource.collectable && seen.insert(resource.type).second) resources.push_back(resource);
+  }
+  co_return co_await describe_contents(session, resources, ns,
+                                       [&](const Value& object) { return would_be_missed(object, going); });
+}
+
+net::Task<std::string> definition_contents(Session& session, const Value& definition, const std::set<ObjectId>& going) {
+  const auto resource = co_await session.discovery.find_any(kube::Resource::defined_by(definition, "").type);
+  if (!resource) co_return "its objects are unknown, as no version of it is served";
+  co_return co_await describe_contents(session, {*resource}, "", [&](const Value& object) {
+    return !is_terminating(object) && !going.contains(ObjectId::of(object));
+  });
+}
+
+}  // namespace
+
+net::Task<std::string> collateral_of(Session& session, const Value& object, const std::set<ObjectId>& going) {
+  const ObjectId id = ObjectId::of(object);
+  try {
+    if (id.type.is("", "Namespace")) co_return co_await namespace_contents(session, id.name, going);
+    if (kube::is_definition(id.type)) co_return co_await definition_contents(session, object, going);
+  } catch (const kube::ApiError& error) {
+    co_return fmt::format("its contents are unknown: {}", error.what());
+  }
+  co_return holds_data(id.type) ? "it would take its data along" : "";
+}
+
+}  // namespace drover::sync

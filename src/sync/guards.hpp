@@ -1,0 +1,19 @@
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "sync/session.hpp"
+
+// The reasons for which a deletion waits for approval.
+namespace drover::sync {
+
+/// Whether so many of a set's Applications would go that it looks like an accident.
+constexpr bool is_mass_removal(size_t going, size_t total) {
+  return going > 10 || (going > 3 && going * 4 > total);
+}
+
+/// What deleting the object would destroy beyond the objects in `going`, or "" if nothing.
+net::Task<std::string> collateral_of(Session& session, const Value& object, const std::set<ObjectId>& going);
+
+}  // namespace drover::sync

@@ -1,0 +1,162 @@
+#include "sync/inventory.hpp"
+
+#include "base/gzip.hpp"
+#include "base/text.hpp"
+#include "object/secret.hpp"
+#include "value/diagnostic.hpp"
+#include "value/json.hpp"
+
+namespace drover::sync {
+namespace {
+
+constexpr int format_version = 1;
+constexpr std::string_view inventory_label = "drover.io/inventory";
+constexpr std::string_view data_key = "records.json.gz";
+constexpr size_t max_secret_bytes = size_t{1} << 20;
+constexpr size_t max_unpacked_bytes = size_t{64} << 20;
+
+/// Part of the stored format.
+size_t shard_of(std::string_view application) {
+  return static_cast<unsigned char>(Digest::of(application).bytes[0]) % Inventory::shard_count;
+}
+
+std::string shard_name(size_t index) {
+  return fmt::format("drover-inventory-{:x}", index);
+}
+
+Digest to_digest(const Value& hex) {
+  if (const auto digest = Digest::from_hex(hex.text())) return *digest;
+  throw Error({}, "a digest is malformed");
+}
+
+}  // namespace
+
+std::string encode_records(const Records& records) {
+  Value applications = Value::map();
+  for (const auto& [key, record] : records) {
+    Value objects = Value::list();
+    for (const auto& [id, item] : record.objects) {
+      objects.push_back(Value::list({id.type.group, id.type.kind, id.ns, id.name, item.version,
+                                     item.fingerprint.desired.hex(), item.fingerprint.live.hex()}));
+    }
+    applications.set(
+        key, Value::map({{"lineage", to_list(record.lineage)}, {"objects", objects}, {"preserved", record.preserved}}));
+  }
+  return gzip(to_json(Value::map({{"applications", applications}, {"format", format_version}})));
+}
+
+Records decode_records(std::string_view bytes) {
+  const std::optional<std::string> text = gunzip(bytes, max_unpacked_bytes);
+  if (!text) throw Error({}, "it is damaged");
+  const Value stored = parse_json(*text);
+  if (stored["format"] != format_version) {
+    throw Error({}, "it has format {}, and this drover reads {}", to_json(stored["format"]), format_version);
+  }
+  Records records;
+  for (const auto& [key, fields] : stored["applications"].entries()) {
+    Record& record = records[key.string()];
+    for (const Value& owner : fields["lineage"].items()) record.lineage.push_back(owner.string());
+    record.preserved = fields["preserved"].boolean();
+    for (const Value& row : fields["objects"].items()) {
+      const auto cells = row.items();
+      if (cells.size() != 7) throw Error({}, "a row of {} is malformed", key.text());
+      record.objects[{{cells[0].string(), cells[1].string()}, cells[2].string(), cells[3].string()}] = {
+          cells[4].string(), {to_digest(cells[5]), to_digest(cells[6])}};
+    }
+  }
+  return records;
+}
+
+void Inventory::Shard::adopt(const Value& secret) {
+  try {
+    stored = secret.is_null() ? Records() : decode_records(secret_field(secret, data_key));
+  } catch (const std::exception& error) {
+    throw Error({}, "cannot read the inventory in {}: {}", to_string(ObjectId::of(secret)), error.what());
+  }
+  version = secret["metadata"]["resourceVersion"].text();
+}
+
+net::Task<> Inventory::read_all() {
+  if (loaded_) co_return;
+  for (const Value& secret :
+       co_await client_.list(kube::secrets(), {.ns = std::string(home), .labels = std::string(inventory_label)})) {
+    for (size_t index = 0; index < shard_count; ++index) {
+      if (name_of(secret) == shard_name(index)) shards_[index].adopt(secret);
+    }
+  }
+  loaded_ = true;
+}
+
+net::Task<> Inventory::load() {
+  if (!loaded_) co_await loads_.run([this] { return read_all(); });
+}
+
+const Record* Inventory::find(std::string_view application) const {
+  const Records& records = shards_[shard_of(application)].stored;
+  const auto found = records.find(application);
+  return found == records.end() ? nullptr : &found->second;
+}
+
+Records Inventory::all() const {
+  Records records;
+  for (const Shard& shard : shards_) records.insert(shard.stored.begin(), shard.stored.end());
+  return records;
+}
+
+net::Task<> Inventory::save(std::string application, std::optional<Record> record) {
+  co_await load();
+  const Record* stored = find(application);
+  const size_t index = shard_of(application);
+  if ((stored == nullptr ? !record : *stored == record) && !shards_[index].pending.contains(application)) co_return;
+  shards_[index].pending[application] = std::move(record);
+  co_await shards_[index].writes.run([this, index] { return write(index); });
+}
+
+net::Task<> Inventory::write(size_t index) {
+  constexpr int most_tries = 20;
+  Shard& shard = shards_[index];
+  const std::string name = shard_name(index);
+  // A copy, so that another caller can repeat the write if this one is cancelled.
+  const auto changes = shard.pending;
+  const auto settle = [&] {
+    for (const auto& [application, record] : changes) {
+      if (shard.pending[application] == record) shard.pending.erase(application);
+    }
+  };
+  for (int tries = 1;; ++tries) {
+    Records records = shard.stored;
+    for (const auto& [application, record] : changes) {
+      records.erase(application);
+      if (record) records.emplace(application, *record);
+    }
+    const std::string packed = encode_records(records);
+    if (packed.size() > max_secret_bytes) {
+      settle();
+      throw Error({}, "the inventory in Secret {}/{} would pass 1 MiB: split its largest application", home, name);
+    }
+    const Value metadata = Value::map(
+        {{"labels", Value::map({{inventory_label, "true"}})}, {"name", name}, {"resourceVersion", shard.version}});
+    const Value secret = Value::map({{"apiVersion", "v1"},
+                                     {"data", Value::map({{data_key, to_base64(packed)}})},
+                                     {"kind", "Secret"},
+                                     {"metadata", metadata},
+                                     {"type", inventory_label}});
+    try {
+      const Value written =
+          co_await (shard.version.empty() ? client_.create(kube::secrets().path(home), secret)
+                                          : client_.replace(kube::secrets().path(home, name), secret));
+      shard.version = written["metadata"]["resourceVersion"].text();
+      shard.stored = std::move(records);
+      co_return settle();
+    } catch (const kube::ApiError& error) {
+      if (tries == most_tries || (!error.conflict() && !error.not_found())) {
+        throw Error({}, "cannot write the inventory: {}", error.what());
+      }
+    }
+    const Value current = co_await client_.find(kube::secrets().path(home, name));
+    // If somebody deleted it, what this process knows is the best that is left.
+    current.is_null() ? shard.version.clear() : shard.adopt(current);
+  }
+}
+
+}  // namespace drover::sync

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kube/client.hpp"
+#include "sync/fingerprint.hpp"
+
+namespace drover::sync {
+
+/// What one application has, or may have, on a cluster. Nothing is pruned that is not listed here.
+struct Record {
+  struct Item {
+    std::string version;  ///< the one last applied; no part of the object's identity
+    Fingerprint fingerprint;
+
+    friend bool operator==(const Item&, const Item&) = default;
+  };
+
+  std::vector<std::string> lineage;
+  bool preserved = false;  ///< the objects stay when the application goes
+  std::map<ObjectId, Item> objects;
+
+  friend bool operator==(const Record&, const Record&) = default;
+};
+
+using Records = std::map<std::string, Record, std::less<>>;
+
+/// The stored form: gzipped JSON with a format version.
+std::string encode_records(const Records& records);
+/// Throws Error if it is damaged or from a later release.
+Records decode_records(std::string_view bytes);
+
+/// A cluster's records by application, kept on that cluster in a few Secrets: digests of other Secrets are among
+/// them. Saves that come together share one write, and those of other processes are never overwritten.
+class Inventory {
+ public:
+  static constexpr std::string_view home = "kube-system";
+  static constexpr size_t shard_count = 16;
+
+  explicit Inventory(kube::Client& client) : client_(client) {}
+
+  /// Reads it, the first time.
+  net::Task<> load();
+  /// Null for none. It lasts until the next wait.
+  const Record* find(std::string_view application) const;
+  Records all() const;
+
+  /// Ends once it is stored. No record removes the application's.
+  net::Task<> save(std::string application, std::optional<Record> record);
+
+ private:
+  struct Shard {
+    Records stored;
+    std::string version;  ///< the Secret's resourceVersion; empty while there is none
+    std::map<std::string, std::optional<Record>> pending;
+    net::Batcher writes;
+
+    void adopt(const Value& secret);
+  };
+
+  net::Task<> read_all();
+  net::Task<> write(size_t index);
+
+  kube::Client& client_;
+  std::array<Shard, shard_count> shards_;
+  bool loaded_ = false;
+  net::Batcher loads_;
+};
+
+}  // namespace drover::sync

@@ -1,0 +1,68 @@
+#include "sync/live_state.hpp"
+
+#include "sync/fingerprint.hpp"
+#include "sync/tracking.hpp"
+
+namespace drover::sync {
+namespace {
+
+bool was_refused(const std::exception_ptr& failure) {
+  try {
+    if (failure) std::rethrow_exception(failure);
+  } catch (const std::exception& error) {
+    return dynamic_cast<const kube::ApiError*>(&error) != nullptr;
+  }
+  return false;
+}
+
+}  // namespace
+
+Observed Observed::of(const Value& object) {
+  return {owner_of(object), owned_digest(object), content_digest(object), health_of(object), is_terminating(object)};
+}
+
+std::shared_ptr<LiveState::Kind> LiveState::start(const kube::Resource& resource) {
+  auto kind = std::make_shared<Kind>();
+  const auto changed = [this, &kind = *kind](const Value& object) {
+    const ObjectId id = ObjectId::of(object);
+    Observed& kept = kind.objects[{id.ns, id.name}];
+    const Observed before = std::exchange(kept, Observed::of(object));
+    if (before == kept || !kind.watch->listed()) return;
+    changes_.notify();
+    on_change(id, before.owner.empty() ? kept.owner : before.owner);
+  };
+  const auto removed = [this, &kind = *kind](const ObjectId& id) {
+    const auto before = kind.objects.extract({id.ns, id.name});
+    changes_.notify();
+    if (before) on_change(id, before.mapped().owner);
+  };
+  const auto state_changed = [this, &kind = *kind] {
+    if (kind.watch->listed() || !kind.watch->failure()) on_connection_change();
+  };
+  kind->watch.emplace(client_, resource, kube::ListOptions{.labels = std::string(managed_label)},
+                      kube::Watch::Handlers{changed, removed, state_changed});
+  return kind;
+}
+
+net::Task<> LiveState::follow(kube::Resource resource) {
+  std::shared_ptr<Kind>& slot = kinds_[{resource.type, resource.version}];
+  // A refusal may be old news, such as from before the kind's definition came back.
+  if (!slot || was_refused(slot->watch->failure())) slot = start(resource);
+  const std::shared_ptr<Kind> kind = slot;
+  co_await kind->watch->ready();
+}
+
+const Observed* LiveState::find(const kube::Resource& resource, const ObjectId& id) const {
+  const auto kind = kinds_.find({resource.type, resource.version});
+  if (kind == kinds_.end()) return nullptr;
+  const auto found = kind->second->objects.find({id.ns, id.name});
+  return found == kind->second->objects.end() ? nullptr : &found->second;
+}
+
+net::Task<> LiveState::catch_up(kube::Resource resource, Value written) {
+  co_await follow(resource);
+  const std::shared_ptr<Kind> kind = kinds_.at({resource.type, resource.version});
+  co_await kind->watch->catch_up(std::move(written));
+}
+
+}  // namespace drover::sync

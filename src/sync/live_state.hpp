@@ -1,0 +1,61 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/digest.hpp"
+#include "kube/watch.hpp"
+#include "sync/health.hpp"
+
+namespace drover::sync {
+
+/// All that is kept of a live object.
+struct Observed {
+  std::string owner;
+  Digest owned;
+  Digest content;
+  std::optional<Health> health;
+  bool terminating = false;
+
+  static Observed of(const Value& object);
+  friend bool operator==(const Observed&, const Observed&) = default;
+};
+
+/// Watches a cluster's objects that carry drover's label, of the kinds in use.
+class LiveState {
+ public:
+  explicit LiveState(kube::Client& client) : client_(client) {}
+
+  /// Starts to watch the kind, if need be. Throws while the cluster cannot be followed.
+  net::Task<> follow(kube::Resource resource);
+  /// Null also for an object that has lost the label, so only a GET can show that one is absent.
+  const Observed* find(const kube::Resource& resource, const ObjectId& id) const;
+  /// Waits until this write has come back through the watch.
+  net::Task<> catch_up(kube::Resource resource, Value written);
+
+  /// Notified on every change.
+  net::Signal& changes() { return changes_; }
+
+  /// Told of each change, with the application that the object belongs or belonged to.
+  std::function<void(const ObjectId&, const std::string& owner)> on_change = [](const auto&, const auto&) {};
+  /// Told when the cluster is lost or found again.
+  std::function<void()> on_connection_change = [] {};
+
+ private:
+  using Name = std::pair<std::string, std::string>;
+  struct Kind {
+    std::map<Name, Observed> objects;
+    std::optional<kube::Watch> watch;
+  };
+
+  std::shared_ptr<Kind> start(const kube::Resource& resource);
+
+  kube::Client& client_;
+  net::Signal changes_;
+  std::map<std::pair<GroupKind, std::string>, std::shared_ptr<Kind>> kinds_;
+};
+
+}  // namespace drover::sync

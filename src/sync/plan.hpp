@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "fleet/application.hpp"
+#include "kube/resource.hpp"
+#include "sync/fingerprint.hpp"
+#include "value/diagnostic.hpp"
+
+// A plan is plain data. The planner decides everything and writes nothing; the applier writes and decides nothing.
+namespace drover::sync {
+
+enum class Action : uint8_t {
+  Keep,  ///< it is as declared
+  Create,
+  Update,
+  Delete,
+  Retain,   ///< no longer declared, and not to be pruned
+  Await,    ///< no longer declared, and already being deleted
+  Release,  ///< gone, or no longer this application's: it only leaves the inventory
+};
+
+struct Step {
+  Action action = Action::Keep;
+  ObjectId id;
+  kube::Resource resource;
+  int wave = 0;
+  bool tracked = true;  ///< false for what belongs to no application, such as the namespace of CreateNamespace
+
+  Value desired;    ///< what is sent
+  Value live;       ///< what is there, for a change
+  Value predicted;  ///< what a dry run gave; null where the server can judge only at apply
+  Fingerprint fingerprint;
+
+  bool drift = false;  ///< it undoes a change on the cluster, since Git's side is the same as before
+  std::string hold;    ///< why it waits for approval; empty if it does not
+  std::string note;
+
+  bool is_declared() const { return action <= Action::Update; }
+  bool is_change() const { return action == Action::Create || action == Action::Update || action == Action::Delete; }
+  /// Whether it will be carried out.
+  bool writes() const { return is_change() && hold.empty(); }
+};
+
+/// What it takes to bring one application on one cluster in line. With an error, none of it may be applied.
+struct ApplicationPlan {
+  std::string key;
+  bool removal = false;  ///< the application leaves the cluster
+  std::vector<Step> steps;
+  Diagnostics diagnostics;
+  fleet::SyncOptions options;
+
+  // For the inventory's record.
+  std::vector<std::string> lineage;
+  bool preserved = false;
+
+  std::vector<std::shared_ptr<const void>> sources;  ///< keep the steps' positions alive
+
+  bool writes() const;
+  /// Stands for exactly the steps that are held, so that an approval covers no others. Empty if there are none.
+  std::string hold_token() const;
+  void approve();
+};
+
+}  // namespace drover::sync

@@ -1,0 +1,277 @@
+#include "sync/planner.hpp"
+
+#include <algorithm>
+
+#include "sync/guards.hpp"
+#include "sync/refusal.hpp"
+#include "sync/tracking.hpp"
+#include "sync/yielded_fields.hpp"
+#include "value/json.hpp"
+
+namespace drover::sync {
+namespace {
+
+const std::string replicas_pointer = "/spec/replicas";
+
+bool is_autoscaler(const GroupKind& type) {
+  return type.is("autoscaling", "HorizontalPodAutoscaler");
+}
+
+Record record_of(const Session& session, const std::string& application) {
+  const Record* record = session.inventory.find(application);
+  return record == nullptr ? Record() : *record;
+}
+
+/// Decides about the objects that an application declares.
+class Comparer {
+ public:
+  Comparer(Session& session, const Delivery& delivery, PlanOptions options, ApplicationPlan& plan)
+      : session_(session), delivery_(delivery), options_(options), plan_(plan), record_(record_of(session, plan.key)) {}
+
+  net::Task<> run(std::vector<Desired> desired) {
+    for (const Desired& one : desired) {
+      if (is_autoscaler(one.id.type)) autoscaled_.insert(scale_target(one.object));
+    }
+    plan_.steps.reserve(desired.size());
+    net::Scope questions;
+    for (Desired& one : desired) {
+      Step& step = plan_.steps.emplace_back(Step{.id = std::move(one.id),
+                                                 .resource = std::move(one.resource),
+                                                 .wave = one.wave,
+                                                 .tracked = !plan_.key.empty(),
+                                                 .desired = std::move(one.object)});
+      step.fingerprint.desired = digest_of(Value::list({step.desired, to_list(yielded(step))}));
+      if (!is_provably_unchanged(step)) questions.spawn(ask_server(step, one.served));
+    }
+    co_await questions.join();
+  }
+
+ private:
+  std::vector<std::string> yielded(const Step& step) const {
+    std::vector<std::string> pointers;
+    for (const fleet::IgnoredFields& ignored : delivery_.target.application.ignored) {
+      if (ignored.applies_to(step.desired)) {
+        pointers.insert(pointers.end(), ignored.json_pointers.begin(), ignored.json_pointers.end());
+      }
+    }
+    if (autoscaled_.contains(step.id)) pointers.push_back(replicas_pointer);
+    return pointers;
+  }
+
+  bool is_provably_unchanged(Step& step) const {
+    const auto item = record_.objects.find(step.id);
+    if (item == record_.objects.end() || item->second.fingerprint.desired != step.fingerprint.desired) return false;
+    step.drift = true;
+    const Digest& agreed = item->second.fingerprint.live;
+    const Observed* seen = session_.live.find(step.resource, step.id);
+    if (seen == nullptr || seen->terminating || (seen->owned != agreed && seen->content != agreed)) return false;
+    step.fingerprint.live = agreed;
+    return true;
+  }
+
+  net::Task<> ask_server(Step& step, bool served) {
+    const Value declared = step.desired;
+    // The object may change between reading it and the dry run, which would look like a difference.
+    for (int tries = 0; tries < 3; ++tries) {
+      step.desired = declared;
+      if (served) step.live = co_await session_.client.find(step.resource.path_of(declared));
+      if (!may_take(step)) co_return;
+      if (step.live.is_null() || is_terminating(step.live)) {
+        step.action = Action::Create;
+        if (options_.verify_creates && served && step.live.is_null()) co_await dry_run(step);
+        co_return;
+      }
+      std::vector<std::string> pointers = yielded(step);
+      if (co_await has_outside_autoscaler(step)) pointers.push_back(replicas_pointer);
+      step.desired = yield_fields(declared, step.live, pointers);
+      step.action = Action::Update;
+      co_await dry_run(step);
+      if (step.predicted.is_null()) co_return;
+      if (step.predicted["metadata"]["resourceVersion"] == step.live["metadata"]["resourceVersion"]) break;
+    }
+    judge(step);
+  }
+
+  static void judge(Step& step) {
+    if (content_of(step.live) != content_of(step.predicted)) return;
+    const bool same_fields = owned_fields(step.live) == owned_fields(step.predicted);
+    if (!same_fields && !step.drift) {
+      step.note = "no value changes, only which fields drover manages";
+      return;
+    }
+    step.action = Action::Keep;
+    step.fingerprint.live = same_fields ? owned_digest(step.live) : content_digest(step.live);
+    step.live = step.predicted = {};
+  }
+
+  /// Two applications under one field manager would silently erase each other's fields.
+  bool may_take(Step& step) {
+    const std::string owner = owner_of(step.live);
+    const auto claimants = session_.claims.claimants(step.id);
+    const bool owner_wants_it = !owner.empty() && std::ranges::count(claimants, owner) > 0;
+    const std::string& holder = owner_wants_it ? owner : claimants.empty() ? plan_.key : claimants.front();
+    if (holder != plan_.key) {
+      step.action = step.live.is_null() ? Action::Create : Action::Update;
+      plan_.diagnostics.push_back(error_at(step.desired.position(), "{} is also declared by {}", to_string(step.id),
+                                           holder.empty() ? "the given files" : "Application " + holder));
+      return false;
+    }
+    if (owner.empty() || owner == plan_.key) return true;
+    const Record* theirs = session_.inventory.find(owner);
+    if (!session_.claims.knows(owner) && theirs != nullptr && theirs->objects.contains(step.id)) {
+      step.hold = fmt::format("it belongs to Application {}, which may still want it", owner);
+    } else {
+      step.note = fmt::format("handed over by Application {}", owner);
+    }
+    return true;
+  }
+
+  /// Asks only when the count would change, since most workloads have no autoscaler.
+  net::Task<bool> has_outside_autoscaler(const Step& step) {
+    const Value& replicas = step.live["spec"]["replicas"];
+    if (!replicas.is_int() || replicas == step.desired["spec"]["replicas"] || autoscaled_.contains(step.id)) {
+      co_return false;
+    }
+    const kube::Resource autoscalers{{"autoscaling", "HorizontalPodAutoscaler"}, "v1", "horizontalpodautoscalers"};
+    const std::vector<Value> found = co_await session_.client.list(autoscalers, {.ns = step.id.ns});
+    co_return std::ranges::any_of(found, [&](const Value& autoscaler) {
+      const bool is_leaving = owner_of(autoscaler) == plan_.key || is_terminating(autoscaler);
+      return scale_target(autoscaler) == step.id && (!is_leaving || !options_.prune);
+    });
+  }
+
+  net::Task<> dry_run(Step& step) {
+    try {
+      step.predicted = co_await session_.client.apply(step.resource.path_of(step.desired), step.desired, true);
+    } catch (const kube::ApiError& error) {
+      step.predicted = {};
+      // Other refusals may be lifted by what is applied first: a namespace, a role, a webhook's own Pods.
+      const bool definition_may_change = session_.expected_kinds.contains({step.id.type, step.resource.version});
+      const bool namespace_missing = error.not_found() && error.status["details"]["kind"] == "namespaces" &&
+                                     !session_.expected_namespaces.contains(step.id.ns);
+      if (namespace_missing || (is_invalid_object(error) && !definition_may_change)) {
+        plan_.diagnostics.push_back(explain_refusal(error, step, session_.name()));
+      }
+    }
+  }
+
+  Session& session_;
+  const Delivery& delivery_;
+  PlanOptions options_;
+  ApplicationPlan& plan_;
+  Record record_;
+  std::set<ObjectId> autoscaled_;
+};
+
+/// Decides about the objects that an application has and no longer declares.
+class Pruner {
+ public:
+  Pruner(Session& session, ApplicationPlan& plan, bool prune) : session_(session), plan_(plan), prune_(prune) {}
+
+  net::Task<> run() {
+    Record leftover = record_of(session_, plan_.key);
+    for (const Step& step : plan_.steps) leftover.objects.erase(step.id);
+    std::vector<Step> steps;
+    steps.reserve(leftover.objects.size());
+    for (const auto& [id, item] : leftover.objects) {
+      steps.push_back({.action = Action::Release, .id = id, .resource = {id.type, item.version}});
+    }
+    co_await net::for_each(steps, [this](Step& step) { return decide(step); });
+
+    std::set<ObjectId> going;
+    for (const Step& step : steps) {
+      if (step.action == Action::Delete && step.hold.empty()) going.insert(step.id);
+    }
+    co_await net::for_each(steps, [&](Step& step) { return guard(step, going); });
+    std::ranges::move(steps, std::back_inserter(plan_.steps));
+  }
+
+ private:
+  net::Task<> decide(Step& step) {
+    if (!session_.claims.claimants(step.id).empty()) co_return;
+    const auto resource = co_await session_.discovery.find_any(step.id.type, step.resource.version);
+    if (!resource) co_return;
+    step.resource = *resource;
+    const Value live = co_await session_.client.find(resource->path(step.id.ns, step.id.name));
+    if (owner_of(live) != plan_.key) co_return;
+    co_await session_.live.follow(*resource);
+
+    step.live = live;
+    step.wave = attempt({}, [&](Diagnostics&) { return wave_of(live); }).value.value_or(0);
+    const std::string option = plan_.removal ? "Delete" : "Prune";
+    const bool is_protected = (plan_.removal ? plan_.options.never_delete : plan_.options.never_prune) ||
+                              has_sync_option(live, option + "=false") ||
+                              annotations_of(live)["helm.sh/resource-policy"] == "keep";
+    const bool is_itself = step.id.type.is("argoproj.io", "Application") && fleet::key_of(live) == plan_.key;
+    if (is_itself) {
+      step.action = plan_.removal ? Action::Release : Action::Retain;  // it would take all that it manages along
+    } else if (is_terminating(live)) {
+      step.action = Action::Await;
+    } else if (is_protected || !prune_) {
+      step.action = plan_.removal ? Action::Release : Action::Retain;
+    } else {
+      step.action = Action::Delete;
+      if (has_sync_option(live, option + "=confirm")) step.hold = fmt::format("it has the option {}=confirm", option);
+    }
+  }
+
+  net::Task<> guard(Step& step, const std::set<ObjectId>& going) {
+    if (step.action == Action::Delete && step.hold.empty())
+      step.hold = co_await collateral_of(session_, step.live, going);
+  }
+
+  Session& session_;
+  ApplicationPlan& plan_;
+  bool prune_;
+};
+
+net::Task<> add_missing_namespace(Session& session, std::string name, ApplicationPlan& plan) {
+  const ObjectId id{kube::namespaces().type, "", name};
+  const auto needs_it = [&](const Step& step) { return step.action == Action::Create && step.id.ns == name; };
+  if (std::ranges::none_of(plan.steps, needs_it) || std::ranges::count(plan.steps, id, &Step::id) > 0) co_return;
+  if (!(co_await session.client.find(kube::namespaces().path("", name))).is_null()) co_return;
+  plan.steps.push_back({
+      .action = Action::Create,
+      .id = id,
+      .resource = kube::namespaces(),
+      .wave = std::ranges::min(plan.steps, {}, &Step::wave).wave,
+      .tracked = false,
+      .desired = kube::namespace_object(name),
+      .note = "for CreateNamespace",
+  });
+}
+
+}  // namespace
+
+net::Task<ApplicationPlan> plan_delivery(Session& session, const Delivery& delivery, std::vector<Desired> desired,
+                                         PlanOptions options) {
+  const fleet::Application& application = delivery.target.application;
+  ApplicationPlan plan{.key = delivery.key(),
+                       .options = application.options,
+                       .lineage = delivery.lineage,
+                       .preserved = delivery.preserved,
+                       .sources = delivery.rendered.sources};
+  const bool renders_nothing = desired.empty();
+  co_await Comparer(session, delivery, options, plan).run(std::move(desired));
+  if (plan.key.empty()) co_return plan;
+
+  if (application.options.create_namespace && !application.destination_namespace.empty()) {
+    co_await add_missing_namespace(session, application.destination_namespace, plan);
+  }
+  co_await Pruner(session, plan, options.prune).run();
+  for (Step& step : plan.steps) {
+    if (renders_nothing && !application.allow_empty && step.action == Action::Delete && step.hold.empty()) {
+      step.hold = "the application renders nothing at all, and does not set allowEmpty";
+    }
+  }
+  co_return plan;
+}
+
+net::Task<ApplicationPlan> plan_removal(Session& session, std::string application, fleet::SyncOptions options) {
+  co_await session.inventory.load();
+  ApplicationPlan plan{.key = std::move(application), .removal = true, .options = options};
+  co_await Pruner(session, plan, true).run();
+  co_return plan;
+}
+
+}  // namespace drover::sync

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "sync/desired.hpp"
+#include "sync/plan.hpp"
+#include "sync/session.hpp"
+
+// Both throw when the cluster cannot be read. They send nothing but reads and dry runs.
+namespace drover::sync {
+
+struct PlanOptions {
+  bool prune = true;
+  /// Also dry-runs new objects. That finds faults before the first write, and takes as long as writing them.
+  bool verify_creates = false;
+};
+
+/// `desired` is what `declare` answered for the delivery.
+net::Task<ApplicationPlan> plan_delivery(Session& session, const Delivery& delivery, std::vector<Desired> desired,
+                                         PlanOptions options);
+
+/// For an application that leaves the cluster: deletes what the inventory lists for it.
+net::Task<ApplicationPlan> plan_removal(Session& session, std::string application, fleet::SyncOptions options);
+
+}  // namespace drover::sync

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <utility>
+
+#include "kube/client.hpp"
+#include "kube/discovery.hpp"
+#include "render/renderer.hpp"
+#include "sync/claims.hpp"
+#include "sync/inventory.hpp"
+#include "sync/live_state.hpp"
+
+namespace drover::sync {
+
+/// One cluster's connection, and what is known about it. Nothing here is shared with another cluster.
+struct Session {
+  explicit Session(kube::Connection connection) : client(std::move(connection)) {}
+
+  const std::string& name() const { return client.connection().name; }
+
+  kube::Client client;
+  kube::Discovery discovery{client};
+  Inventory inventory{client};
+  LiveState live{client};
+  Claims claims;
+
+  /// Asked for at the first render that needs them, and again once they are old.
+  render::Capabilities capabilities;
+  net::Instant capabilities_expire;
+  net::Batcher capability_reads;
+
+  /// What some application brings, and others may therefore count on before it exists.
+  std::map<std::pair<GroupKind, std::string>, kube::Resource> expected_kinds;
+  std::set<std::string> expected_namespaces;
+};
+
+}  // namespace drover::sync

@@ -1,0 +1,12 @@
+drover_test(e2e
+  SOURCES
+    apply_test.cpp
+    client_test.cpp
+    fleet.cpp
+    manifests.cpp
+    sandbox_test.cpp
+    serve_test.cpp
+    workshop_test.cpp
+  USES drover_sandbox)
+add_dependencies(e2e_test drover)
+set_source_files_properties(fleet.cpp PROPERTIES COMPILE_DEFINITIONS DROVER_PROGRAM="$<TARGET_FILE:drover>")

@@ -1,0 +1,139 @@
+// Red Hat's 2023 multicluster GitOps workshop, unchanged. Its files lie beside the checkout, if at all.
+#include "base/text.hpp"
+#include "e2e/fleet.hpp"
+#include "e2e/manifests.hpp"
+#include "object/manifest.hpp"
+#include "value/yaml.hpp"
+
+namespace drover::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+const std::string url = "https://github.com/xbryan1/rhte-2023-acm-apps.git";
+const std::string applications = "rhte2023/04_deploy_applications/";
+
+class Workshop : public FleetTest {
+ protected:
+  void SetUp() override {
+    if (!fs::exists(shared_folder() / "public/workshop")) GTEST_SKIP() << "the workshop's files are not here";
+    ns = "openshift-gitops";
+    for (const auto& entry : fs::recursive_directory_iterator(shared_folder() / "public/workshop")) {
+      if (entry.is_regular_file())
+        repository.write({{entry.path().lexically_relative(shared_folder() / "public/workshop"), read_file(entry)}});
+    }
+    repository.commit();
+    mapping = url + "=" + (repository.path() / ".git").string();
+    for (Cluster* cluster : {&small, &medium, &large}) {
+      cluster->kubectl(
+          {"apply", "--server-side", "-f", shared_folder() / "conformance/crds/routes.route.openshift.io.yaml"});
+      cluster->kubectl({"wait", "--for=condition=Established", "crd/routes.route.openshift.io"});
+    }
+    // Two clusters are on the fringe, and only one of them is in eu-west-2.
+    std::vector<Value> managed = manifests(read_file(shared_sandbox().managed_clusters()));
+    for (Value& cluster : managed) {
+      Value& labels = cluster.edit("metadata").edit("labels");
+      labels.set("cluster.open-cluster-management.io/clusterset", "rhte2023-gitops-clusters");
+      if (name_of(cluster) != "cluster03") labels.set("area", "fringe");
+    }
+    declare({{"clusters.yaml", to_yaml_stream(managed)}});
+  }
+
+  fs::path bootstrap() const { return repository.path() / "rhte2023/02_bootstrap/base/gitops_acm/base"; }
+  fs::path sets() const { return repository.path() / applications / "argocd"; }
+  void edit(const std::string& file, std::string_view from, std::string_view to) const {
+    const std::string text = read_file(repository.path() / applications / file);
+    ASSERT_TRUE(contains(text, from));
+    repository.commit({{applications + file, replace_all(text, from, to)}});
+  }
+
+  static Value workload(Cluster& cluster, const std::string& number) {
+    return cluster.get("Deployment.apps", "rhte2023-application-" + number, "rhte2023-application-" + number);
+  }
+  /// The clusters that run the application, by their numbers.
+  std::string placement_of(const std::string& number) {
+    std::string found;
+    for (Cluster* cluster : {&small, &medium, &large}) {
+      if (workload(*cluster, number).is_map()) found += cluster->name().back();
+    }
+    return found;
+  }
+
+  std::string mapping;
+};
+
+TEST_F(Workshop, ThroughApply) {
+  const auto run = [&](const std::string& command, const std::string& flag) {
+    return drover({command, "clusters.yaml", bootstrap(), sets(), "--repo", mapping, flag});
+  };
+  ASSERT_TRUE(exits(run("apply", "--yes"), 0));
+  EXPECT_EQ(placement_of("03"), "2");
+  EXPECT_EQ(placement_of("04"), "3");
+  ASSERT_TRUE(eventually([&] { return workload(medium, "03")["spec"]["replicas"] == 3; }));
+  EXPECT_TRUE(exits(run("plan", "--detailed-exitcode"), 0));
+
+  edit("argocd/placement_cpu.yaml", "weight: 10", "weight: -9");
+  ASSERT_TRUE(exits(run("apply", "--yes"), 0));
+  EXPECT_EQ(placement_of("04"), "1");
+  EXPECT_TRUE(exits(run("plan", "--detailed-exitcode"), 0));
+
+  // Leaves the clusters as they were.
+  edit("argocd/placement_cpu.yaml", "numberOfClusters: 1", "numberOfClusters: 0");
+  edit("argocd/placement_location.yaml", "fringe", "nowhere");
+  ASSERT_TRUE(exits(run("apply", "--yes"), 0));
+  EXPECT_EQ(placement_of("03") + placement_of("04"), "");
+}
+
+TEST_F(Workshop, ThroughServe) {
+  serve({"--repo", mapping});
+  hub.kubectl({"apply", "-f", hub_files.path() / "clusters.yaml"});
+  hub.kubectl({"apply", "-k", bootstrap()});
+  hub.kubectl({"apply", "-f", sets()});
+  ASSERT_TRUE(eventually([&] {
+    return is_synced("rhte2023-application-03-cluster02") && is_settled("rhte2023-application-04-cluster03");
+  }));
+  EXPECT_EQ(placement_of("03"), "2");
+  EXPECT_EQ(placement_of("04"), "3");
+
+  edit("argocd/placement_cpu.yaml", "weight: 10", "weight: -9");
+  hub.kubectl({"apply", "-f", sets()});
+  ASSERT_TRUE(eventually([&] {
+    return is_settled("rhte2023-application-04-cluster01") &&
+           application("rhte2023-application-04-cluster03").is_null();
+  }));
+  EXPECT_EQ(placement_of("04"), "1");
+  EXPECT_EQ(workload(medium, "03")["spec"]["replicas"], 3);
+  EXPECT_TRUE(exits(drover({"plan", bootstrap(), sets(), "--repo", mapping, "--detailed-exitcode"}), 0));
+
+  const auto own_set = [&](const std::string& number, const std::string& generator) {
+    const std::string name = "rhte2023-application-" + number;
+    hub.apply(fill(replace_all(app_set(name, generator, applications + name), "$REPO", url)));
+  };
+  own_set("01", "{clusters: {selector: {matchLabels: {area: fringe}}}}");
+  own_set("02", R"({clusterDecisionResource: {configMapRef: acm-placement, labelSelector: {matchLabels: {
+      cluster.open-cluster-management.io/placement: rhte2023-gitops-clusters-environment}}}})");
+  ASSERT_TRUE(eventually([&] { return is_settled("rhte2023-application-01-cluster01"); }));
+  EXPECT_EQ(placement_of("02"), "");
+  hub.kubectl({"label", "managedcluster", "cluster03", "environment=development"});
+  EXPECT_TRUE(eventually([&] { return placement_of("02") == "3"; }));
+
+  small.kubectl({"scale", "-n", "rhte2023-application-01", "deployment/rhte2023-application-01", "--replicas=0"});
+  EXPECT_TRUE(eventually([&] { return workload(small, "01")["spec"]["replicas"] == 5; }));
+  edit("rhte2023-application-01/base/100-deployment.yaml", "replicas: 5", "replicas: 2");
+  edit("rhte2023-application-01/base/100-deployment.yaml", "chatbot:latest", "chatbot:v2");
+  EXPECT_TRUE(eventually([&] {
+    const Value spec = workload(small, "01")["spec"];
+    return spec["replicas"] == 2 && spec["template"]["spec"]["containers"].items()[0]["image"].text().ends_with(":v2");
+  }));
+
+  const auto has_route = [&] {
+    return small.has("Route.route.openshift.io", "rhte2023-application-01", "rhte2023-application-01");
+  };
+  EXPECT_TRUE(has_route());
+  fs::remove(repository.path() / applications / "rhte2023-application-01/base/300-route.yaml");
+  edit("rhte2023-application-01/base/kustomization.yaml", "- 300-route.yaml", "");
+  EXPECT_TRUE(eventually([&] { return !has_route(); }));
+}
+
+}  // namespace
+}  // namespace drover::test
