@@ -225,7 +225,8 @@ Task<Response> HttpClient::send(Request request) {
     co_await transfer.progress.wait();
     if (request.on_data && transfer.response.ok()) request.on_data(std::exchange(transfer.response.body, {}));
   }
-  if (transfer.result != CURLE_OK) throw transfer.failure();
+  // A server may hang up on a client that it has refused, and the refusal says more than the break does.
+  if (transfer.result != CURLE_OK && transfer.response.status < 400) throw transfer.failure();
   co_return std::move(transfer.response);
 }
 

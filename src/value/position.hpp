@@ -3,7 +3,9 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <string>
+#include <vector>
 #include <string_view>
 
 namespace drover {
@@ -47,10 +49,15 @@ class Source {
  private:
   friend Location locate(Position position);
 
+  std::string excerpt(size_t line) const;
+
   uint32_t id_;
   std::string name_;
   std::string text_;
   Origin origin_;
+  // Worked out at the first message, so that many messages about one large file stay cheap.
+  mutable std::once_flag indexed_;
+  mutable std::vector<size_t> line_starts_;  ///< empty if no line may be quoted
 };
 
 using SourcePtr = std::shared_ptr<const Source>;
