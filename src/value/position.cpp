@@ -34,23 +34,15 @@ SourcePtr find_source(uint32_t id) {
   return found == known->sources.end() ? nullptr : found->second.lock();
 }
 
-/// Goes by the raw text, because a file that does not parse needs the same care.
-bool may_show_secret(std::string_view file, std::string_view line) {
-  static const RE2 declares_secret(R"(kind["']?\s*:\s*["']?Secret\b|stringData|secretGenerator)");
-  static const RE2 holds_credential(R"((?i)passw|token|secret|credential|key-data|://[^/\s]*@)");
-  return RE2::PartialMatch(line, holds_credential) || RE2::PartialMatch(file, declares_secret);
+// These go by the raw text, because a file that does not parse needs the same care.
+bool declares_secret(std::string_view file) {
+  static const RE2 pattern(R"(kind["']?\s*:\s*["']?Secret\b|stringData|secretGenerator)");
+  return RE2::PartialMatch(file, pattern);
 }
 
-std::string excerpt_of(std::string_view text, size_t number) {
-  std::string_view line = without_bom(text);
-  for (; number > 1; --number) {
-    const size_t end = line.find('\n');
-    if (end == std::string_view::npos) return {};
-    line.remove_prefix(end + 1);
-  }
-  line = line.substr(0, line.find_first_of("\r\n"));
-  const bool printable = std::ranges::none_of(line, [](unsigned char c) { return c < ' ' && c != '\t'; });
-  return printable && line.size() <= max_excerpt && !may_show_secret(text, line) ? std::string(line) : "";
+bool may_hold_credential(std::string_view line) {
+  static const RE2 pattern(R"((?i)passw|token|secret|credential|key-data|://[^/\s]*@)");
+  return RE2::PartialMatch(line, pattern);
 }
 
 }  // namespace
@@ -76,6 +68,19 @@ Position Source::position(size_t line, size_t column) const {
   return {.source = id_, .line = std::min(line, max_line), .column = std::min(column, max_column)};
 }
 
+std::string Source::excerpt(size_t line) const {
+  const std::string_view text = without_bom(text_);
+  std::call_once(indexed_, [&] {
+    if (declares_secret(text)) return;
+    for (const std::string_view each : split(text, '\n')) line_starts_.push_back(each.data() - text.data());
+  });
+  if (line == 0 || line > line_starts_.size()) return {};
+  std::string_view content = text.substr(line_starts_[line - 1], max_excerpt + 1);
+  content = content.substr(0, content.find_first_of("\r\n"));
+  const bool is_text = std::ranges::none_of(content, [](unsigned char c) { return c < ' ' && c != '\t'; });
+  return is_text && content.size() <= max_excerpt && !may_hold_credential(content) ? std::string(content) : "";
+}
+
 Location locate(Position position) {
   const SourcePtr source = find_source(position.source);
   if (!source) return {};
@@ -85,7 +90,7 @@ Location locate(Position position) {
     Location earlier = locate(source->origin_(line, column));
     if (!earlier.file.empty()) return earlier;
   }
-  return {.file = source->name_, .line = line, .column = column, .excerpt = excerpt_of(source->text_, line)};
+  return {.file = source->name_, .line = line, .column = column, .excerpt = source->excerpt(line)};
 }
 
 std::string to_string(const Location& location) {
