@@ -105,7 +105,9 @@ TEST_F(Charts, TakeCredentialsToAnotherHostOnlyWhenAsked) {
   const test::WebServer server(login);
   const test::WebServer storage(login);
   Address address{server.url("/files"), "1.0.0", "kiosk"};
-  for (const test::WebServer* each : {&server, &storage}) each->publish({{"a.tgz", package("1.0.0", "a")}});
+  const test::Files chart{{"a.tgz", package("1.0.0", "a")}};
+  server.publish(chart);
+  storage.publish(chart);
   index(server, storage.url("/files"));
 
   credentials = {test::WebServer::trust({&server, &storage})};
