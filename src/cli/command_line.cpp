@@ -82,11 +82,46 @@ class CommandLine {
     command.add_flag("-R,--recursive", common_.rendering.recurse, "Also read a plain folder's subfolders");
   }
 
+  /// These mean what they do to `helm template` and `kustomize build`.
+  void add_rendering_flags(CLI::App& command) {
+    render::PathOptions& options = common_.rendering;
+    render::ChartFlags& chart = options.chart;
+    command.add_option("--release", chart.release, "A chart's release name [release-name]")->type_name("NAME");
+    command.add_option("-n,--namespace", chart.ns, "Its namespace [default]")->type_name("NAME");
+    add_repeated(command, "-f,--values", chart.value_files, "FILE", "Values from a file or URL; repeatable")
+        ->delimiter(',');
+    add_repeated(command, "--set", chart.set, "KEY=VALUE", "Set values; this and the next four are repeatable");
+    add_repeated(command, "--set-string", chart.set_string, "KEY=VALUE", "Set values to strings");
+    add_repeated(command, "--set-json", chart.set_json, "KEY=JSON", "Set values to JSON");
+    add_repeated(command, "--set-file", chart.set_file, "KEY=FILE", "Set values to files' text");
+    add_repeated(command, "--set-literal", chart.set_literal, "KEY=TEXT", "Set one value to exactly this text");
+    add_repeated(command, "-s,--show-only", chart.show_only, "PATTERN", "Only these templates; repeatable");
+    command.add_flag("--include-crds", chart.include_crds, "Also give what is under crds/");
+    command.add_flag("--no-hooks", chart.no_hooks, "Leave out hooks");
+    command.add_flag("--skip-tests", chart.skip_tests, "Leave out test hooks");
+    command.add_flag("--skip-schema-validation", chart.skip_schema_validation, "Do not check values.schema.json");
+    command.add_flag("--is-upgrade", chart.is_upgrade, "Set .Release.IsUpgrade");
+    command.add_option("--kube-version,--helm-kube-version", options.kube_version, "For .Capabilities")
+        ->type_name("VERSION");
+    add_repeated(command, "-a,--api-versions,--helm-api-versions", options.api_versions, "API",
+                 "For .Capabilities; repeatable")
+        ->delimiter(',');
+    const auto restrict_loads = [&options](const std::string& name) {
+      options.kustomize_loads_anywhere = name == "LoadRestrictionsNone";
+    };
+    command
+        .add_option_function<std::string>("--load-restrictor", restrict_loads, "Which files a kustomization may read")
+        ->check(CLI::IsMember({"LoadRestrictionsRootOnly", "LoadRestrictionsNone"}));
+    command.add_flag("--enable-helm,--dependency-update")
+        ->description("Always on: helmCharts work, and missing dependencies are fetched");
+  }
+
   void add_offline_commands() {
-    CLI::App& render = add_command(program_, "render", "Print the objects of a file, folder or kustomization",
+    CLI::App& render = add_command(program_, "render", "Print the objects of a file, folder, kustomization or chart",
                                    [this] { return render_command(common_); });
     render.add_option("PATH", common_.paths)->required()->expected(1);
     add_recursion(render);
+    add_rendering_flags(render);
 
     CLI::App& expand = add_command(program_, "expand", "Print the Placements' decisions and the Applications, offline",
                                    [this] { return expand_command(common_, out_); });

@@ -8,6 +8,12 @@ int render_command(const CommonOptions& common) {
   source::Repositories repositories(repository_options(common, true));
   render::PathOptions options = common.rendering;
   options.repositories = &repositories;
+  if (common.format == Format::Text) {
+    const Outcome<std::string> text = render::render_path_as_text(common.paths.at(0), options);
+    if (text.value) print(*text.value);
+    report(text.diagnostics);
+    return text.value ? 0 : 1;
+  }
   const Outcome<render::Rendered> rendered = render::render_path(common.paths.at(0), options);
   if (rendered.value) print_objects(rendered.value->objects, common.format);
   report(rendered.diagnostics);

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "base/files.hpp"
 #include "base/glob.hpp"
 #include "base/text.hpp"
