@@ -1,5 +1,8 @@
 #include "gotemplate/datum.hpp"
 
+#include <algorithm>
+#include <array>
+
 #include "gotemplate/run.hpp"
 
 namespace drover::gotemplate {
@@ -44,7 +47,8 @@ bool before(std::string_view left, std::string_view right) {
 
 void Arena::grow(size_t size) {
   const size_t block = size + std::clamp<size_t>(total_, 512, size_t{64} << 10);
-  if (size > max_memory || (total_ += block) > max_memory) {
+  total_ += block;
+  if (total_ > max_memory) {
     throw Error({}, "the template needs more than {} MiB of memory", max_memory >> 20);
   }
   next_ = blocks_.emplace_back(std::make_unique_for_overwrite<char[]>(block)).get();

@@ -1,4 +1,6 @@
 // The part of Run that walks a template.
+#include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "gotemplate/format.hpp"

@@ -1,7 +1,11 @@
 #include "gotemplate/format.hpp"
 
+#include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
+
+#include <fmt/format.h>
 
 #include "base/text.hpp"
 #include "gotemplate/literals.hpp"

@@ -1,5 +1,7 @@
 #include "gotemplate/keys.hpp"
 
+#include <array>
+
 #include <openssl/core_names.h>
 #include <openssl/ec.h>
 #include <openssl/param_build.h>

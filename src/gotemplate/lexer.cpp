@@ -1,5 +1,10 @@
 #include "gotemplate/lexer.hpp"
 
+#include <algorithm>
+#include <array>
+
+#include <fmt/format.h>
+
 #include "base/text.hpp"
 #include "gotemplate/unicode.hpp"
 

@@ -1,6 +1,9 @@
 #include "gotemplate/literals.hpp"
 
+#include <algorithm>
 #include <charconv>
+
+#include <fmt/format.h>
 
 #include "base/text.hpp"
 #include "gotemplate/unicode.hpp"

@@ -18,7 +18,8 @@ class Memo {
   std::shared_ptr<const Compiled> get(std::string_view text, Compile compile) {
     if (const auto found = known_.find(text); found != known_.end()) return found->second;
     constexpr size_t overhead = 256;
-    if ((bytes_ += text.size() + overhead) > most_bytes_) {
+    bytes_ += text.size() + overhead;
+    if (bytes_ > most_bytes_) {
       known_.clear();
       bytes_ = text.size() + overhead;
     }

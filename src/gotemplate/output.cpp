@@ -1,6 +1,9 @@
 #include "gotemplate/output.hpp"
 
+#include <algorithm>
+
 #include "base/text.hpp"
+#include "gotemplate/unicode.hpp"
 
 namespace drover::gotemplate {
 namespace {
@@ -28,7 +31,7 @@ struct LineMap {
     size_t offset = 0;
     for (; line > 1 && offset < text.size(); --line) offset = std::min(text.find('\n', offset), text.size() - 1) + 1;
     for (; column > 1 && offset < text.size(); --column) {
-      while (++offset < text.size() && (text[offset] & 0xC0) == 0x80) continue;
+      offset += first_rune(text.substr(offset)).size;
     }
     const auto after = std::ranges::upper_bound(parts, offset, {}, &Output::Part::offset);
     if (after == parts.begin()) return {};

@@ -1,3 +1,8 @@
+#include <algorithm>
+#include <array>
+
+#include <fmt/format.h>
+
 #include "base/text.hpp"
 #include "gotemplate/lexer.hpp"
 #include "gotemplate/literals.hpp"

@@ -1,6 +1,9 @@
 #include "gotemplate/run.hpp"
 
+#include <algorithm>
 #include <cmath>
+
+#include <fmt/format.h>
 
 #include "base/digest.hpp"
 #include "base/text.hpp"
@@ -132,14 +135,15 @@ Value Run::to_value(Datum datum, size_t depth) {
     for (const Datum item : datum.items()) items.push_back(to_value(item, depth + 1));
     return Value::list(std::move(items));
   }
-  if (const Class* type = datum.named_type(); type != nullptr && type->marshal != nullptr) {
+  const Class* type = datum.named_type();
+  if (type != nullptr && type->marshal != nullptr) {
     return to_value(type->marshal(*this, datum), depth + 1);
   }
   Dict& dict = datum.dict();
   std::vector<Entry> entries;
   entries.reserve(dict.untouched() != nullptr ? 0 : dict.size());
-  if (datum.is_struct()) {
-    for (const Field& field : dict.named_type->fields) {
+  if (type != nullptr && datum.is_struct()) {
+    for (const Field& field : type->fields) {
       const Datum value = dict.get(field.name);
       if (!field.omit_empty || value.truth()) entries.push_back({field.json_name, to_value(value, depth + 1)});
     }

@@ -59,7 +59,8 @@ class Run {
 
   /// Counts work against `max_steps`.
   void spend(size_t steps) {
-    if ((steps_ += steps) > max_steps) throw Error({}, "the template takes more than {} steps", max_steps);
+    steps_ += steps;
+    if (steps_ > max_steps) throw Error({}, "the template takes more than {} steps", max_steps);
   }
   /// To be called for each node in a walk over data, which may hold itself.
   void visit(size_t depth);

@@ -1,5 +1,7 @@
 #include "gotemplate/template.hpp"
 
+#include <algorithm>
+
 #include "gotemplate/functions/tables.hpp"
 #include "gotemplate/run.hpp"
 

@@ -1,9 +1,12 @@
 #include "gotemplate/time.hpp"
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 
 #include <cctz/civil_time.h>
 #include <cctz/time_zone.h>
+#include <fmt/format.h>
 #include <re2/re2.h>
 
 #include "base/text.hpp"

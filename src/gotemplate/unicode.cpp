@@ -1,5 +1,8 @@
 #include "gotemplate/unicode.hpp"
 
+#include <algorithm>
+#include <array>
+
 #include <unicase.h>
 #include <unictype.h>
 #include <unistr.h>

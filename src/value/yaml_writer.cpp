@@ -1,7 +1,10 @@
 // Charts hash what `toYaml` prints, so every choice here is that of Go's emitter, down to the column.
 #include <algorithm>
 #include <cmath>
+#include <tuple>
+#include <vector>
 
+#include <fmt/format.h>
 #include <unictype.h>
 #include <unistr.h>
 

@@ -1,3 +1,8 @@
+#include <algorithm>
+#include <array>
+
+#include <fmt/format.h>
+
 #include "base/text.hpp"
 #include "gotemplate/format.hpp"
 #include "gotemplate/functions/tables.hpp"

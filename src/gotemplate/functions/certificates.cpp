@@ -1,3 +1,6 @@
+#include <algorithm>
+
+#include <fmt/format.h>
 #include <openssl/x509v3.h>
 
 #include "base/digest.hpp"

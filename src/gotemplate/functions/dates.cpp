@@ -1,3 +1,7 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+
 #include "gotemplate/functions/tables.hpp"
 #include "gotemplate/literals.hpp"
 #include "gotemplate/run.hpp"

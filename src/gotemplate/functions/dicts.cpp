@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "gotemplate/format.hpp"
 #include "gotemplate/functions/tables.hpp"
 #include "gotemplate/run.hpp"
@@ -59,8 +61,9 @@ Datum select(Run& run, Arguments in) {
 
 Datum dig(Run& /*run*/, Arguments in) {
   Datum value = in.back();
-  for (const Datum key : in.first(in.size() - 2)) {
-    if (!key.is_string()) throw Error({}, "a key is {}, not string", key.type_name());
+  const Arguments keys = in.first(in.size() - 2);
+  if (!std::ranges::all_of(keys, &Datum::is_string)) throw Error({}, "the keys must be strings");
+  for (const Datum key : keys) {
     if (value.type() != Type::Map) throw Error({}, "cannot look for \"{}\" in {}", key.text(), value.type_name());
     const Datum* found = value.dict().find(key.text());
     if (found == nullptr) return in[in.size() - 2];

@@ -1,4 +1,5 @@
 // Paths and URLs as text, by the rules of Go's path and net/url.
+#include <fmt/format.h>
 #include <re2/re2.h>
 
 #include "base/text.hpp"

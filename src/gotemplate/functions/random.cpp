@@ -1,7 +1,12 @@
 // Random text, password hashes and encryption. Salts too come from the seed, so that a render can be repeated.
 #include "gotemplate/random.hpp"
 
+#include <algorithm>
+#include <array>
+#include <map>
+
 #include <crypt.h>
+#include <fmt/format.h>
 #include <openssl/evp.h>
 
 #include "base/digest.hpp"

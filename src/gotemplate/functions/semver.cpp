@@ -1,5 +1,7 @@
 #include "source/semver.hpp"
 
+#include <fmt/format.h>
+
 #include "gotemplate/functions/tables.hpp"
 #include "gotemplate/memo.hpp"
 #include "gotemplate/run.hpp"

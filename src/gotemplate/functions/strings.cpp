@@ -1,3 +1,7 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+
 #include "base/text.hpp"
 #include "gotemplate/format.hpp"
 #include "gotemplate/functions/tables.hpp"

@@ -1,4 +1,6 @@
 // Letter case and word wrapping, with the habits of the libraries that Sprig takes them from.
+#include <algorithm>
+
 #include "gotemplate/functions/tables.hpp"
 #include "gotemplate/run.hpp"
 #include "gotemplate/unicode.hpp"

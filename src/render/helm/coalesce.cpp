@@ -1,5 +1,7 @@
 #include "render/helm/coalesce.hpp"
 
+#include <algorithm>
+
 namespace drover::render::helm {
 namespace {
 
@@ -78,7 +80,7 @@ void share_with_descendants(const Instance& chart, const Value& globals, Value& 
   for (const Instance& child : chart.children) {
     Value& inner = values.edit(child.name);
     share_deep_globals(globals, globals, inner);
-    share_with_descendants(child, globals, inner);
+    share_with_descendants(child, Value(inner[global]), inner);
   }
 }
 

@@ -1,6 +1,10 @@
 // Helm's functions to and from YAML, JSON and TOML. Most answer a failure as data, which charts go on to use.
 #include "render/helm/conversions.hpp"
 
+#include <array>
+
+#include <fmt/format.h>
+
 #include "base/text.hpp"
 #include "gotemplate/memo.hpp"
 #include "render/helm/engine.hpp"

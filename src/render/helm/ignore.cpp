@@ -1,5 +1,7 @@
 #include "render/helm/ignore.hpp"
 
+#include <algorithm>
+
 #include "base/text.hpp"
 #include "source/path.hpp"
 #include "value/diagnostic.hpp"

@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <map>
+
 #include "base/text.hpp"
 #include "render/helm/chart.hpp"
 #include "render/helm/engine.hpp"
@@ -154,7 +157,8 @@ class Loader {
     auto parsed = attempt({}, [&](Diagnostics&) { return gotemplate::Template(file.source, helm_functions()); });
     const size_t size = parsed.value ? parsed.value->syntax().arena.bytes() : 0;
     chart.bytes += size;
-    if ((parsed_bytes_ += size) > gotemplate::max_memory) {
+    parsed_bytes_ += size;
+    if (parsed_bytes_ > gotemplate::max_memory) {
       throw Error(file.source->position(1, 1), "the chart's templates need more than {} MiB",
                   gotemplate::max_memory >> 20);
     }

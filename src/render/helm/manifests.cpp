@@ -1,5 +1,8 @@
 #include "render/helm/manifests.hpp"
 
+#include <algorithm>
+#include <tuple>
+
 #include "base/text.hpp"
 #include "object/manifest.hpp"
 #include "render/helm/chart.hpp"

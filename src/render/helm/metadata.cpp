@@ -1,5 +1,11 @@
 #include "render/helm/metadata.hpp"
 
+#include <algorithm>
+#include <functional>
+#include <set>
+
+#include <fmt/format.h>
+
 #include "base/text.hpp"
 #include "gotemplate/unicode.hpp"
 #include "source/semver.hpp"
@@ -18,7 +24,7 @@ const Value& field(const Value& map, std::string_view name) {
   return found == map.entries().end() ? map[name] : found->value;
 }
 
-const Value& expect(const Value& value, Value::Kind kind) {
+Value expect(const Value& value, Value::Kind kind) {
   if (value.kind() != kind && !value.is_null()) {
     throw Error(value.position(), "expected {}, not {}", describe(kind), describe(value.kind()));
   }
@@ -43,7 +49,8 @@ Value as_line(const Value& value) {
 
 Value as_lines(const Value& list) {
   Value lines = Value::list();
-  for (const Value& item : expect(list, Value::Kind::List).items()) lines.push_back(as_line(item));
+  expect(list, Value::Kind::List);
+  for (const Value& item : list.items()) lines.push_back(as_line(item));
   return lines;
 }
 
@@ -88,11 +95,11 @@ bool Dependency::allows(std::string_view version) const {
 
 std::vector<Dependency> read_dependencies(const Value& list) {
   std::vector<Dependency> dependencies;
-  for (const Value& item : expect(list, Value::Kind::List).items()) {
+  expect(list, Value::Kind::List);
+  for (const Value& item : list.items()) {
     Value fields = text_fields(item, {"Name", "Version", "Repository", "Condition", "Alias"});
     fields.set("Tags", as_lines(field(item, "tags")));
-    const auto imports = expect(field(item, "import-values"), Value::Kind::List).items();
-    fields.set("ImportValues", Value::list({imports.begin(), imports.end()}));
+    fields.set("ImportValues", expect(field(item, "import-values"), Value::Kind::List));
     fields.set("Enabled", field(item, "enabled").boolean());
     dependencies.push_back({fields});
   }
@@ -108,7 +115,8 @@ Metadata read_metadata(const Value& document) {
   fields.set("Keywords", as_lines(field(document, "keywords")));
   fields.set("Deprecated", expect(field(document, "deprecated"), Value::Kind::Bool).boolean());
   fields.set("Maintainers", Value::list());
-  for (const Value& person : expect(field(document, "maintainers"), Value::Kind::List).items()) {
+  const Value maintainers = expect(field(document, "maintainers"), Value::Kind::List);
+  for (const Value& person : maintainers.items()) {
     fields.edit("Maintainers").push_back(text_fields(person, {"Name", "Email", "URL"}));
   }
   Value& annotations = fields.edit("Annotations") = expect(field(document, "annotations"), Value::Kind::Map);

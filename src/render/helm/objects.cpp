@@ -1,5 +1,7 @@
 #include "render/helm/objects.hpp"
 
+#include <algorithm>
+
 #include <re2/re2.h>
 
 #include "base/glob.hpp"

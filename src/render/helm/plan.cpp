@@ -1,5 +1,7 @@
 #include "render/helm/plan.hpp"
 
+#include <algorithm>
+
 #include "base/text.hpp"
 
 namespace drover::render::helm {

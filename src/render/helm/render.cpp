@@ -1,3 +1,5 @@
+#include <vector>
+
 #include "base/text.hpp"
 #include "object/selector.hpp"
 #include "render/helm/engine.hpp"
@@ -93,7 +95,8 @@ Release render_chart(const ChartPtr& chart, const Options& options, Diagnostics&
     if (source::base_name(path).starts_with('_')) continue;
     // The notes are not printed, but charts check their values there.
     const gotemplate::Output output = engine.run_file(i);
-    if ((bytes += output.text.size()) > max_output_bytes) {
+    bytes += output.text.size();
+    if (bytes > max_output_bytes) {
       throw Error(plan->files[i].syntax->source->position(1, 1), "the chart prints more than {} MiB",
                   max_output_bytes >> 20);
     }

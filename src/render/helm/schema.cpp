@@ -1,6 +1,15 @@
 #include "render/helm/schema.hpp"
 
+#include <algorithm>
 #include <deque>
+#include <functional>
+#include <map>
+#include <set>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include <fmt/format.h>
 
 #include "base/text.hpp"
 #include "gotemplate/functions/tables.hpp"
@@ -182,7 +191,9 @@ class Checker {
 
   /// `evaluated` is null where no schema will ask.
   void check(const Node& node, const Value& value, Evaluated* evaluated) {
-    if (++depth_ > max_depth || ++visits_ > max_visits)
+    ++depth_;
+    ++visits_;
+    if (depth_ > max_depth || visits_ > max_visits)
       throw Error(schema_position_, "the schema refers to itself without end");
     if (!node.unusable.empty()) {
       Diagnostic error = error_at(schema_position_, "{}", node.unusable);

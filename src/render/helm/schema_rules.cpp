@@ -1,9 +1,14 @@
 #include "render/helm/schema_rules.hpp"
 
+#include <algorithm>
+#include <array>
 #include <cmath>
+#include <map>
 #include <unordered_set>
+#include <vector>
 
 #include <arpa/inet.h>
+#include <fmt/format.h>
 #include <re2/re2.h>
 
 #include "base/text.hpp"

@@ -1,6 +1,9 @@
+#include <algorithm>
 #include <cmath>
 #include <stdexcept>
+#include <vector>
 
+#include <fmt/format.h>
 #include <toml++/toml.h>
 
 #include "base/text.hpp"

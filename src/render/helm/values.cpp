@@ -1,5 +1,10 @@
 #include "render/helm/values.hpp"
 
+#include <algorithm>
+#include <vector>
+
+#include <fmt/format.h>
+
 #include "base/text.hpp"
 #include "gotemplate/literals.hpp"
 #include "gotemplate/template.hpp"
@@ -156,7 +161,8 @@ class SetParser {
     if (index >= items.size()) {
       // Helm loses the new item of "a[0].b=" when nothing follows.
       if (cut_short && std::ranges::any_of(rest, [](const Step& later) { return later.index < 0; })) return;
-      if ((padding_ += index - items.size()) > max_padding) fail("the indexes make too many items");
+      padding_ += index - items.size();
+      if (padding_ > max_padding) fail("the indexes make too many items");
       items.resize(index + 1);
     }
     if (wants_list && !items[index].is_null() && !items[index].is_list()) fail("an item is not a list");

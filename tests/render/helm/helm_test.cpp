@@ -1,7 +1,11 @@
 #include "render/helm/helm.hpp"
 
+#include <algorithm>
+#include <array>
+#include <map>
 #include <random>
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include "base/parallel.hpp"
@@ -102,7 +106,7 @@ TEST(Helm, CombinesSubchartsAsHelmDoes) {
                                 "first.probe.port=null,second.probe=null,own.a=null,own.b=null,nothing=null,new=null",
                                 "second.grandchild.enabled=true,first.grandchild.size=null",
                                 "global.db.auth.user=null,first.global.db.auth.x=1,global.zone=null", "global=text",
-                                "own=1,first.probe=2,first.global.zone.a=1", "first=null"}) {
+                                "first.global.db=1", "own=1,first.probe=2,first.global.zone.a=1", "first=null"}) {
     EXPECT_TRUE(expect_same(fixture("family"), {"--set=" + set}));
   }
   EXPECT_FALSE(expect_same(fixture("family"), {"--set=first=1"}));
