@@ -92,7 +92,7 @@ class Place {
 void apply_operation(Value& document, const Value& operation) {
   const std::string_view name = operation["op"].text();
   const Value& value = operation["value"];
-  const bool whole = operation["path"] == "";
+  const bool whole = operation["path"].is_string() && operation["path"].text().empty();
   if (name == "add") {
     Place(document, operation, "path").add(value);
   } else if (name == "remove") {

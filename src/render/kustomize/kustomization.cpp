@@ -82,7 +82,7 @@ Kustomization load_kustomization(const Layer& layer, Position asked_at) {
   Value fields = conform(layer.parse_settings(source), "Kustomization");
   check_type(fields);
   const bool says_nothing = std::ranges::all_of(fields.entries(), [](const Entry& entry) {
-    return entry.key == "apiVersion" || entry.key == "kind" || entry.value == "";
+    return entry.key == "apiVersion" || entry.key == "kind" || (entry.value.is_string() && entry.value.text().empty());
   });
   if (says_nothing && (layer.parent != nullptr || layer.build.overrides.empty())) {
     throw Error(source->position(1, 1), "this kustomization is empty");

@@ -114,7 +114,7 @@ SourcePtr Layer::embed(const Value& string, std::string_view text) const {
   Position first_line = start;
   const bool block = build.spellings.rest_of_line(start).starts_with('|');
   if (block) {
-    first_line.line += 1 + std::count(string.text().data(), text.data(), '\n');
+    first_line.line += 1 + std::count(string.text().begin(), text.begin(), '\n');
     first_line.column = 1;
     first_line.column += build.spellings.rest_of_line(first_line).find_first_not_of(' ');
   }

@@ -57,7 +57,7 @@ struct Layer {
   SourcePtr read(const Value& path) const;
   /// The same text, with positions that name the file and line but that no message can quote.
   SourcePtr conceal(const SourcePtr& source) const;
-  /// YAML that is written inside a string. Its positions lead to the file that holds the string.
+  /// YAML in `text`, which is a view into the string. Its positions lead to the file that holds the string.
   SourcePtr embed(const Value& string, std::string_view text) const;
   /// One of Kustomize's own formats.
   Value parse_settings(const SourcePtr& source) const;
