@@ -121,11 +121,10 @@ ValueRule value_rule(const Value& schema, const Entry& keyword, bool checks_form
   const std::string_view name = keyword.key.text();
   const Value& argument = keyword.value;
   if (name == "type") return type_rule(argument);
-  if (name == "const")
-    return demand("be " + to_json(argument), [argument](const Value& value) { return value == argument; });
-  if (name == "enum") {
-    return demand("be one of " + to_json(argument),
-                  [argument](const Value& value) { return std::ranges::count(argument.items(), value) > 0; });
+  if (name == "const" || name == "enum") {
+    return [allowed = name == "enum" ? argument : Value::list({argument})](const Value& value) {
+      return std::ranges::count(allowed.items(), value) > 0 ? "" : "be one of " + to_json(allowed);
+    };
   }
   if (name == "pattern") return text_rule("match " + argument.string(), pattern_matcher(argument.text()));
   if (name == "format" && checks_formats)

@@ -78,7 +78,7 @@ void write_table(const Value& table, const std::string& prefix, size_t depth, st
     const bool repeats = entry.value.is_list();
     for (const Value& inner : repeats ? entry.value.items() : std::span(&entry.value, 1)) {
       if (!out.empty() && (repeats || depth == 0)) out += '\n';
-      out += indent + (repeats ? "[[" + path + "]]\n" : "[" + path + "]\n");
+      out.append(indent).append(repeats ? "[[" : "[").append(path).append(repeats ? "]]\n" : "]\n");
       write_table(inner, path + ".", depth + 1, out);
     }
   }

@@ -212,7 +212,7 @@ TEST(Helm, ChecksTheSchemaAsHelmDoes) {
   };
   for (const auto& [draft, schema, good, bad] : cases) {
     const std::string file =
-        "{" + draft + R"("$defs": {"a b": {"type": "string"}}, "properties": {"v": )" + schema + "}}";
+        fmt::format(R"({{{}"$defs": {{"a b": {{"type": "string"}}}}, "properties": {{"v": {}}}}})", draft, schema);
     const test::Folder chart(chart_with({{"values.schema.json", file}}));
     EXPECT_TRUE(expect_same(chart.path(), {"--set-json=v=" + good})) << schema;
     EXPECT_FALSE(expect_same(chart.path(), {"--set-json=v=" + bad})) << schema;
@@ -251,9 +251,9 @@ TEST(Helm, NamesTheLineOfEachFault) {
       {{{"templates/a.yaml", "\n{{ tpl `{{ .a.b }}` . }}"}}, "a.yaml:2:4: nil pointer evaluating .b"},
       {{{"templates/a.yaml", "{{ tpl `{{ if }}` . }}"}}, "a.yaml:1:4: tpl: invalid template"},
       {{{"templates/NOTES.txt", "{{ required `set a` .Values.a }}"}}, "NOTES.txt:1:4: set a"},
-      {{{"templates/a.yaml", "{{ include .Template.Name . }}"}}, "a.yaml:1:4: .* more than 1000 levels"},
+      {{{"templates/a.yaml", "{{ include .Template.Name . }}"}}, "a.yaml:1:4: .*templates.* deep"},
       {{{"templates/a.yaml", "{{ tpl .Values.a . }}"}, {"values.yaml", "a: '{{ tpl .Values.a . }}'"}},
-       "a.yaml:1:4: .* more than 1000 levels"},
+       "a.yaml:1:4: .*templates.* deep"},
       {{{"templates/a.yaml", "\ntext"}}, "a.yaml:2:1: expected an object"},
       {{{"values.yaml", "- a"}}, "values.yaml:1:1: values must be a map"},
       {{{"values.yaml", "a:\n  b: hunter2"},
