@@ -98,10 +98,9 @@ TextTest format_test(std::string_view format) {
   return found == patterns.end() ? nullptr : pattern_matcher("^(" + found->second + ")$");
 }
 
-ValueRule text_rule(std::string what, TextTest test) {
+ValueRule text_rule(const std::string& what, const TextTest& test) {
   if (!test) return nullptr;
-  return demand(std::move(what),
-                [test = std::move(test)](const Value& value) { return !value.is_string() || test(value.text()); });
+  return [what, test](const Value& value) { return !value.is_string() || test(value.text()) ? "" : what; };
 }
 
 bool has_no_repeats(const Value& list) {
