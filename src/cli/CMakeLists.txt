@@ -12,7 +12,11 @@ drover_library(cli
   USES drover_hub drover_sandbox CLI11::CLI11)
 set_source_files_properties(command_line.cpp PROPERTIES COMPILE_DEFINITIONS DROVER_VERSION="${PROJECT_VERSION}")
 
-add_executable(drover main.cpp)
+add_executable(drover main.cpp deferred_libraries.cpp)
 # The sanitizers bring their own allocator.
 target_link_libraries(drover PRIVATE $<$<NOT:$<BOOL:${DROVER_SANITIZE}>>:mimalloc> drover_cli)
 set_target_properties(drover PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_link_options(drover PRIVATE LINKER:--as-needed)
+string(REGEX MATCH "^[0-9]+\\.[0-9]+" git2_abi ${git2_VERSION})
+set_source_files_properties(deferred_libraries.cpp PROPERTIES
+  COMPILE_DEFINITIONS "CURL_LIBRARY=\"libcurl.so.4\";GIT2_LIBRARY=\"libgit2.so.${git2_abi}\"")
