@@ -76,10 +76,26 @@ class CommandLine {
   void add_paths(CLI::App& command) {
     command.add_option("PATH", common_.paths, "Files, folders or kustomizations with hub objects")->required();
     add_recursion(command);
+    add_tool_flags(command);
   }
 
   void add_recursion(CLI::App& command) {
     command.add_flag("-R,--recursive", common_.rendering.recurse, "Also read a plain folder's subfolders");
+  }
+
+  void add_load_restrictor(CLI::App& command) {
+    const auto restrict_loads = [this](const std::string& name) {
+      common_.rendering.kustomize_loads_anywhere = name == "LoadRestrictionsNone";
+    };
+    command
+        .add_option_function<std::string>("--load-restrictor", restrict_loads, "Which files a kustomization may read")
+        ->check(CLI::IsMember({"LoadRestrictionsRootOnly", "LoadRestrictionsNone"}));
+  }
+
+  /// What only the operator may allow an Application.
+  void add_tool_flags(CLI::App& command) {
+    add_repeated(command, "--plugin", common_.plugin_files, "FILE", "A ConfigManagementPlugin; repeatable");
+    add_load_restrictor(command);
   }
 
   /// These mean what they do to `helm template` and `kustomize build`.
@@ -106,12 +122,7 @@ class CommandLine {
     add_repeated(command, "-a,--api-versions,--helm-api-versions", options.api_versions, "API",
                  "For .Capabilities; repeatable")
         ->delimiter(',');
-    const auto restrict_loads = [&options](const std::string& name) {
-      options.kustomize_loads_anywhere = name == "LoadRestrictionsNone";
-    };
-    command
-        .add_option_function<std::string>("--load-restrictor", restrict_loads, "Which files a kustomization may read")
-        ->check(CLI::IsMember({"LoadRestrictionsRootOnly", "LoadRestrictionsNone"}));
+    add_load_restrictor(command);
     command.add_flag("--enable-helm,--dependency-update")
         ->description("Always on: helmCharts work, and missing dependencies are fetched");
   }
@@ -148,6 +159,7 @@ class CommandLine {
     CLI::App& serve =
         add_command(program_, "serve", "Run the controller", [this] { return serve_command(common_, poll_); });
     add_duration(serve, "--poll", poll_, "How often to ask each repository for commits [30s]");
+    add_tool_flags(serve);
 
     add_command(program_, "approve", "Release a change that the controller holds",
                 [this] { return approve_command(common_, name_); })

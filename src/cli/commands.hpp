@@ -22,6 +22,7 @@ struct CommonOptions {
   std::string hub_namespace = "argocd";
   std::vector<std::string> clusters;
   std::vector<std::string> repositories;  ///< URL=DIR
+  std::vector<std::string> plugin_files;
   Format format = Format::Text;
 
   std::vector<std::string> paths;

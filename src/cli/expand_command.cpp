@@ -31,7 +31,8 @@ void write_applications(const fleet::Expansion& expansion, const CommonOptions& 
 
 int expand_command(const CommonOptions& common, const std::string& out) {
   source::Repositories repositories(repository_options(common, true));
-  render::Renderer renderer(repositories, {.hub_namespace = common.hub_namespace});
+  // The hub's secret key is out of reach. A public one keeps the output the same from run to run.
+  render::Renderer renderer(repositories, renderer_options(common, "offline"));
   Inputs inputs = read_inputs(common, repositories);
   fleet::Expansion expansion =
       fleet::expand(inputs.hub, {}, repositories, renderer,

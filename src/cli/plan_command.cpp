@@ -29,7 +29,7 @@ class Run {
     ProgressLine progress;
     progress.show("Planning...");
     const fleet::HubObjects context = co_await read_hub();
-    render::Renderer renderer(repositories_, {.random_key = random_key_, .hub_namespace = common_.hub_namespace});
+    render::Renderer renderer(repositories_, renderer_options(common_, random_key_));
     const fleet::ExpandOptions options{
         .hub_namespace = common_.hub_namespace,
         .now = current_time(),

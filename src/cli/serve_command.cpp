@@ -22,7 +22,7 @@ int serve_command(const CommonOptions& common, Duration poll) {
                                                  .hub_namespace = common.hub_namespace,
                                                  .poll = poll,
                                                  .repositories = repository_options(common, false),
-                                                 .rendering = {.hub_namespace = common.hub_namespace}}));
+                                                 .rendering = renderer_options(common, "")}));
   return 0;
 }
 

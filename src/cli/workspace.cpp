@@ -30,6 +30,16 @@ source::RepositoryOptions repository_options(const CommonOptions& common, bool u
   return options;
 }
 
+render::RendererOptions renderer_options(const CommonOptions& common, std::string random_key) {
+  render::RendererOptions options{.random_key = std::move(random_key),
+                                  .hub_namespace = common.hub_namespace,
+                                  .kustomize_loads_anywhere = common.rendering.kustomize_loads_anywhere};
+  for (const std::string& path : common.plugin_files) {
+    render::read_plugins(*Source::make(path, read_file(path)), options.plugins);
+  }
+  return options;
+}
+
 Inputs read_inputs(const CommonOptions& common, source::Repositories& repositories) {
   Inputs inputs;
   render::PathOptions options = common.rendering;

@@ -12,6 +12,9 @@ namespace drover::cli {
 /// With `use_checkout`, the Git checkout around the working directory stands in for its own remote.
 source::RepositoryOptions repository_options(const CommonOptions& common, bool use_checkout);
 
+/// Reads the `--plugin` files. Throws Error.
+render::RendererOptions renderer_options(const CommonOptions& common, std::string random_key);
+
 /// What the PATH arguments hold. It keeps their positions alive.
 struct Inputs {
   fleet::HubObjects hub;

@@ -2,17 +2,21 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "value/json.hpp"
 
 namespace drover::render {
 
+void refuse_local_repository(std::string_view url) {
+  if (source::Url::parse(trim(url)).is_local())
+    throw Error({}, "a repository may not name {}, which is a path of this machine", source::without_credentials(url));
+}
+
 source::Snapshot Context::open(source::Address address) const {
   const std::string shown = source::without_credentials(address.url);
   if (repositories == nullptr) throw Error({}, "{} cannot be fetched here", shown);
-  const bool reads_this_machine = address.chart.empty() && source::Url::parse(address.url).is_local();
-  if (reads_this_machine && !is_local) {
-    throw Error({}, "a remote repository may not name {}, which is a path of this machine", shown);
-  }
+  // Charts and files come over HTTP only, and there a URL without a scheme names a registry.
+  if (address.chart.empty() && !address.is_file && !is_local) refuse_local_repository(address.url);
   if (request.permits_repository && !request.permits_repository(address.url)) {
     throw Error({}, "the project does not allow the repository {}", shown);
   }

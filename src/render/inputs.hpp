@@ -13,12 +13,15 @@
 
 namespace drover::render {
 
+/// Whoever can commit to a repository must not get to read the machine that renders it. Throws Error.
+void refuse_local_repository(std::string_view url);
+
 /// All that a render can see, beyond its options.
 struct Context {
   source::Repositories* repositories = nullptr;
   const Request& request;
   std::string url;           ///< of the source
-  bool is_local = false;     ///< the source lies on this machine, and so may name other repositories that do
+  bool is_local = false;     ///< the user gave these files by path, so they may name repositories of this machine
   source::FileTreePtr tree;  ///< its files
   std::string identity;      ///< of the application
 

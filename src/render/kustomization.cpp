@@ -56,7 +56,9 @@ ObjectsPtr render_kustomization(const Job& job) {
         .substitute = [&](std::string_view text) { return job.variables.substitute(text); },
         .load_restriction = job.settings.kustomize_loads_anywhere ? kustomize::LoadRestriction::None
                                                                   : kustomize::LoadRestriction::RootOnly,
-        .open_remote = [&](const std::string& url, const std::string& ref) -> source::TreeReader& {
+        .open_remote = [&](const source::TreeReader& named_in, const std::string& url,
+                           const std::string& ref) -> source::TreeReader& {
+          if (&named_in != &recorder.files()) refuse_local_repository(url);
           return recorder.open({.url = url, .revision = ref});
         },
         .download = [&](const std::string& url) { return recorder.download(url); },

@@ -6,6 +6,7 @@
 #include "base/files.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
+#include "object/identity.hpp"
 #include "object/manifest.hpp"
 #include "render/job.hpp"
 #include "render/walk.hpp"
@@ -101,7 +102,50 @@ std::string run_plugin(const std::string& name, const Plugin& plugin, const Vari
   return run(plugin.generate);
 }
 
+std::vector<std::string> command_of(const Value& step) {
+  require_known_options(step, {"command", "args"});
+  std::vector<std::string> words;
+  for (const char* field : {"command", "args"}) {
+    for (const Value& word : list_option(step, field, Value::Kind::String)) words.push_back(word.string());
+  }
+  return words;
+}
+
+Plugin plugin_of(const Value& spec) {
+  // `parameters` only describes a form, and every file of the private copy can be run already.
+  require_known_options(
+      spec, {"version", "init", "generate", "discover", "parameters", "preserveFileMode", "provideGitCreds"});
+  if (flag_option(spec, "provideGitCreds"))
+    throw Error(spec.position_of("provideGitCreds"), "provideGitCreds is not supported");
+  const Value& discover = spec["discover"];
+  const Value& find = discover["find"];
+  require_known_options(discover, {"fileName", "find"});
+  if (find.contains("command")) {
+    throw Error(find.position_of("command"), "discovery by a command is not supported: use fileName or find.glob");
+  }
+  require_known_options(find, {"glob"});
+  Plugin plugin{command_of(spec["init"]), command_of(spec["generate"]), text_option(discover, "fileName")};
+  if (plugin.discover.empty()) plugin.discover = text_option(find, "glob");
+  return plugin;
+}
+
 }  // namespace
+
+void read_plugins(const Source& file, std::map<std::string, Plugin>& plugins) {
+  const std::vector<Value> objects = parse_manifests(file);
+  if (objects.empty()) throw Error({}, "{} holds no ConfigManagementPlugin", file.name());
+  for (const Value& object : objects) {
+    if (kind_of(object) != "ConfigManagementPlugin")
+      throw Error(object.position_of("kind"), "this is a {}, not a ConfigManagementPlugin", kind_of(object));
+    const Value& spec = object["spec"];
+    Plugin plugin = plugin_of(spec);
+    if (plugin.generate.empty()) throw Error(object.position_of("spec"), "this plugin has no generate.command");
+    const std::string version = text_option(spec, "version");
+    const std::string name = fmt::format("{}{}{}", name_of(object), version.empty() ? "" : "-", version);
+    if (!plugins.emplace(name, std::move(plugin)).second)
+      throw Error(object["metadata"].position_of("name"), "two plugins are called {}", name);
+  }
+}
 
 std::string discover_plugin(const Job& job) {
   source::TreeReader files(job.context.tree);

@@ -150,7 +150,6 @@ class Run {
     return {.repositories = &repositories_,
             .request = request_,
             .url = source["repoURL"].string(),
-            .is_local = source["chart"].text().empty() && source::Url::parse(source["repoURL"].text()).is_local(),
             .tree = snapshot.tree,
             .identity = fmt::format("{}\n{}", name_, destination["namespace"].text())};
   }

@@ -64,6 +64,9 @@ struct Plugin {
   Duration timeout = std::chrono::seconds(90);
 };
 
+/// Adds the plugins that a file declares as Argo CD's ConfigManagementPlugins. Throws Error.
+void read_plugins(const Source& file, std::map<std::string, Plugin>& plugins);
+
 struct RendererOptions {
   /// Secret. With an application's identity it seeds the random values that charts draw.
   /// Without one they last only as long as the Renderer.

@@ -36,7 +36,7 @@ SourcePtr find_source(uint32_t id) {
 
 // These go by the raw text, because a file that does not parse needs the same care.
 bool declares_secret(std::string_view file) {
-  static const RE2 pattern(R"(kind["']?\s*:\s*["']?Secret\b|stringData|secretGenerator)");
+  static const RE2 pattern(R"(kind["']?\s*:\s*["']?Secret\b|stringData|[sS]ecretGenerator)");
   return RE2::PartialMatch(file, pattern);
 }
 

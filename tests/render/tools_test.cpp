@@ -57,11 +57,34 @@ TEST_F(Applications, FollowRemoteBasesAndFilesWithinTheProject) {
   limited.permits_repository = [&](std::string_view other) { return other != url; };
   EXPECT_EQ(names(renderer.render(limited)),
             "kustomization.yaml:2:3: the project does not allow the repository " + url);
+}
 
-  commit({{"kustomization.yaml", fmt::format("resources: ['file://{}//base']", base.path().string())}});
-  EXPECT_EQ(names(render("path: .")), "a2");
-  EXPECT_THAT(names(renderer.render(request("source: {path: ., repoURL: '" + server.publish(origin, "own") + "'}"))),
-              HasSubstr("which is a path of this machine"));
+TEST_F(Applications, ReadNothingOfThisMachineThatARepositoryNames) {
+  const test::GitRepository local({{"kustomization.yaml", "resources: [a.yaml]"},
+                                   {"a.yaml", config_map("private")},
+                                   {"Chart.yaml", "{apiVersion: v2, name: private, version: 1.0.0}"},
+                                   {"templates/a.yaml", config_map("private")}});
+  const auto fill = [&](std::string_view text) { return replace_all(text, "PATH", local.path().string()); };
+  const std::string parent = "{apiVersion: v2, name: app, version: 1.0.0, dependencies: [{version: 1.0.0, ";
+  const std::vector<std::array<std::string, 3>> cases{
+      {"kustomization.yaml", "resources: ['file://PATH']", "which is a path of this machine"},
+      {"kustomization.yaml", "components: ['git::FILE://PATH']", "which is a path of this machine"},
+      {"kustomization.yaml", "resources: [PATH]", "kustomization.yaml:1:13: "},
+      {"kustomization.yaml", "helmCharts: [{name: private, repo: 'file://PATH'}]", "kustomization.yaml:1:14: "},
+      {"Chart.yaml", parent + "name: private, repository: 'file://PATH'}]}", "Chart.yaml:1:"},
+      {"Chart.yaml", parent + "name: private, repository: 'file://../../../../../..PATH'}]}", "Chart.yaml:1:"},
+      {"Chart.yaml", parent + "name: '', repository: 'PATH'}]}", "Chart.yaml:1:"}};
+  for (int i = 0; const auto& [file, text, problem] : cases) {
+    commit({{fmt::format("{}/{}", ++i, file), fill(text)}});
+    const Outcome<Rendered> outcome = render(fmt::format("path: '{}'", i));
+    EXPECT_FALSE(outcome.value) << text;
+    EXPECT_THAT(problems(outcome), HasSubstr(problem)) << text;
+  }
+
+  // A folder that the user gives may name one, but what it fetches may not.
+  EXPECT_EQ(names(render_path(origin.path() / "1", {.repositories = &repositories})), "private");
+  const test::Folder own({{"kustomization.yaml", fmt::format("resources: ['file://{}//1']", origin.path().string())}});
+  EXPECT_THAT(names(render_path(own.path(), {.repositories = &repositories})), HasSubstr("a path of this machine"));
 }
 
 TEST_F(Applications, GiveAChartItsValuesInArgoCdsOrder) {

@@ -50,7 +50,8 @@ struct Options {
   LoadRestriction load_restriction = LoadRestriction::RootOnly;
   /// Opens a remote Git base; `ref` is empty for HEAD. The reader must outlive the build, and keeps its sources.
   /// When empty, a remote base is an error.
-  std::function<source::TreeReader&(const std::string& url, const std::string& ref)> open_remote;
+  std::function<source::TreeReader&(const source::TreeReader& named_in, const std::string& url, const std::string& ref)>
+      open_remote;
   /// Fetches a file that is named by an HTTP URL. When empty, such a file is an error.
   std::function<SourcePtr(const std::string& url)> download;
   /// Renders a chart whose `folder` lies in `files`. When empty, `helmCharts` is an error.

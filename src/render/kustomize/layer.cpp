@@ -53,7 +53,7 @@ Layer Layer::enter(const Value& path) const {
   if (base && !build.options.open_remote) throw Error(path.position(), "remote bases cannot be fetched here");
   const auto open = [&]() -> source::TreeReader& {
     try {
-      return build.options.open_remote(base->url, base->ref);
+      return build.options.open_remote(files, base->url, base->ref);
     } catch (const std::exception& exception) {
       throw Error(diagnose(exception, path.position()));
     }
@@ -96,8 +96,7 @@ SourcePtr Layer::read(const Value& path) const {
     error.hint = "move the file, or give its folder a kustomization and name that as a resource";
     throw Error(error);
   }
-  SourcePtr source = files.read(file, path.position());
-  return contains(source->text(), "SecretGenerator") ? conceal(source) : source;
+  return files.read(file, path.position());
 }
 
 SourcePtr Layer::conceal(const SourcePtr& source) const {

@@ -250,7 +250,8 @@ TEST(RemoteBases, BuildAsKustomizeBuildsThem) {
   EXPECT_THAT(project.failure(), HasSubstr("remote bases cannot be fetched here"));
 
   source::TreeReader remote(source::open_folder(repository.path()));
-  const auto open = [&](const std::string& asked, const std::string& ref) -> source::TreeReader& {
+  const auto open = [&](const source::TreeReader& /*named_in*/, const std::string& asked,
+                        const std::string& ref) -> source::TreeReader& {
     EXPECT_EQ(asked + " " + ref, url + " main");
     return remote;
   };
