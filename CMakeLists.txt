@@ -23,3 +23,4 @@ foreach(folder support base value object net source gotemplate schema render fle
     add_subdirectory(tests/${folder} EXCLUDE_FROM_ALL)
   endif()
 endforeach()
+add_subdirectory(bench EXCLUDE_FROM_ALL)

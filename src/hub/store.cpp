@@ -75,17 +75,23 @@ net::Task<Value> Store::edit(Edit edit, std::string subresource) {
   Collection& collection = collection_of(edit.object());
   const Value written = co_await client_.patch(collection.resource.path_of(edit.object()) + subresource,
                                                kube::Patch::Json, edit.operations());
-  co_await collection.watch->catch_up(written);
+  // Taking away the last finalizer deletes the object, under no new version.
+  const bool is_deleted = is_terminating(written) && written["metadata"]["finalizers"].empty();
+  co_await (is_deleted ? await_deletion(written, false) : collection.watch->catch_up(written));
   co_return written;
 }
 
 net::Task<> Store::remove(Value object) {
   co_await client_.remove(collection_of(object).resource.path_of(object), std::string(uid_of(object)));
-  const auto is_going = [&] {
+  co_await await_deletion(object, true);
+}
+
+net::Task<> Store::await_deletion(const Value& object, bool may_linger) {
+  const auto is_seen = [&] {
     const Value* stored = objects_.find(*fleet::hub_kind(object), namespace_of(object), name_of(object));
-    return stored == nullptr || is_terminating(*stored) || uid_of(*stored) != uid_of(object);
+    return stored == nullptr || uid_of(*stored) != uid_of(object) || (may_linger && is_terminating(*stored));
   };
-  co_await changes_.wait_until(is_going, net::now() + std::chrono::seconds(5));
+  co_await changes_.wait_until(is_seen, net::now() + std::chrono::seconds(5));
 }
 
 Value controller_reference(const Value& owner) {

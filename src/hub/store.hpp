@@ -57,6 +57,7 @@ class Store {
   };
 
   net::Task<> follow(kube::Discovery& discovery, fleet::HubKind kind, std::string hub_namespace);
+  net::Task<> await_deletion(const Value& object, bool may_linger);
   Collection& collection_of(const Value& object) { return collections_.at(*fleet::hub_kind(object)); }
 
   kube::Client& client_;

@@ -223,7 +223,8 @@ TEST_F(Serve, AnAppOfAppsCreatesRenamesAndRemovesItsChildren) {
 
   commit({{"shop/loop.yaml", app("root", "root", "in-cluster")},
           {"root/apps.yaml", app("root", "root", "in-cluster") + app("new", "shop", "in-cluster")}});
-  EXPECT_THAT(await_condition("new", "ComparisonError"), AllOf(HasSubstr("shop/loop.yaml:1:1"), HasSubstr("cycle")));
+  EXPECT_TRUE(eventually(
+      [&] { return await_condition("new", "ComparisonError").starts_with("shop/loop.yaml:1:1: this is a cycle"); }));
 }
 
 TEST_F(Serve, AnObjectThatMovesBetweenApplicationsIsNotDeleted) {

@@ -75,7 +75,8 @@ std::vector<Value> pick_decisions(Generation& generation, const Value& generator
     const SettledPlacement* settled = snapshot.placement;
     if (settled == nullptr) continue;
     if (has_errors(settled->diagnostics) && filter.concerns(*settled, inputs.hub)) {
-      throw Error(position, "the Placement \"{}\" is misconfigured", name_of(settled->placement));
+      throw Error(position, "the Placement \"{}\" is misconfigured: {}", name_of(settled->placement),
+                  describe_errors(settled->diagnostics));
     }
     if (picked.size() == before) continue;
     for (const std::string& name : settled->lost_to_outage) {

@@ -1,0 +1,6 @@
+add_executable(delivery_bench delivery_bench.cpp)
+target_link_libraries(delivery_bench PRIVATE drover_sandbox)
+target_precompile_headers(delivery_bench REUSE_FROM drover_base)
+set_target_properties(delivery_bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+add_dependencies(delivery_bench drover)
+add_dependencies(tests delivery_bench)
