@@ -13,14 +13,10 @@ enable_testing()
 
 # Each library may use only those before it.
 foreach(library base value object net source gotemplate schema render fleet kube sync hub sandbox cli)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${library}/CMakeLists.txt)
-    add_subdirectory(src/${library})
-  endif()
+  add_subdirectory(src/${library})
 endforeach()
 
-foreach(folder support base value object net source gotemplate schema render fleet kube sync cli e2e fuzz)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/tests/${folder}/CMakeLists.txt)
-    add_subdirectory(tests/${folder} EXCLUDE_FROM_ALL)
-  endif()
+foreach(folder support base value object net source gotemplate schema render fleet kube sync e2e fuzz)
+  add_subdirectory(tests/${folder} EXCLUDE_FROM_ALL)
 endforeach()
 add_subdirectory(bench EXCLUDE_FROM_ALL)

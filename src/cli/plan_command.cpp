@@ -117,7 +117,7 @@ class Run {
 
   bool uses_random_key() const {
     return std::ranges::any_of(expansion_.applications, [](const fleet::ExpandedApplication& one) {
-      return one.rendered.value && one.rendered.value->source_type == "Helm";
+      return one.rendered.value && one.rendered.value->may_be_random;
     });
   }
 

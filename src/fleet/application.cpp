@@ -5,6 +5,7 @@
 #include "fleet/hub_objects.hpp"
 #include "fleet/unimplemented.hpp"
 #include "object/identity.hpp"
+#include "render/renderer.hpp"
 
 namespace drover::fleet {
 namespace {
@@ -24,6 +25,10 @@ bool take_option(std::string_view text, SyncOptions& options) {
     const auto* const found = std::ranges::find(policies, value);
     if (found != policies.end()) options.propagation = static_cast<Propagation>(found - policies.begin());
     return found != policies.end();
+  }
+  if (text == "Prune=confirm" || text == "Delete=confirm") {
+    (name == "Prune" ? options.confirm_prune : options.confirm_delete) = true;
+    return true;
   }
   if (value != "true" && value != "false") return false;
   // An option counts if it is listed at all, as in Argo CD.
@@ -74,13 +79,6 @@ bool IgnoredFields::applies_to(const Value& object) const {
          (ns.empty() || ns == namespace_of(object)) && (name.empty() || name == name_of(object));
 }
 
-std::vector<Value> sources_of(const Value& application) {
-  const Value& spec = application["spec"];
-  if (!spec["sources"].empty()) return {spec["sources"].items().begin(), spec["sources"].items().end()};
-  if (spec["source"].is_null()) return {};
-  return {spec["source"]};
-}
-
 Application Application::parse(const Value& object, Diagnostics& diagnostics) {
   const Value& spec = object["spec"];
   const Value& policy = spec["syncPolicy"];
@@ -91,7 +89,7 @@ Application Application::parse(const Value& object, Diagnostics& diagnostics) {
                           .object = object,
                           .project = spec["project"].text().empty() ? "default" : spec["project"].string(),
                           .destination_namespace = spec["destination"]["namespace"].string()};
-  for (const Value& source : sources_of(object)) application.repositories.push_back(source["repoURL"].string());
+  for (const Value& source : render::sources_of(object)) application.repositories.push_back(source["repoURL"].string());
   if (application.repositories.empty() && spec["sourceHydrator"].is_null()) {
     diagnostics.push_back(error_at(object.position_of("spec"), "an Application needs spec.source or spec.sources"));
   }

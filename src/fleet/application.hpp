@@ -19,8 +19,10 @@ enum class Propagation : uint8_t { Foreground, Background, Orphan };
 struct SyncOptions {
   bool create_namespace = false;
   bool prune_last = false;
-  bool never_prune = false;   ///< Prune=false
-  bool never_delete = false;  ///< Delete=false
+  bool never_prune = false;     ///< Prune=false
+  bool never_delete = false;    ///< Delete=false
+  bool confirm_prune = false;   ///< Prune=confirm
+  bool confirm_delete = false;  ///< Delete=confirm
   Propagation propagation = Propagation::Foreground;
 };
 
@@ -52,8 +54,5 @@ struct Application {
   /// Reports each field and option that drover does not implement. The object must have passed schema::validate.
   static Application parse(const Value& object, Diagnostics& diagnostics);
 };
-
-/// `spec.sources`, or else `spec.source` alone.
-std::vector<Value> sources_of(const Value& application);
 
 }  // namespace drover::fleet

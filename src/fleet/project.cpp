@@ -8,6 +8,7 @@
 #include "fleet/unimplemented.hpp"
 #include "object/identity.hpp"
 #include "object/secret.hpp"
+#include "render/renderer.hpp"
 #include "schema/schema.hpp"
 #include "source/repositories.hpp"
 
@@ -214,7 +215,7 @@ Diagnostics Project::check_application(const Application& application, const Clu
     errors.push_back(rules_->refusal(object["metadata"].position_of("namespace"),
                                      fmt::format("Applications in the namespace \"{}\"", ns), "sourceNamespaces"));
   }
-  for (const Value& source : sources_of(object)) {
+  for (const Value& source : render::sources_of(object)) {
     // The URL is not quoted, since it may hold a password.
     if (rules_->allows_repository(source["repoURL"].text())) continue;
     errors.push_back(rules_->refusal(source.position_of("repoURL"), "this repository", "sourceRepos"));

@@ -6,6 +6,7 @@ drover_library(hub
     cluster_pool.cpp
     controller.cpp
     installer.cpp
+    lineage.cpp
     log.cpp
     placement_writer.cpp
     repository_poller.cpp

@@ -5,9 +5,10 @@
 #include "base/text.hpp"
 #include "fleet/expand.hpp"
 #include "hub/approval.hpp"
+#include "hub/lineage.hpp"
 #include "hub/log.hpp"
 #include "sync/cluster_facts.hpp"
-#include "sync/tracking.hpp"
+#include "sync/fingerprint.hpp"
 
 namespace drover::hub {
 namespace {
@@ -19,37 +20,6 @@ using State = sync::Applied::State;
 constexpr std::string_view refresh_annotation = "argocd.argoproj.io/refresh";
 /// For what no watch reports: a kind that is yet to be served, or the contents of a held namespace.
 constexpr auto look_again_after = 15s;
-
-/// The Applications and sets above an Application, from the root down.
-std::vector<std::string> lineage_of(const Value& application, const fleet::HubObjects& hub) {
-  std::vector<std::string> lineage{fleet::owner_name(application)};
-  for (const Value* object = &application;;) {
-    const Value set = controller_of(*object, "ApplicationSet");
-    const std::string parent = sync::owner_of(*object);
-    object = set.is_map() ? hub.find(HubKind::ApplicationSet, namespace_of(*object), set["name"].text())
-                          : hub.find(HubKind::Application, namespace_of(*object), parent.substr(parent.find('/') + 1));
-    if (object == nullptr || std::ranges::count(lineage, fleet::owner_name(*object)) > 0) break;
-    lineage.insert(lineage.begin(), fleet::owner_name(*object));
-  }
-  lineage.pop_back();
-  return lineage;
-}
-
-void check_for_cycle(const sync::Delivery& delivery, Diagnostics& diagnostics) {
-  if (!delivery.target.cluster.is_hub) return;
-  for (const Value& object : delivery.rendered.objects) {
-    if (!fleet::hub_kind(object)) continue;
-    const std::string name =
-        fleet::owner_name(fleet::with_default_namespace(object, delivery.target.application.destination_namespace));
-    if (std::ranges::count(delivery.lineage, name) > 0) {
-      diagnostics.push_back(
-          error_at(object.position(), "this is a cycle: {} renders {}, from which it comes", delivery.key(), name));
-    } else if (delivery.lineage.size() >= fleet::max_nesting) {
-      diagnostics.push_back(
-          error_at(object.position(), "Applications are nested more than {} deep", fleet::max_nesting));
-    }
-  }
-}
 
 /// Whether the plan could change if another application turned out to want one of its objects, or to let go of it.
 bool depends_on_claims(const sync::ApplicationPlan& plan) {
@@ -111,6 +81,7 @@ bool ApplicationWorker::reads(const RepositoryPoller::Repository& repository) co
 
 void ApplicationWorker::admit(fleet::Admission& admission, const fleet::Clusters& clusters) {
   const Value application = stored();
+  admitted_ = application;
   target_ = admission.admit(application);
 
   // Even an Application that is not admitted any more must be able to leave its cluster.
@@ -134,7 +105,8 @@ void ApplicationWorker::admit(fleet::Admission& admission, const fleet::Clusters
 }
 
 void ApplicationWorker::render_again() {
-  undeclared_ = link_ ? ClusterLink::expect_claims(link_) : nullptr;
+  claiming_ = link_ ? link_->claiming.hold() : nullptr;
+  if (cluster_ == fleet::hub_name && (is_parent_ || !delivery_.value)) generating_ = services_.generating.hold();
   must_render_ = true;
   compare_again();
 }
@@ -150,7 +122,7 @@ void ApplicationWorker::wake_at(net::Instant time) {
 
 net::Task<> ApplicationWorker::retire(std::unique_ptr<ApplicationWorker> worker) {
   worker->task_.reset();
-  worker->undeclared_.reset();
+  worker->claiming_ = worker->generating_ = nullptr;
   if (!worker->link_) co_return;
   worker->link_->claims.forget(worker->key_);
   try {
@@ -188,7 +160,6 @@ net::Task<> ApplicationWorker::reconcile() {
     co_await (is_terminating(application) ? finalize(application, status, edit)
                                           : compare_and_sync(application, status, edit));
   } catch (const std::exception& error) {
-    if (!must_render_) undeclared_.reset();
     status.set_unknown(true);
     status.add_condition(is_terminating(application) ? "DeletionError" : "ComparisonError", error.what());
     wake_at(net::now() + outages_.next());
@@ -206,11 +177,15 @@ net::Task<> ApplicationWorker::reconcile() {
 net::Task<> ApplicationWorker::render() {
   must_render_ = false;
   const Outcome<sync::Delivery> earlier = std::exchange(delivery_, {});
+  if (link_) declare_unknown(*link_, admitted_);
   if (!target_.value) co_return;
   const fleet::Target target = *target_.value;
   const Followed repositories = repositories_;
   render::Request request = fleet::request_for(target);
-  sync::connect_render(request, target, net::Bridge(), [link = std::weak_ptr(link_)] { return std::shared_ptr(link); });
+  sync::connect_render(request, target, net::Bridge(), [link = std::weak_ptr(link_)] {
+    if (link.expired()) throw Error({}, "its cluster's credentials changed during the render");
+    return link.lock();
+  });
 
   Outcome<render::Rendered> rendered;
   {
@@ -227,10 +202,11 @@ net::Task<> ApplicationWorker::render() {
     co_return;
   }
   spec_is_new_ = false;
-  sync::Delivery delivery{target, std::move(*rendered.value),
-                          lineage_of(target.application.object, services_.store.objects()),
-                          !target.application.cascades || target.application.options.never_delete};
-  check_for_cycle(delivery, delivery_.diagnostics);
+  sync::Delivery delivery{
+      target, std::move(*rendered.value), lineage_of(target.application.object, services_.store.objects()),
+      target.application.cascades ? sync::on_removal_of(target.application) : sync::OnRemoval::Keep};
+  is_parent_ = is_parent(delivery);
+  check_nesting(delivery, delivery_.diagnostics);
   if (has_errors(delivery_.diagnostics)) co_return;
   if (!earlier.value || earlier.value->rendered.digest != delivery.rendered.digest) {
     failures_.reset();
@@ -240,9 +216,14 @@ net::Task<> ApplicationWorker::render() {
 }
 
 net::Task<> ApplicationWorker::compare_and_sync(const Value& application, StatusBuilder& status, Edit& edit) {
+  const auto renewal = [this] { return delivery_.value ? delivery_.value->rendered.renewal : std::nullopt; };
+  if (renewal() && *renewal() <= current_time()) must_render_ = true;
   while (must_render_) co_await render();
+  if (renewal()) wake_at(net::now() + std::clamp<std::chrono::seconds>(*renewal() - current_time(), 1min, 1h));
   const std::shared_ptr<ClusterLink> link = link_;
-  ClusterLink::Undeclared undeclared = std::move(undeclared_);
+  net::Barrier::Hold claiming = std::move(claiming_);
+  net::Barrier::Hold generating = std::move(generating_);
+  if (!is_parent_) generating.reset();
   if (!delivery_.value) {
     status.set_unknown(!link);
     status.add_condition(target_.value ? "ComparisonError" : "InvalidSpecError",
@@ -258,7 +239,7 @@ net::Task<> ApplicationWorker::compare_and_sync(const Value& application, Status
   const sync::Delivery& delivery = *delivery_.value;
   announce(*link, delivery);
   const Outcome<std::vector<sync::Desired>> desired = co_await declare(*link, delivery);
-  undeclared.reset();
+  claiming.reset();
   if (!desired.value) {
     status.set_unknown(false);
     status.add_condition("ComparisonError", describe_errors(desired.diagnostics));
@@ -269,22 +250,39 @@ net::Task<> ApplicationWorker::compare_and_sync(const Value& application, Status
   const Value& requested = application["operation"];
   const sync::PlanOptions options{.prune = requested.is_map() ? requested["sync"]["prune"].boolean()
                                                               : delivery.target.application.prune};
-  const bool claims_were_complete = link->claims_are_complete();
-  sync::ApplicationPlan plan = co_await plan_delivery(*link, delivery, *desired.value, options);
-  if (depends_on_claims(plan) && !(claims_were_complete && link->claims_are_complete())) {
-    if (must_render_) undeclared_.reset();  // or it would wait for itself
-    co_await link->await_claims();
-    plan = co_await plan_delivery(*link, delivery, *desired.value, options);
-  }
+  auto plan = co_await plan_with_claims(*link, [&] { return plan_delivery(*link, delivery, *desired.value, options); });
   outages_.reset();
-  if (must_render_) {
-    // Its inputs changed meanwhile, so the plan is out of date and the status may as well stay.
-    status.keep_conditions();
-    co_return;
+  // If its inputs changed meanwhile, the next pass is already due.
+  if (!plan || must_render_ || sync::content_of(application) != sync::content_of(admitted_))
+    co_return status.keep_conditions();
+  if (review_holds(*plan, application, status)) wake_at(net::now() + look_again_after);
+  check_operation(requested, delivery.rendered, plan->diagnostics);
+  co_await carry_out(*link, delivery, *plan, application, status, edit);
+  if (!generating) co_return;
+  // The controller takes the hold over once it has seen the new children.
+  for (const sync::Step& step : plan->steps) {
+    const bool is_new = step.action == sync::Action::Create && link->live.find(step.resource, step.id) != nullptr;
+    if (is_new && step.id.type.group == "argoproj.io" && step.id.ns == ns_)
+      co_await services_.store.await_arrival(step.desired);
   }
-  if (review_holds(plan, application, status)) wake_at(net::now() + look_again_after);
-  check_operation(requested, delivery.rendered, plan.diagnostics);
-  co_await carry_out(*link, delivery, plan, application, status, edit);
+}
+
+/// Plans again, if it matters, once the other applications have said what they want. Empty if it is superseded first.
+net::Task<std::optional<sync::ApplicationPlan>> ApplicationWorker::plan_with_claims(
+    ClusterLink& link, std::function<net::Task<sync::ApplicationPlan>()> plan) {
+  // Parents are what the others wait for, so they cannot wait for each other.
+  const auto closed = [&]() -> net::Barrier* {
+    if (!is_parent_ && !services_.generating.is_open()) return &services_.generating;
+    return link.claiming.is_open() ? nullptr : &link.claiming;
+  };
+  const bool was_open = closed() == nullptr;
+  sync::ApplicationPlan first = co_await plan();
+  if (!depends_on_claims(first) || (was_open && closed() == nullptr)) co_return first;
+  // One stuck fetch must not block every deletion. The guards still hold those that it could concern.
+  const net::Instant deadline = net::now() + 1min;
+  while (closed() != nullptr && !must_render_ && net::now() < deadline) co_await closed()->changes().wait(deadline);
+  if (must_render_) co_return std::nullopt;
+  co_return co_await plan();
 }
 
 bool ApplicationWorker::may_sync_automatically(const sync::ApplicationPlan& plan,
@@ -350,10 +348,15 @@ net::Task<> ApplicationWorker::carry_out(ClusterLink& link, const sync::Delivery
 
 net::Task<> ApplicationWorker::finalize(const Value& application, StatusBuilder& status, Edit& edit) {
   must_render_ = false;
-  undeclared_.reset();
+  claiming_ = generating_ = nullptr;
+  is_parent_ = false;
   Diagnostics unsupported;
   fleet::SyncOptions options = fleet::Application::parse(application, unsupported).options;
   options.prune_last = false;
+  for (const Value& option : application["spec"]["syncPolicy"]["syncOptions"].items()) {
+    // A misspelt one may have been meant to keep the objects.
+    if (option.text().starts_with("Delete=") && option != "Delete=true") options.confirm_delete = true;
+  }
   const Value& finalizers = application["metadata"]["finalizers"];
   Value remaining = Value::list();
   for (const Value& finalizer : finalizers.items()) {
@@ -365,8 +368,9 @@ net::Task<> ApplicationWorker::finalize(const Value& application, StatusBuilder&
 
   if (const std::shared_ptr<ClusterLink> link = link_) {
     link->claims.declare(key_, {});
-    co_await link->await_claims();
-    sync::ApplicationPlan plan = co_await plan_removal(*link, key_, options);
+    auto planned = co_await plan_with_claims(*link, [&] { return plan_removal(*link, key_, options); });
+    if (!planned) co_return status.keep_conditions();
+    sync::ApplicationPlan& plan = *planned;
     const bool held = review_holds(plan, application, status);
     const sync::Applied applied = co_await apply(*link, plan, {});
     if (applied.state == State::Failed) throw Error({}, "{}", describe_errors(applied.diagnostics));

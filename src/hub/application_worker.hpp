@@ -19,6 +19,8 @@ struct Services {
   ClusterPool& pool;
   RepositoryPoller& poller;
   std::shared_ptr<render::Renderer> renderer;
+  /// Held while a change may yet bring new Applications, which could want what others are about to prune.
+  net::Barrier& generating;
 };
 
 /// Keeps one Application's cluster as Git declares it, and its status true.
@@ -52,6 +54,8 @@ class ApplicationWorker {
   net::Task<> compare_and_sync(const Value& application, StatusBuilder& status, Edit& edit);
   net::Task<> carry_out(ClusterLink& link, const sync::Delivery& delivery, const sync::ApplicationPlan& plan,
                         const Value& application, StatusBuilder& status, Edit& edit);
+  net::Task<std::optional<sync::ApplicationPlan>> plan_with_claims(
+      ClusterLink& link, std::function<net::Task<sync::ApplicationPlan>()> plan);
   net::Task<> finalize(const Value& application, StatusBuilder& status, Edit& edit);
   bool may_sync_automatically(const sync::ApplicationPlan& plan, const fleet::Application& application);
 
@@ -63,7 +67,10 @@ class ApplicationWorker {
 
   std::string cluster_;  ///< its Cluster::id, or "" if the destination names none
   std::shared_ptr<ClusterLink> link_;
-  ClusterLink::Undeclared undeclared_;
+  net::Barrier::Hold claiming_;
+  net::Barrier::Hold generating_;
+  bool is_parent_ = false;
+  Value admitted_;
   Followed repositories_;
   Outcome<fleet::Target> target_;
   Outcome<sync::Delivery> delivery_;

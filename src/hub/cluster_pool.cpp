@@ -4,17 +4,6 @@
 
 namespace drover::hub {
 
-ClusterLink::Undeclared ClusterLink::expect_claims(const std::shared_ptr<ClusterLink>& link) {
-  ++link->undeclared_;
-  return {link.get(), [link](void*) {
-            if (--link->undeclared_ == 0) link->declared_.notify();
-          }};
-}
-
-net::Task<> ClusterLink::await_claims() {
-  co_await declared_.wait_until([this] { return claims_are_complete(); }, net::now() + std::chrono::minutes(1));
-}
-
 std::shared_ptr<ClusterLink> ClusterPool::open(const fleet::Cluster& cluster) {
   if (!cluster.is_hub && cluster.secret.is_null()) {
     throw Error({}, "cluster {} has no cluster Secret, so drover cannot reach it", cluster.name);

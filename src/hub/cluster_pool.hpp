@@ -15,17 +15,8 @@ class ClusterLink : public sync::Session {
  public:
   using Session::Session;
 
-  /// Held by an application whose inputs have changed, until it has claimed its objects anew.
-  using Undeclared = std::shared_ptr<void>;
-  static Undeclared expect_claims(const std::shared_ptr<ClusterLink>& link);
-
-  bool claims_are_complete() const { return undeclared_ == 0; }
-  /// Gives up after a while, so that one stuck fetch cannot block every deletion on the cluster.
-  net::Task<> await_claims();
-
- private:
-  size_t undeclared_ = 0;
-  net::Signal declared_;
+  /// Held by each application whose inputs have changed, until it has claimed its objects anew.
+  net::Barrier claiming;
 };
 
 /// Connects to clusters through their Secrets, for as long as some application is on them.

@@ -46,7 +46,7 @@ class Controller {
         pool_(options.hub, [this](const ClusterLink& link, const std::string& key) { on_cluster_change(link, key); }),
         poller_({rendering_, &rendering_->repositories}, options.poll,
                 [this](const auto& changed) { on_commit(changed); }),
-        services_{store_, pool_, poller_, {rendering_, &rendering_->renderer}} {}
+        services_{store_, pool_, poller_, {rendering_, &rendering_->renderer}, generating_} {}
 
   net::Task<> run(kube::Discovery& discovery) {
     // Nothing is decided, and so nothing is deleted, before every input has loaded.
@@ -67,6 +67,7 @@ class Controller {
     bool clusters = false;
     bool credentials = false;
     bool projects = false;
+    net::Barrier::Hold until_dispatched;
   };
 
   void on_hub_change(HubKind kind, const Value& before, const Value& after) {
@@ -74,6 +75,9 @@ class Controller {
     if (object.is_null() || !matters(kind, before, after)) return;
     if (kind == HubKind::Application) {
       changes_.applications.insert(fleet::key_of(object));
+      if (before.is_null()) changes_.until_dispatched = generating_.hold();
+    } else if (kind == HubKind::ApplicationSet) {
+      until_settled_ = generating_.hold();
     } else if (kind == HubKind::AppProject) {
       changes_.projects = true;
     } else if (kind == HubKind::ManagedCluster) {
@@ -103,6 +107,7 @@ class Controller {
       if (worker->reads(repository)) worker->render_again();
     }
     if (std::ranges::any_of(generator_repositories_, [&](const auto& read) { return read.get() == &repository; })) {
+      until_settled_ = generating_.hold();
       unsettled_ = true;
       changed_.notify();
     }
@@ -178,6 +183,7 @@ class Controller {
   net::Task<std::optional<net::Instant>> settle() {
     unsettled_ = false;
     if (!store_.is_current()) co_return net::now() + 1s;
+    const net::Barrier::Hold generating = std::move(until_settled_);
     dispatch();
     const auto clusters = clusters_;
     const fleet::Settled settled = co_await net::offload([hub = store_.objects(), clusters, rendering = rendering_] {
@@ -204,6 +210,8 @@ class Controller {
   Changes changes_{.clusters = true, .credentials = true};
   bool unsettled_ = true;
   net::Signal changed_;
+  net::Barrier generating_;
+  net::Barrier::Hold until_settled_ = generating_.hold();
 
   Store store_;
   ClusterPool pool_;

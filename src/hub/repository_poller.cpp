@@ -31,26 +31,25 @@ net::Task<RepositoryPoller::Repository::Turn> RepositoryPoller::Repository::take
   co_return turn;
 }
 
-net::Task<> RepositoryPoller::Repository::ask() {
-  const net::Semaphore::Permit turn = co_await host_.acquire();
-  if (co_await net::offload(
-          [repositories = poller_.repositories_, url = url_] { return repositories->refresh(url); })) {
-    poller_.listener_(*this);
-  }
-}
-
 net::Task<> RepositoryPoller::Repository::refresh() {
-  try {
-    co_await refreshes_.run([this] { return ask(); });
-  } catch (const std::exception& error) {
-    log_problem("cannot poll a repository: {}", error.what());
-  }
+  const size_t round = wanted_ = started_ + 1;
+  progress_.notify();
+  co_await progress_.wait_until([&] { return finished_ >= round; });
 }
 
 net::Task<> RepositoryPoller::Repository::poll() {
   for (;;) {
-    co_await net::pause(poller_.interval_);
-    co_await refresh();
+    co_await progress_.wait_until([this] { return wanted_ > started_; }, net::now() + poller_.interval_);
+    const net::Semaphore::Permit turn = co_await host_.acquire();
+    ++started_;
+    try {
+      const auto ask = [repositories = poller_.repositories_, url = url_] { return repositories->refresh(url); };
+      if (co_await net::offload(ask)) poller_.listener_(*this);
+    } catch (const std::exception& error) {
+      log_problem("cannot poll a repository: {}", error.what());
+    }
+    finished_ = started_;
+    progress_.notify();
   }
 }
 

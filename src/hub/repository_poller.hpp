@@ -30,13 +30,16 @@ class RepositoryPoller {
 
    private:
     net::Task<> poll();
-    net::Task<> ask();
 
     RepositoryPoller& poller_;
     std::string url_;
     net::Semaphore& host_;
     net::Semaphore turns_;
-    net::Batcher refreshes_;
+    // Only `poll` asks, since a caller that was cancelled would take the news of a commit with it.
+    size_t wanted_ = 0;
+    size_t started_ = 0;
+    size_t finished_ = 0;
+    net::Signal progress_;
     net::Scope polling_;
   };
   using Listener = std::function<void(const Repository&)>;

@@ -86,6 +86,12 @@ net::Task<> Store::remove(Value object) {
   co_await await_deletion(object, true);
 }
 
+net::Task<> Store::await_arrival(Value object) {
+  const auto kind = fleet::hub_kind(object);
+  const auto is_seen = [&] { return !kind || objects_.find(*kind, namespace_of(object), name_of(object)) != nullptr; };
+  co_await changes_.wait_until(is_seen, net::now() + std::chrono::seconds(5));
+}
+
 net::Task<> Store::await_deletion(const Value& object, bool may_linger) {
   const auto is_seen = [&] {
     const Value* stored = objects_.find(*fleet::hub_kind(object), namespace_of(object), name_of(object));

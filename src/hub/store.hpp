@@ -49,6 +49,8 @@ class Store {
   /// Answers the object as it then is. `subresource` is "" or "/status".
   net::Task<Value> edit(Edit edit, std::string subresource = {});
   net::Task<> remove(Value object);
+  /// Waits a few seconds at most for an object that was created in another way.
+  net::Task<> await_arrival(Value object);
 
  private:
   struct Collection {

@@ -92,7 +92,8 @@ net::Task<Value> Client::call(net::Request request) {
     } catch (const net::NetworkError& error) {
       // A kept connection may have died unnoticed. Only a create is not safe to repeat.
       if (error.cut_off && tries <= 2 && !streams && request.method != "POST") continue;
-      if (streams) throw Unreachable(fmt::format("cluster {} broke off a watch: {}", connection_.name, error.what()));
+      if (streams && error.cut_off)
+        throw Unreachable(fmt::format("cluster {} broke off a watch: {}", connection_.name, error.what()));
       throw unreachable(error.what());
     }
     if (response.ok()) co_return decode(response);
@@ -184,9 +185,7 @@ net::Task<std::vector<Value>> Client::list(Resource resource, ListOptions option
 }
 
 net::Task<> Client::watch(Resource resource, ListOptions options, std::string version,
-                          std::function<void(const Value&)> visit) {
-  // Watches that began together should not all end together.
-  const auto lasts = std::chrono::duration_cast<std::chrono::seconds>(net::Backoff(6min, 6min).next());
+                          std::function<void(const Value&)> visit, std::chrono::seconds lasts) {
   std::string pending;
   co_await call({
       .url = fmt::format("{}&watch=true&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}",

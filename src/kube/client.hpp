@@ -68,9 +68,9 @@ class Client {
   /// Visits every object, page by page, and answers the list's resourceVersion.
   net::Task<std::string> list(Resource resource, ListOptions options, std::function<void(Value)> visit);
   net::Task<std::vector<Value>> list(Resource resource, ListOptions options = {});
-  /// Gives each event after `version`, until the server ends the watch.
+  /// Gives each event after `version`, until the server ends the watch, which it does within `lasts`.
   net::Task<> watch(Resource resource, ListOptions options, std::string version,
-                    std::function<void(const Value&)> visit);
+                    std::function<void(const Value&)> visit, std::chrono::seconds lasts = std::chrono::minutes(6));
 
  private:
   net::Task<Value> write(std::string method, std::string path, std::string content_type, Value body);

@@ -75,6 +75,7 @@ void Watch::handle(const Value& event) {
 }
 
 net::Task<> Watch::follow() {
+  const auto visit = [this](const Value& event) { handle(event); };
   net::Backoff backoff(100ms, 15s);
   bool suspect = false;
   for (;;) {
@@ -83,16 +84,20 @@ net::Task<> Watch::follow() {
       if (version_.empty()) {
         co_await list();
       } else if (suspect) {
-        // A quiet watch cannot show that the cluster is back, and a broken one does not show that it is gone.
-        co_await client_.get(resource_.path(options_.ns) + "?limit=1");
+        // A quiet watch cannot show that it works, unless it comes to its end.
+        co_await client_.watch(resource_, options_, version_, visit, 1s);
         set_failure(nullptr);
       }
       suspect = false;
-      co_await client_.watch(resource_, options_, version_, [this](const Value& event) { handle(event); });
+      // Watches that began together should not all end together.
+      co_await client_.watch(resource_, options_, version_, visit,
+                             std::chrono::duration_cast<std::chrono::seconds>(net::Backoff(6min, 6min).next()));
     } catch (const ApiError& error) {
-      version_.clear();
+      suspect = true;
+      if (cannot_resume(error) || error.not_found()) version_.clear();
       if (!cannot_resume(error)) set_failure(std::current_exception());
     } catch (const std::exception&) {
+      // One broken watch does not show that the cluster is gone.
       if (std::exchange(suspect, true) || version_.empty()) set_failure(std::current_exception());
     }
     if (net::now() - began > 30s) {

@@ -94,6 +94,14 @@ Task<Semaphore::Permit> Semaphore::acquire() {
   co_return Permit(this);
 }
 
+Barrier::Hold Barrier::hold() {
+  ++state_->holds;
+  state_->changes.notify();
+  return {state_.get(), [state = state_](void*) {
+            if (--state->holds == 0) state->changes.notify();
+          }};
+}
+
 Task<> Batcher::run(std::function<Task<>()> action) {
   if (!next_) next_ = std::make_shared<Round>();
   const std::shared_ptr<Round> round = next_;

@@ -83,6 +83,25 @@ class Semaphore {
   Signal released_;
 };
 
+/// Closed for as long as anybody holds it.
+class Barrier {
+ public:
+  /// It may outlive the barrier.
+  using Hold = std::shared_ptr<void>;
+
+  Hold hold();
+  bool is_open() const { return state_->holds == 0; }
+  /// Notified when it opens, and whenever a hold is taken.
+  Signal& changes() { return state_->changes; }
+
+ private:
+  struct State {
+    size_t holds = 0;
+    Signal changes;
+  };
+  std::shared_ptr<State> state_ = std::make_shared<State>();
+};
+
 /// Lets callers who come together share one run of an action, such as a write of all their changes.
 class Batcher {
  public:
@@ -146,15 +165,16 @@ class Bridge {
   template <class T>
   T run(const std::function<Task<T>()>& start) const {
     const auto answer = std::make_shared<std::promise<T>>();
-    post_([&start, answer] { spawn(fulfil(start(), answer)); });
+    post_([&start, answer] { spawn(fulfil(start, answer)); });
     return answer->get_future().get();
   }
 
  private:
   template <class T>
-  static Task<> fulfil(Task<T> task, std::shared_ptr<std::promise<T>> answer) {
+  static Task<> fulfil(const std::function<Task<T>()>& start, std::shared_ptr<std::promise<T>> answer) {
     try {
-      answer->set_value(co_await task);
+      T result = co_await start();
+      answer->set_value(std::move(result));
     } catch (...) {
       answer->set_exception(std::current_exception());
     }

@@ -14,6 +14,7 @@ drover_library(sync
     live_state.cpp
     plan.cpp
     planner.cpp
+    pruner.cpp
     refusal.cpp
     tracking.cpp
     yielded_fields.cpp

@@ -64,10 +64,10 @@ class Applier {
   /// An object is listed before it is written, so that a crash cannot leave one that is never pruned.
   net::Task<> record_intent() {
     if (plan_.key.empty()) co_return;
-    if (const Record* stored = session_.inventory.find(plan_.key)) record_ = *stored;
+    record_ = session_.inventory.record_of(plan_.key);
     if (!plan_.removal) {
       record_.lineage = plan_.lineage;
-      record_.preserved = plan_.preserved;
+      record_.on_removal = plan_.on_removal;
     }
     bool adds = false;
     for (const Step& step : plan_.steps) {
@@ -116,13 +116,16 @@ class Applier {
     const net::Instant deadline = net::now() + (may_be_early ? 10s : 0s);
     for (net::Backoff backoff(20ms, 500ms);; co_await net::pause(backoff.next())) {
       try {
-        const Value written = co_await session_.client.apply(resource.path_of(step.desired), step.desired);
+        const Value written =
+            co_await (step.only_if_absent ? session_.client.create(resource.path(step.id.ns), step.desired)
+                                          : session_.client.apply(resource.path_of(step.desired), step.desired));
         finish(step);
         if (!step.tracked) co_return;
         record_.objects[step.id] = {resource.version, {step.fingerprint.desired, owned_digest(written)}};
         if (resource.collectable) sightings_.spawn(session_.live.catch_up(resource, written));
         co_return;
       } catch (const kube::ApiError& error) {
+        if (step.only_if_absent && error.conflict()) co_return;
         const bool awaits_namespace = error.not_found() && session_.expected_namespaces.contains(step.id.ns);
         const bool awaits_schema = error.not_found() || (step.predicted.is_null() && error.code == 500);
         if ((awaits_schema && net::now() < deadline) || (awaits_namespace && net::now() < deadline + 10s)) continue;

@@ -5,6 +5,7 @@
 namespace drover::sync {
 
 void Claims::declare(const std::string& application, std::vector<ObjectId> objects) {
+  doubts_.erase(application);
   std::ranges::sort(objects);
   std::vector<ObjectId>& wanted = wanted_[application];
   if (wanted == objects) return;

@@ -17,6 +17,9 @@ class Claims {
   /// Replaces what the application wants. One that is leaving wants nothing.
   void declare(const std::string& application, std::vector<ObjectId> objects);
   void forget(const std::string& application);
+  /// What the application wants is unknown until it declares again. It delivers into `ns` by default.
+  void doubt(const std::string& application, std::string ns) { doubts_[application] = std::move(ns); }
+  const std::map<std::string, std::string>& doubts() const { return doubts_; }
 
   bool knows(const std::string& application) const { return wanted_.contains(application); }
   /// Earliest first.
@@ -25,6 +28,7 @@ class Claims {
  private:
   std::map<std::string, std::vector<ObjectId>> wanted_;
   std::map<ObjectId, std::vector<std::string>> claimants_;
+  std::map<std::string, std::string> doubts_;
 };
 
 }  // namespace drover::sync

@@ -116,6 +116,19 @@ Desired prepare(const Session& session, const Delivery& delivery, const Served& 
 
 }  // namespace
 
+void declare_unknown(Session& session, const Value& application) {
+  session.claims.doubt(fleet::key_of(application), application["spec"]["destination"]["namespace"].string());
+}
+
+OnRemoval on_removal_of(const fleet::Application& application) {
+  const auto says = [&](const std::string& word) {
+    return has_sync_option(application.object, "Prune=" + word) ||
+           has_sync_option(application.object, "Delete=" + word);
+  };
+  if (application.options.never_delete || says("false")) return OnRemoval::Keep;
+  return application.options.confirm_delete || says("confirm") ? OnRemoval::Confirm : OnRemoval::Delete;
+}
+
 bool has_sync_option(const Value& object, std::string_view option) {
   return std::ranges::count(annotated_list(object, options_annotation), option) > 0;
 }
@@ -155,9 +168,13 @@ net::Task<Outcome<std::vector<Desired>>> declare(Session& session, const Deliver
 
   Outcome<std::vector<Desired>> outcome{.value = std::vector<Desired>()};
   std::map<ObjectId, Position> seen;
+  std::set<std::pair<GroupKind, std::string>> skipped;
   for (const Value& object : delivery.rendered.objects) {
     try {
-      if (is_skipped(object)) continue;
+      if (is_skipped(object)) {
+        skipped.emplace(GroupKind::of(object), name_of(object));
+        continue;
+      }
       Desired desired = prepare(session, delivery, served, object);
       if (const auto [first, added] = seen.emplace(desired.id, object.position()); !added) {
         throw Error(object.position(), "{} is also declared at {}", to_string(desired.id),
@@ -169,13 +186,19 @@ net::Task<Outcome<std::vector<Desired>>> declare(Session& session, const Deliver
     }
   }
   if (has_errors(outcome.diagnostics)) {
-    outcome.value.reset();
-  } else {
-    std::vector<ObjectId> ids;
-    ids.reserve(seen.size());
-    for (const auto& [id, position] : seen) ids.push_back(id);
-    session.claims.declare(delivery.key(), std::move(ids));
+    if (!delivery.key().empty()) declare_unknown(session, delivery.target.application.object);
+    co_return Outcome<std::vector<Desired>>{.diagnostics = outcome.diagnostics};
   }
+  // What is skipped from now on has not left Git, and is not to be pruned.
+  if (const Record* record = session.inventory.find(delivery.key()); record != nullptr && !skipped.empty()) {
+    for (const auto& [id, item] : record->objects) {
+      if (skipped.contains({id.type, id.name})) seen.try_emplace(id);
+    }
+  }
+  std::vector<ObjectId> ids;
+  ids.reserve(seen.size());
+  for (const auto& [id, position] : seen) ids.push_back(id);
+  session.claims.declare(delivery.key(), std::move(ids));
   co_return outcome;
 }
 

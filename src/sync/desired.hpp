@@ -16,7 +16,7 @@ struct Delivery {
   fleet::Target target;
   render::Rendered rendered;
   std::vector<std::string> lineage;
-  bool preserved = false;  ///< the objects stay when the application goes
+  OnRemoval on_removal = OnRemoval::Delete;
 
   const std::string& key() const { return target.application.key; }
 };
@@ -35,6 +35,12 @@ void announce(Session& session, const Delivery& delivery);
 
 /// Gives each object its namespace and marks, checks it against the project, and claims it for the application.
 net::Task<Outcome<std::vector<Desired>>> declare(Session& session, const Delivery& delivery);
+
+/// For an application whose objects cannot be known now. Others then delete nothing from its namespaces unasked.
+void declare_unknown(Session& session, const Value& application);
+
+/// By the Application's own `Delete` option, and by those on it as an object of its parent.
+OnRemoval on_removal_of(const fleet::Application& application);
 
 /// Whether the object's own sync options have this one, such as "Prune=false".
 bool has_sync_option(const Value& object, std::string_view option);

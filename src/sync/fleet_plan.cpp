@@ -63,16 +63,35 @@ class FleetPlanner {
            .rendered = {.objects = std::move(for_hub)}});
     }
     for (const fleet::ExpandedApplication& one : expansion_.applications) {
-      if (!one.target || !one.rendered.value || !options_.wanted(one.target->cluster)) continue;
-      const bool preserved =
-          one.target->application.options.never_delete ||
-          (!one.lineage.empty() && expansion_.owners.at(one.lineage.back()).policy.preserve_resources);
-      visit_for(one.target->cluster).deliveries.push_back({*one.target, *one.rendered.value, one.lineage, preserved});
+      const auto cluster =
+          attempt({}, [&](Diagnostics&) { return expansion_.clusters.resolve(one.object["spec"]["destination"]); });
+      if (!cluster.value || !options_.wanted(*cluster.value)) continue;
+      if (one.target && one.rendered.value) {
+        visit_for(one.target->cluster)
+            .deliveries.push_back({*one.target, *one.rendered.value, one.lineage, on_removal(one)});
+      } else {
+        unknown_.emplace(cluster.value->id(), one.object);
+      }
     }
     if (!has_parents(expansion_)) return;
     for (const fleet::Cluster& cluster : expansion_.clusters.all()) {
       if (options_.wanted(cluster)) visit_for(cluster);
     }
+  }
+
+  /// Under a controller, an owner that may not prune would keep the Application itself.
+  OnRemoval on_removal(const fleet::ExpandedApplication& one) const {
+    OnRemoval policy = on_removal_of(one.target->application);
+    if (one.lineage.empty()) return policy;
+    const std::string& owner = one.lineage.back();
+    if (expansion_.owners.at(owner).policy.preserve_resources) return OnRemoval::Keep;
+    const auto* parent =
+        owner.starts_with("Application/") ? find_application(expansion_, owner.substr(owner.find('/') + 1)) : nullptr;
+    if (parent == nullptr || !parent->target) return policy;
+    const fleet::SyncOptions& options = parent->target->application.options;
+    return std::max(policy, options.never_prune     ? OnRemoval::Keep
+                            : options.confirm_prune ? OnRemoval::Confirm
+                                                    : OnRemoval::Delete);
   }
 
   net::Task<> survey(Visit& visit) {
@@ -88,6 +107,7 @@ class FleetPlanner {
       const Value system = co_await session.client.get(kube::namespaces().path("", "kube-system"));
       co_await reading.join();
       visit.identity = uid_of(system);
+      surveyed_[visit.plan.cluster] = visit.identity;
       visit.records = session.inventory.all();
     } catch (const std::exception& error) {
       report(visit, error);
@@ -129,7 +149,7 @@ class FleetPlanner {
         if (delivered.contains(key) || !is_abandoned(expansion_, key, record.lineage, visit.names)) continue;
         if (may_be_here(key, visit)) continue;
         visit.abandoned.push_back(key);
-        if (!record.preserved) ++tally.going;
+        if (record.on_removal != OnRemoval::Keep) ++tally.going;
       }
     }
   }
@@ -138,11 +158,8 @@ class FleetPlanner {
   bool may_be_here(const std::string& key, const Visit& here) const {
     const fleet::ExpandedApplication* application = find_application(expansion_, key);
     if (application == nullptr) return false;
-    return std::ranges::none_of(visits_, [&](const auto& entry) {
-      const Visit& there = entry.second;
-      return &there != &here && !there.identity.empty() &&
-             std::ranges::count(there.names, application->target->cluster.id()) > 0;
-    });
+    const auto there = surveyed_.find(std::string(application->target->cluster.id()));
+    return there == surveyed_.end() || there->second == here.identity;
   }
 
   net::Task<> plan(Visit& visit) {
@@ -150,6 +167,9 @@ class FleetPlanner {
     Session& session = sessions_.at(visit.plan.cluster);
     for (const Delivery& delivery : visit.deliveries) announce(session, delivery);
     for (const std::string& key : visit.abandoned) session.claims.declare(key, {});
+    for (const std::string& name : visit.names) {
+      for (auto [one, end] = unknown_.equal_range(name); one != end; ++one) declare_unknown(session, one->second);
+    }
     if (std::ranges::count(visit.names, fleet::hub_name) > 0) claim_hub_objects(session);
 
     // All claims come first, so that an object which moves between applications is never taken for deleted.
@@ -177,6 +197,8 @@ class FleetPlanner {
 
   static net::Task<> claim(Visit& visit, Session& session, const Delivery& delivery,
                            std::map<const Delivery*, std::vector<Desired>>& declared) {
+    // This stands if the cluster does not answer for one of its kinds.
+    if (!delivery.key().empty()) declare_unknown(session, delivery.target.application.object);
     try {
       Outcome<std::vector<Desired>> desired = co_await declare(session, delivery);
       if (desired.value) {
@@ -199,7 +221,9 @@ class FleetPlanner {
   }
 
   net::Task<ApplicationPlan> remove(Session& session, const std::string& key, const Record& record) const {
-    ApplicationPlan plan = co_await plan_removal(session, key, {.never_delete = record.preserved});
+    ApplicationPlan plan = co_await plan_removal(session, key,
+                                                 {.never_delete = record.on_removal == OnRemoval::Keep,
+                                                  .confirm_delete = record.on_removal == OnRemoval::Confirm});
     const std::string& parent = record.lineage.back();
     const Tally& tally = tallies_.at(parent);
     for (Step& step : plan.steps) {
@@ -218,7 +242,9 @@ class FleetPlanner {
   const fleet::Expansion& expansion_;
   FleetOptions options_;
   std::map<std::string, Visit> visits_;
+  std::map<std::string, std::string> surveyed_;  ///< identities, by name
   std::map<std::string, Tally> tallies_;
+  std::multimap<std::string, Value> unknown_;  ///< the Applications that failed, by cluster
 };
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "sync/guards.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "base/text.hpp"
@@ -72,13 +74,39 @@ net::Task<std::string> definition_contents(Session& session, const Value& defini
   });
 }
 
+net::Task<std::string> set_contents(Session& session, const Value& set) {
+  const auto resource = co_await session.discovery.find_any({"argoproj.io", "Application"});
+  if (!resource) co_return "";
+  size_t count = 0;
+  co_await session.client.list(*resource, {.ns = std::string(namespace_of(set)), .metadata_only = true},
+                               [&](const Value& one) {
+                                 for (const Value& owner : one["metadata"]["ownerReferences"].items())
+                                   count += owner["uid"] == uid_of(set) ? 1 : 0;
+                               });
+  co_return is_mass_removal(count, count) ? fmt::format("it would take along {} Applications", count) : "";
+}
+
 }  // namespace
+
+std::string possible_heir(const Session& session, const ObjectId& id, const std::string& owner) {
+  const std::string& ns = id.type.is("", "Namespace") ? id.name : id.ns;
+  for (const auto& [application, destination] : session.claims.doubts()) {
+    if (application == owner) continue;
+    const Record* record = session.inventory.find(application);
+    const auto is_there = [&](const auto& object) { return object.first.ns == ns; };
+    if (ns.empty() || destination == ns || (record != nullptr && std::ranges::any_of(record->objects, is_there))) {
+      return fmt::format("it may have moved to Application {}, which cannot be rendered", application);
+    }
+  }
+  return "";
+}
 
 net::Task<std::string> collateral_of(Session& session, const Value& object, const std::set<ObjectId>& going) {
   const ObjectId id = ObjectId::of(object);
   try {
     if (id.type.is("", "Namespace")) co_return co_await namespace_contents(session, id.name, going);
     if (kube::is_definition(id.type)) co_return co_await definition_contents(session, object, going);
+    if (id.type.is("argoproj.io", "ApplicationSet")) co_return co_await set_contents(session, object);
   } catch (const kube::ApiError& error) {
     co_return fmt::format("its contents are unknown: {}", error.what());
   }

@@ -13,6 +13,9 @@ constexpr bool is_mass_removal(size_t going, size_t total) {
   return going > 10 || (going > 3 && going * 4 > total);
 }
 
+/// Why the object may have moved to an application that cannot be rendered just now, or "".
+std::string possible_heir(const Session& session, const ObjectId& id, const std::string& owner);
+
 /// What deleting the object would destroy beyond the objects in `going`, or "" if nothing.
 net::Task<std::string> collateral_of(Session& session, const Value& object, const std::set<ObjectId>& going);
 

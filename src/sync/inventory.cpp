@@ -1,5 +1,7 @@
 #include "sync/inventory.hpp"
 
+#include <algorithm>
+
 #include "base/gzip.hpp"
 #include "base/text.hpp"
 #include "object/secret.hpp"
@@ -12,6 +14,7 @@ namespace {
 constexpr int format_version = 1;
 constexpr std::string_view inventory_label = "drover.io/inventory";
 constexpr std::string_view data_key = "records.json.gz";
+constexpr std::array<std::string_view, 3> removal_words{"delete", "confirm", "keep"};
 constexpr size_t max_secret_bytes = size_t{1} << 20;
 constexpr size_t max_unpacked_bytes = size_t{64} << 20;
 
@@ -39,8 +42,9 @@ std::string encode_records(const Records& records) {
       objects.push_back(Value::list({id.type.group, id.type.kind, id.ns, id.name, item.version,
                                      item.fingerprint.desired.hex(), item.fingerprint.live.hex()}));
     }
-    applications.set(
-        key, Value::map({{"lineage", to_list(record.lineage)}, {"objects", objects}, {"preserved", record.preserved}}));
+    applications.set(key, Value::map({{"lineage", to_list(record.lineage)},
+                                      {"objects", objects},
+                                      {"onRemoval", removal_words.at(static_cast<size_t>(record.on_removal))}}));
   }
   return gzip(to_json(Value::map({{"applications", applications}, {"format", format_version}})));
 }
@@ -56,7 +60,9 @@ Records decode_records(std::string_view bytes) {
   for (const auto& [key, fields] : stored["applications"].entries()) {
     Record& record = records[key.string()];
     for (const Value& owner : fields["lineage"].items()) record.lineage.push_back(owner.string());
-    record.preserved = fields["preserved"].boolean();
+    const auto* const word = std::ranges::find(removal_words, fields["onRemoval"].text());
+    if (word == removal_words.end()) throw Error({}, "the record of {} is malformed", key.text());
+    record.on_removal = static_cast<OnRemoval>(word - removal_words.begin());
     for (const Value& row : fields["objects"].items()) {
       const auto cells = row.items();
       if (cells.size() != 7) throw Error({}, "a row of {} is malformed", key.text());
@@ -95,6 +101,11 @@ const Record* Inventory::find(std::string_view application) const {
   const Records& records = shards_[shard_of(application)].stored;
   const auto found = records.find(application);
   return found == records.end() ? nullptr : &found->second;
+}
+
+Record Inventory::record_of(std::string_view application) const {
+  const Record* record = find(application);
+  return record == nullptr ? Record() : *record;
 }
 
 Records Inventory::all() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
@@ -10,6 +11,9 @@
 #include "sync/fingerprint.hpp"
 
 namespace drover::sync {
+
+/// What becomes of an application's objects when it goes. From least to most careful.
+enum class OnRemoval : uint8_t { Delete, Confirm, Keep };
 
 /// What one application has, or may have, on a cluster. Nothing is pruned that is not listed here.
 struct Record {
@@ -21,7 +25,7 @@ struct Record {
   };
 
   std::vector<std::string> lineage;
-  bool preserved = false;  ///< the objects stay when the application goes
+  OnRemoval on_removal = OnRemoval::Delete;
   std::map<ObjectId, Item> objects;
 
   friend bool operator==(const Record&, const Record&) = default;
@@ -47,6 +51,8 @@ class Inventory {
   net::Task<> load();
   /// Null for none. It lasts until the next wait.
   const Record* find(std::string_view application) const;
+  /// A copy; empty for none.
+  Record record_of(std::string_view application) const;
   Records all() const;
 
   /// Ends once it is stored. No record removes the application's.

@@ -6,11 +6,12 @@
 namespace drover::sync {
 namespace {
 
-bool was_refused(const std::exception_ptr& failure) {
+bool found_no_such_kind(const std::exception_ptr& failure) {
   try {
     if (failure) std::rethrow_exception(failure);
   } catch (const std::exception& error) {
-    return dynamic_cast<const kube::ApiError*>(&error) != nullptr;
+    const auto* refusal = dynamic_cast<const kube::ApiError*>(&error);
+    return refusal != nullptr && refusal->not_found();
   }
   return false;
 }
@@ -46,8 +47,8 @@ std::shared_ptr<LiveState::Kind> LiveState::start(const kube::Resource& resource
 
 net::Task<> LiveState::follow(kube::Resource resource) {
   std::shared_ptr<Kind>& slot = kinds_[{resource.type, resource.version}];
-  // A refusal may be old news, such as from before the kind's definition came back.
-  if (!slot || was_refused(slot->watch->failure())) slot = start(resource);
+  // That may be old news, from before the kind's definition came back.
+  if (!slot || found_no_such_kind(slot->watch->failure())) slot = start(resource);
   const std::shared_ptr<Kind> kind = slot;
   co_await kind->watch->ready();
 }

@@ -7,7 +7,7 @@
 
 #include "fleet/application.hpp"
 #include "kube/resource.hpp"
-#include "sync/fingerprint.hpp"
+#include "sync/inventory.hpp"
 #include "value/diagnostic.hpp"
 
 // A plan is plain data. The planner decides everything and writes nothing; the applier writes and decides nothing.
@@ -28,7 +28,8 @@ struct Step {
   ObjectId id;
   kube::Resource resource;
   int wave = 0;
-  bool tracked = true;  ///< false for what belongs to no application, such as the namespace of CreateNamespace
+  bool tracked = true;          ///< false for what belongs to no application, such as the namespace of CreateNamespace
+  bool only_if_absent = false;  ///< it must not touch what somebody else has made meanwhile
 
   Value desired;    ///< what is sent
   Value live;       ///< what is there, for a change
@@ -55,7 +56,7 @@ struct ApplicationPlan {
 
   // For the inventory's record.
   std::vector<std::string> lineage;
-  bool preserved = false;
+  OnRemoval on_removal = OnRemoval::Delete;
 
   std::vector<std::shared_ptr<const void>> sources;  ///< keep the steps' positions alive
 

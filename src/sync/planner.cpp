@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "sync/guards.hpp"
+#include "sync/pruner.hpp"
 #include "sync/refusal.hpp"
 #include "sync/tracking.hpp"
 #include "sync/yielded_fields.hpp"
@@ -17,16 +17,15 @@ bool is_autoscaler(const GroupKind& type) {
   return type.is("autoscaling", "HorizontalPodAutoscaler");
 }
 
-Record record_of(const Session& session, const std::string& application) {
-  const Record* record = session.inventory.find(application);
-  return record == nullptr ? Record() : *record;
-}
-
 /// Decides about the objects that an application declares.
 class Comparer {
  public:
   Comparer(Session& session, const Delivery& delivery, PlanOptions options, ApplicationPlan& plan)
-      : session_(session), delivery_(delivery), options_(options), plan_(plan), record_(record_of(session, plan.key)) {}
+      : session_(session),
+        delivery_(delivery),
+        options_(options),
+        plan_(plan),
+        record_(session.inventory.record_of(plan.key)) {}
 
   net::Task<> run(std::vector<Desired> desired) {
     for (const Desired& one : desired) {
@@ -163,68 +162,6 @@ class Comparer {
   std::set<ObjectId> autoscaled_;
 };
 
-/// Decides about the objects that an application has and no longer declares.
-class Pruner {
- public:
-  Pruner(Session& session, ApplicationPlan& plan, bool prune) : session_(session), plan_(plan), prune_(prune) {}
-
-  net::Task<> run() {
-    Record leftover = record_of(session_, plan_.key);
-    for (const Step& step : plan_.steps) leftover.objects.erase(step.id);
-    std::vector<Step> steps;
-    steps.reserve(leftover.objects.size());
-    for (const auto& [id, item] : leftover.objects) {
-      steps.push_back({.action = Action::Release, .id = id, .resource = {id.type, item.version}});
-    }
-    co_await net::for_each(steps, [this](Step& step) { return decide(step); });
-
-    std::set<ObjectId> going;
-    for (const Step& step : steps) {
-      if (step.action == Action::Delete && step.hold.empty()) going.insert(step.id);
-    }
-    co_await net::for_each(steps, [&](Step& step) { return guard(step, going); });
-    std::ranges::move(steps, std::back_inserter(plan_.steps));
-  }
-
- private:
-  net::Task<> decide(Step& step) {
-    if (!session_.claims.claimants(step.id).empty()) co_return;
-    const auto resource = co_await session_.discovery.find_any(step.id.type, step.resource.version);
-    if (!resource) co_return;
-    step.resource = *resource;
-    const Value live = co_await session_.client.find(resource->path(step.id.ns, step.id.name));
-    if (owner_of(live) != plan_.key) co_return;
-    co_await session_.live.follow(*resource);
-
-    step.live = live;
-    step.wave = attempt({}, [&](Diagnostics&) { return wave_of(live); }).value.value_or(0);
-    const std::string option = plan_.removal ? "Delete" : "Prune";
-    const bool is_protected = (plan_.removal ? plan_.options.never_delete : plan_.options.never_prune) ||
-                              has_sync_option(live, option + "=false") ||
-                              annotations_of(live)["helm.sh/resource-policy"] == "keep";
-    const bool is_itself = step.id.type.is("argoproj.io", "Application") && fleet::key_of(live) == plan_.key;
-    if (is_itself) {
-      step.action = plan_.removal ? Action::Release : Action::Retain;  // it would take all that it manages along
-    } else if (is_terminating(live)) {
-      step.action = Action::Await;
-    } else if (is_protected || !prune_) {
-      step.action = plan_.removal ? Action::Release : Action::Retain;
-    } else {
-      step.action = Action::Delete;
-      if (has_sync_option(live, option + "=confirm")) step.hold = fmt::format("it has the option {}=confirm", option);
-    }
-  }
-
-  net::Task<> guard(Step& step, const std::set<ObjectId>& going) {
-    if (step.action == Action::Delete && step.hold.empty())
-      step.hold = co_await collateral_of(session_, step.live, going);
-  }
-
-  Session& session_;
-  ApplicationPlan& plan_;
-  bool prune_;
-};
-
 net::Task<> add_missing_namespace(Session& session, std::string name, ApplicationPlan& plan) {
   const ObjectId id{kube::namespaces().type, "", name};
   const auto needs_it = [&](const Step& step) { return step.action == Action::Create && step.id.ns == name; };
@@ -236,6 +173,7 @@ net::Task<> add_missing_namespace(Session& session, std::string name, Applicatio
       .resource = kube::namespaces(),
       .wave = std::ranges::min(plan.steps, {}, &Step::wave).wave,
       .tracked = false,
+      .only_if_absent = true,
       .desired = kube::namespace_object(name),
       .note = "for CreateNamespace",
   });
@@ -249,7 +187,7 @@ net::Task<ApplicationPlan> plan_delivery(Session& session, const Delivery& deliv
   ApplicationPlan plan{.key = delivery.key(),
                        .options = application.options,
                        .lineage = delivery.lineage,
-                       .preserved = delivery.preserved,
+                       .on_removal = delivery.on_removal,
                        .sources = delivery.rendered.sources};
   const bool renders_nothing = desired.empty();
   co_await Comparer(session, delivery, options, plan).run(std::move(desired));
@@ -258,7 +196,7 @@ net::Task<ApplicationPlan> plan_delivery(Session& session, const Delivery& deliv
   if (application.options.create_namespace && !application.destination_namespace.empty()) {
     co_await add_missing_namespace(session, application.destination_namespace, plan);
   }
-  co_await Pruner(session, plan, options.prune).run();
+  co_await plan_pruning(session, plan, options.prune);
   for (Step& step : plan.steps) {
     if (renders_nothing && !application.allow_empty && step.action == Action::Delete && step.hold.empty()) {
       step.hold = "the application renders nothing at all, and does not set allowEmpty";
@@ -270,7 +208,7 @@ net::Task<ApplicationPlan> plan_delivery(Session& session, const Delivery& deliv
 net::Task<ApplicationPlan> plan_removal(Session& session, std::string application, fleet::SyncOptions options) {
   co_await session.inventory.load();
   ApplicationPlan plan{.key = std::move(application), .removal = true, .options = options};
-  co_await Pruner(session, plan, true).run();
+  co_await plan_pruning(session, plan, true);
   co_return plan;
 }
 

@@ -185,6 +185,76 @@ TEST_F(Apply, FollowsAnAppOfAppsAndHandsObjectsOver) {
   EXPECT_TRUE(exits(plan(), 0));
 }
 
+TEST_F(Apply, AnObjectThatMayHaveMovedToABrokenApplicationStays) {
+  const std::string far = "{apiVersion: v1, kind: ConfigMap, metadata: {name: $NS, namespace: default}}";
+  commit({{"heir/b.yaml", config_map("b")}});
+  declare({{"heir.yaml", app("heir", "heir")}});
+  ASSERT_TRUE(exits(
+      deliver({{"shop/a.yaml", config_map("a")}, {"shop/m.yaml", config_map("moving")}, {"shop/far.yaml", far}}), 0));
+  const Value before = small.get("ConfigMap", ns, "moving");
+
+  const Completed held =
+      deliver({{"shop/m.yaml", ""}, {"shop/far.yaml", ""}, {"heir/m.yaml", config_map("moving") + "oops: ["}});
+  EXPECT_THAT(held.output, HasSubstr(fill("it may have moved to Application $NS/heir")));
+  EXPECT_FALSE(small.has("ConfigMap", "default", ns)) << "the broken application has nothing in that namespace";
+  ASSERT_TRUE(exits(deliver({{"heir/m.yaml", config_map("moving")}}), 0));
+  EXPECT_EQ(uid_of(small.get("ConfigMap", ns, "moving")), uid_of(before));
+}
+
+TEST_F(Apply, AnObjectThatIsSkippedOrChangesItsGroupIsNotPruned) {
+  const std::string event =
+      "{kind: Event, metadata: {name: note}, eventTime: '2026-01-01T00:00:00.000000Z', type: Normal, "
+      "action: A, reason: R, reportingInstance: i, ";
+  ASSERT_TRUE(exits(
+      deliver(
+          {{"shop/a.yaml", config_map("a")},
+           {"shop/e.yaml", event + "apiVersion: v1, reportingComponent: a.test/c, involvedObject: {namespace: $NS}}"}}),
+      0));
+  ASSERT_TRUE(exits(
+      deliver({{"shop/a.yaml", config_map("a", "two", "argocd.argoproj.io/hook: Skip")},
+               {"shop/e.yaml",
+                event + "apiVersion: events.k8s.io/v1, reportingController: a.test/c, regarding: {namespace: $NS}}"}}),
+      0));
+  EXPECT_EQ(small.get("ConfigMap", ns, "a")["data"]["key"], "one");
+  EXPECT_TRUE(small.has("Event", ns, "note"));
+  EXPECT_TRUE(exits(plan(), 0));
+}
+
+TEST_F(Apply, CreateNamespaceNeverOverwritesOneThatIsDeclared) {
+  commit({{"base/ns.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: $NS, labels: {tier: strict}}}"}});
+  declare({{"base.yaml", app("base", "base")}});
+  ASSERT_TRUE(exits(deliver({{"shop/a.yaml", config_map("a")}}), 0));
+  EXPECT_EQ(labels_of(small.get("Namespace", "", ns))["tier"], "strict");
+  EXPECT_TRUE(exits(plan(), 0));
+}
+
+TEST_F(Apply, ARemovedChildKeepsItsProtections) {
+  const auto annotated = [](const std::string& application) {
+    return replace_all(application,
+                       "finalizers:", "annotations: {argocd.argoproj.io/sync-options: Prune=false}, finalizers:");
+  };
+  commit({{"root/apps.yaml",
+           annotated(app("kept", "kept")) + app("asks", "asks", "cluster01", "syncOptions: [Delete=confirm]")},
+          {"root/README", "-"},
+          {"kept/a.yaml", config_map("a")},
+          {"asks/b.yaml", config_map("b")}});
+  declare({{"root.yaml", app("root", "root", "in-cluster")}});
+  ASSERT_TRUE(exits(apply(), 0));
+  commit({{"root/apps.yaml", ""}});
+  EXPECT_THAT(apply().output, HasSubstr("0 to delete, 1 held"));
+  EXPECT_TRUE(exits(apply({"--approve"}), 0));
+  EXPECT_TRUE(small.has("ConfigMap", ns, "a"));
+  EXPECT_FALSE(small.has("ConfigMap", ns, "b"));
+}
+
+TEST_F(Apply, AChartThatAsksAboutAMissingClusterFailsAlone) {
+  commit({{"chart/Chart.yaml", "{apiVersion: v2, name: c, version: 1.0.0}"},
+          {"chart/templates/a.yaml", config_map("a", "'{{ .Capabilities.KubeVersion.Version }}'")}});
+  declare({{"chart.yaml", app("chart", "chart", "atlantis")}});
+  EXPECT_THAT(deliver({{"shop/a.yaml", config_map("a")}}).errors, HasSubstr("atlantis"));
+  EXPECT_TRUE(small.has("ConfigMap", ns, "a"));
+}
+
 TEST_F(Apply, TwoNamesForOneClusterDoNotPruneEachOther) {
   commit({{"shop/a.yaml", config_map("a")}});
   declare({{"shop.yaml", app_set("shop", "{list: {elements: [{name: cluster01}]}}", "shop")},

@@ -1,6 +1,7 @@
 #include "base/text.hpp"
 #include "e2e/fleet.hpp"
 #include "e2e/manifests.hpp"
+#include "value/json.hpp"
 
 namespace drover::test {
 namespace {
@@ -8,6 +9,12 @@ namespace {
 using testing::AllOf;
 using testing::HasSubstr;
 using testing::IsEmpty;
+
+/// A set with an Application for each folder under apps/.
+std::string directories(std::string_view name) {
+  const std::string generator = R"({git: {repoURL: "$REPO", revision: main, directories: [{path: "apps/*"}]}})";
+  return replace_all(app_set(name, generator, "{{path}}", "cluster01"), "{{name}}", "{{path.basename}}");
+}
 
 class Serve : public FleetTest {
  protected:
@@ -237,6 +244,60 @@ TEST_F(Serve, AnObjectThatMovesBetweenApplicationsIsNotDeleted) {
   EXPECT_EQ(uid_of(small.get("ConfigMap", ns, "moving")), uid_of(before));
 }
 
+TEST_F(Serve, AnObjectThatMovesToAnApplicationYetToBeMadeIsNotDeleted) {
+  commit({{"root/one.yaml", app("one", "one")},
+          {"one/a.yaml", config_map("a")},
+          {"one/m.yaml", config_map("to-child")},
+          {"one/n.yaml", config_map("to-set")}});
+  store(app("root", "root", "in-cluster") + directories("dir"));
+  ASSERT_TRUE(eventually([&] { return is_settled("one"); }));
+  const size_t before = small.requests().size();
+  commit({{"root/two.yaml", app("two", "two")}, {"one/m.yaml", ""}, {"two/m.yaml", config_map("to-child")}});
+  ASSERT_TRUE(eventually([&] { return is_settled("two"); }));
+  commit({{"one/n.yaml", ""}, {"apps/three/n.yaml", config_map("to-set")}});
+  ASSERT_TRUE(eventually([&] { return is_settled("dir-three"); }));
+  EXPECT_THAT(small.writes(before), testing::Not(testing::Contains(testing::StartsWith("delete"))));
+}
+
+TEST_F(Serve, AParentCannotPruneASetOrManyChildrenUnasked) {
+  Files files{{"root/keep.yaml", config_map("keep")}, {"root/set.yaml", directories("dir")}};
+  for (const std::string name : {"pp", "qq", "rr", "ss"}) {
+    files["apps/" + name + "/map.yaml"] = config_map(name);
+    files["root/children.yaml"] += app(name, "none");
+  }
+  commit(files);
+  store(app("root", "root", "in-cluster"));
+  ASSERT_TRUE(eventually([&] { return is_settled("root") && is_settled("dir-pp") && is_settled("dir-ss"); }));
+  commit({{"root/set.yaml", ""}, {"root/children.yaml", ""}});
+  EXPECT_THAT(await_condition("root", "HeldWarning"), AllOf(HasSubstr("it would take along 4 Applications"),
+                                                            HasSubstr("4 of 4 Applications would go at once")));
+  EXPECT_TRUE(small.has("ConfigMap", ns, "pp"));
+}
+
+TEST_F(Serve, DeleteConfirmOnAnApplicationHoldsItsObjects) {
+  ASSERT_TRUE(deliver({{"shop/a.yaml", config_map("a")}},
+                      "automated: {}, syncOptions: [CreateNamespace=true, Delete=confirm]"));
+  hub.kubectl({"delete", "-n", ns, "application", "shop", "--wait=false"});
+  EXPECT_THAT(await_condition("shop", "HeldWarning"), HasSubstr("the sync option Delete"));
+  EXPECT_TRUE(small.has("ConfigMap", ns, "a"));
+}
+
+TEST_F(Serve, CredentialsThatCannotWatchAreReportedAndNewOnesAreUsedAtOnce) {
+  small.kubectl(
+      {"create", "clusterrole", ns, "--verb=get,list,create,update,patch", "--resource=configmaps,secrets,namespaces"});
+  small.kubectl({"create", "-n", "default", "serviceaccount", ns});
+  small.kubectl({"create", "clusterrolebinding", ns, "--clusterrole", ns, "--serviceaccount", "default:" + ns});
+  const std::string token(trim(small.kubectl({"create", "-n", "default", "token", ns})));
+  const Value config = yaml("{bearerToken: " + token + ", tlsClientConfig: {insecure: true}}");
+  hub.kubectl({"patch", "-n", ns, "secret", "cluster01", "-p",
+               to_json(Value::map({{"stringData", Value::map({{"config", to_json(config)}})}}))});
+  commit({{"shop/a.yaml", config_map("a")}});
+  store(app("shop", "shop"));
+  EXPECT_THAT(await_condition("shop", "ComparisonError"), HasSubstr("cannot watch"));
+  hub.kubectl({"apply", "-n", ns, "-f", shared_sandbox().cluster_secrets()});
+  EXPECT_TRUE(eventually([&] { return is_settled("shop"); }));
+}
+
 TEST_F(Serve, DeletingAnApplicationWithoutTheFinalizerLeavesItsObjects) {
   ASSERT_TRUE(deliver({{"shop/a.yaml", config_map("a")}}));
   const Value before = small.get("ConfigMap", ns, "a");
@@ -255,9 +316,7 @@ TEST_F(Serve, GitDirectoriesComeAndGoAndAMassRemovalIsHeld) {
     added["apps/" + name + name + "/map.yaml"] = config_map(name + name);
     if (name != "u") removed["apps/" + name + name + "/map.yaml"] = "";
   }
-  store(replace_all(app_set("dir", R"({git: {repoURL: "$REPO", revision: main, directories: [{path: "apps/*"}]}})",
-                            "{{path}}", "cluster01"),
-                    "{{name}}", "{{path.basename}}"));
+  store(directories("dir"));
   commit(added);
   ASSERT_TRUE(eventually([&] { return is_settled("dir-pp") && is_settled("dir-qq") && is_settled("dir-uu"); }));
   commit({{"apps/pp/map.yaml", ""}});

@@ -107,7 +107,7 @@ TEST(Application, ReadsItsSyncPolicy) {
 TEST(Admit, RefusesWhatItCannotDoByName) {
   const std::vector<std::pair<Draft, std::string>> cases{
       {{.more = "syncPolicy: {syncOptions: [Replace=true]}"}, "5: the sync option Replace=true is not implemented"},
-      {{.more = "syncPolicy: {syncOptions: [Prune=confirm]}"}, "5: the sync option Prune=confirm is not implemented"},
+      {{.more = "syncPolicy: {syncOptions: [Prune=maybe]}"}, "5: the sync option Prune=maybe is not implemented"},
       {{.more = "syncPolicy: {managedNamespaceMetadata: {}}"}, "5: managedNamespaceMetadata is not implemented"},
       {{.more = "ignoreDifferences: [{kind: A, jqPathExpressions: [.a]}]"}, "5: jqPathExpressions is not implemented"},
       {{.more = "syncPolcy: {}"}, "5: Application \"till\" has no field spec.syncPolcy"},

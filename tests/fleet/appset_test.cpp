@@ -183,8 +183,9 @@ TEST_F(Sets, AreUnknownWithTheLineAtFault) {
 TEST_F(Sets, DoNotBelieveAMisconfiguredPlacementOrABrokenSecret) {
   for (const std::string spec :
        {"numberOfClusters: -1", "decisionStrategy: {groupStrategy: {clustersPerDecisionGroup: '1'}}"}) {
-    EXPECT_EQ(outcome({decided_by("bad"), "{{name}}"}, document(HubKind::Placement, "bad", "spec: {" + spec + "}")),
-              "2: the Placement \"bad\" is misconfigured: \n");
+    EXPECT_THAT(outcome({decided_by("bad"), "{{name}}"}, document(HubKind::Placement, "bad", "spec: {" + spec + "}")),
+                testing::ContainsRegex(
+                    "^2: the Placement \"bad\" is misconfigured: .*(numberOfClusters|clustersPerDecisionGroup)"));
   }
   EXPECT_EQ(outcome({"{clusters: {}}", "{{name}}"}, cluster_secret("rome", "")),
             "2: the Secret of the cluster \"rome\" is broken\n");

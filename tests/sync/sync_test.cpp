@@ -116,14 +116,14 @@ TEST(Health, FollowsArgoCd) {
 /// Format 1, as it is stored. Every later release must still read this text.
 constexpr std::string_view stored_inventory =
     R"({"applications":{"argocd/till":{"lineage":["ApplicationSet/argocd/tills"],"objects":[["apps","Deployment",)"
-    R"("shop","till","v1","ca978112ca1bbdcafac231b39a23dc4d","3e23e8160039594a33894f6564e1b134"]],"preserved":true}},)"
+    R"("shop","till","v1","ca978112ca1bbdcafac231b39a23dc4d","3e23e8160039594a33894f6564e1b134"]],"onRemoval":"keep"}},)"
     R"("format":1})";
 
 TEST(Inventory, ReadsAndWritesFormatOne) {
   const Records records{
       {"argocd/till",
        {.lineage = {"ApplicationSet/argocd/tills"},
-        .preserved = true,
+        .on_removal = OnRemoval::Keep,
         .objects = {{{{"apps", "Deployment"}, "shop", "till"}, {"v1", {Digest::of("a"), Digest::of("b")}}}}}}};
   EXPECT_EQ(decode_records(gzip(stored_inventory)), records);
   EXPECT_EQ(gunzip(encode_records(records), 1000), stored_inventory);

@@ -1,0 +1,117 @@
+#include "sync/pruner.hpp"
+
+#include <algorithm>
+
+#include "sync/desired.hpp"
+#include "sync/guards.hpp"
+#include "sync/tracking.hpp"
+
+namespace drover::sync {
+namespace {
+
+bool is_application(const Step& step) {
+  return step.id.type.is("argoproj.io", "Application");
+}
+
+class Pruner {
+ public:
+  Pruner(Session& session, ApplicationPlan& plan, bool prune) : session_(session), plan_(plan), prune_(prune) {}
+
+  net::Task<> run() {
+    Record leftover = session_.inventory.record_of(plan_.key);
+    for (const Step& step : plan_.steps) {
+      leftover.objects.erase(step.id);
+      if (step.live.is_map()) declared_uids_.emplace(uid_of(step.live));
+    }
+    std::vector<Step> steps;
+    steps.reserve(leftover.objects.size());
+    for (const auto& [id, item] : leftover.objects) {
+      steps.push_back({.action = Action::Release, .id = id, .resource = {id.type, item.version}});
+    }
+    co_await net::for_each(steps, [this](Step& step) { return decide(step); });
+    hold_mass_removal(steps);
+
+    std::set<ObjectId> going;
+    for (const Step& step : steps) {
+      if (step.writes()) going.insert(step.id);
+    }
+    co_await net::for_each(steps, [&](Step& step) { return guard(step, going); });
+    std::ranges::move(steps, std::back_inserter(plan_.steps));
+  }
+
+ private:
+  /// Null only if the server says that this object, or its whole kind, does not exist.
+  net::Task<Value> read(Step& step) {
+    for (int tries = 1;; ++tries) {
+      const auto resource = co_await session_.discovery.find_any(step.id.type, step.resource.version);
+      if (!resource) co_return Value();
+      step.resource = *resource;
+      try {
+        co_return co_await session_.client.get(resource->path(step.id.ns, step.id.name));
+      } catch (const kube::ApiError& error) {
+        if (error.not_found() && error.status["details"]["name"] == step.id.name) co_return Value();
+        if (!error.not_found() || tries == 2) throw;
+      }
+      session_.discovery.forget(*resource);  // an upgrade may have taken this version away
+    }
+  }
+
+  net::Task<> decide(Step& step) {
+    if (!session_.claims.claimants(step.id).empty()) co_return;
+    const Value live = co_await read(step);
+    // Some objects are served by two API groups, and may only have changed from one to the other.
+    if (owner_of(live) != plan_.key || declared_uids_.contains(std::string(uid_of(live)))) co_return;
+    co_await session_.live.follow(step.resource);
+
+    step.live = live;
+    step.wave = attempt({}, [&](Diagnostics&) { return wave_of(live); }).value.value_or(0);
+    const fleet::SyncOptions& options = plan_.options;
+    const std::string option = plan_.removal ? "Delete" : "Prune";
+    // An Application that deleted itself would take all that it manages along.
+    const bool is_itself = is_application(step) && fleet::key_of(live) == plan_.key;
+    const bool is_protected = (plan_.removal ? options.never_delete : options.never_prune) ||
+                              has_sync_option(live, option + "=false") ||
+                              annotations_of(live)["helm.sh/resource-policy"] == "keep";
+    if (is_terminating(live) && !is_itself) {
+      step.action = Action::Await;
+    } else if (is_itself || is_protected || !prune_) {
+      step.action = plan_.removal ? Action::Release : Action::Retain;
+    } else {
+      step.action = Action::Delete;
+      const bool confirms = (plan_.removal ? options.confirm_delete : options.confirm_prune) ||
+                            has_sync_option(live, option + "=confirm");
+      step.hold = confirms ? fmt::format("the sync option {} asks for that", option)
+                           : possible_heir(session_, step.id, plan_.key);
+    }
+  }
+
+  /// A parent's Applications are guarded as a set's are.
+  void hold_mass_removal(std::vector<Step>& steps) const {
+    const auto goes = [](const Step& step) { return step.action == Action::Delete && is_application(step); };
+    const size_t going = std::ranges::count_if(steps, goes);
+    const size_t total = going + std::ranges::count_if(plan_.steps, is_application);
+    for (Step& step : steps) {
+      if (is_mass_removal(going, total) && goes(step))
+        step.hold = fmt::format("{} of {} Applications would go at once", going, total);
+    }
+  }
+
+  net::Task<> guard(Step& step, const std::set<ObjectId>& going) {
+    if (step.action != Action::Delete) co_return;
+    const std::string collateral = co_await collateral_of(session_, step.live, going);
+    step.hold += step.hold.empty() || collateral.empty() ? collateral : ", and " + collateral;
+  }
+
+  Session& session_;
+  ApplicationPlan& plan_;
+  bool prune_;
+  std::set<std::string> declared_uids_;
+};
+
+}  // namespace
+
+net::Task<> plan_pruning(Session& session, ApplicationPlan& plan, bool prune) {
+  co_await Pruner(session, plan, prune).run();
+}
+
+}  // namespace drover::sync

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "sync/plan.hpp"
+#include "sync/session.hpp"
+
+namespace drover::sync {
+
+/// Adds a step for each object that the inventory lists for the application and the plan does not declare.
+/// Without `prune`, none of them deletes.
+net::Task<> plan_pruning(Session& session, ApplicationPlan& plan, bool prune);
+
+}  // namespace drover::sync
