@@ -1,6 +1,7 @@
 drover_library(gotemplate
   SOURCES
     datum.cpp
+    draws.cpp
     execute.cpp
     format.cpp
     functions/builtins.cpp

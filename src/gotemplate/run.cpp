@@ -185,6 +185,18 @@ std::string Run::random_key() {
   return hmac_sha256(options_.seed, way + std::to_string(draws_[way]++));
 }
 
+const Draw* Run::kept(const std::string& call) const {
+  if (options_.kept == nullptr) return nullptr;
+  const auto found = options_.kept->find(call);
+  return found == options_.kept->end() ? nullptr : &found->second;
+}
+
+Datum Run::drew(Draw draw) {
+  const Datum text = string(draw.text);
+  if (options_.kept != nullptr) used_.draws.push_back(std::move(draw));
+  return text;
+}
+
 Position Run::position() const {
   Position innermost = site_ == nullptr ? Position() : site_->position;
   for (size_t i = frames_.size(); i-- > 0 && !innermost;) {

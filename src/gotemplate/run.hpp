@@ -72,6 +72,10 @@ class Run {
   Time period_start(std::chrono::seconds length);
   /// 32 secret bytes for the current call, which depend on nothing but the seed and the way to that call.
   std::string random_key();
+  /// What the call with this random key is to answer instead of a new draw, if anything.
+  const Draw* kept(const std::string& call) const;
+  /// Notes a new draw, and answers its text.
+  Datum drew(Draw draw);
   const Used& used() const { return used_; }
 
   /// Called when a whole number from the data is printed with an exponent.

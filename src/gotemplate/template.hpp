@@ -8,8 +8,10 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <vector>
 
 #include "base/clock.hpp"
+#include "gotemplate/draws.hpp"
 #include "value/diagnostic.hpp"
 #include "value/value.hpp"
 
@@ -49,6 +51,8 @@ struct Options {
   Time now{};
   /// A secret. Random values and keys are a function of it and of the text of the lines that ask for them.
   std::string seed;
+  /// What some calls answer instead. If set, the run also lists its draws.
+  const KeptDraws* kept = nullptr;
 };
 
 /// The inputs other than data that a run read.
@@ -57,6 +61,7 @@ struct Used {
   bool seed = false;
   /// When a generated certificate's dates next change.
   std::optional<Time> renewal;
+  std::vector<Draw> draws;
 };
 
 /// Parsed once, then cheap to copy and safe on any thread. The Functions must outlive it.

@@ -10,6 +10,7 @@ drover_library(render
     jsonnet.cpp
     jsonnet_process.cpp
     kustomization.cpp
+    live_values.cpp
     local_path.cpp
     options.cpp
     plugin.cpp

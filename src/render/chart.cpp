@@ -37,7 +37,7 @@ std::shared_ptr<const LoadedChart> shared_chart(Cache& cache, const Context& con
 }
 
 std::shared_ptr<const helm::Release> run_chart(const Job& job, Recorder& recorder, const helm::ChartPtr& chart,
-                                               helm::Options options, Diagnostics& diagnostics) {
+                                               helm::Options options, Drawing& drawing, Diagnostics& diagnostics) {
   const bool asks_cluster = options.kube_version.empty() || options.api_versions.empty();
   const Capabilities cluster = asks_cluster ? job.context.capabilities() : Capabilities();
   if (options.kube_version.empty()) options.kube_version = plain_kube_version(cluster.kube_version);
@@ -47,12 +47,14 @@ std::shared_ptr<const helm::Release> run_chart(const Job& job, Recorder& recorde
     return recorder.lookup({std::string(api_version), std::string(kind), std::string(ns), std::string(name)});
   };
   options.now = job.context.request.now;
-  options.seed = hmac_sha256(job.settings.random_key, job.context.identity);
+  options.seed = hmac_sha256(job.settings.random_key, job.context.identity + options.seed);
+  options.kept = drawing.kept;
 
   auto release = std::make_shared<const helm::Release>(helm::render_chart(chart, options, diagnostics));
   if (release->used.capabilities && asks_cluster) recorder.narrow(Sharing::SameCapabilities);
   if (release->used.seed) recorder.narrow(Sharing::SameApplication);
   if (release->used.renewal) recorder.expire_at(*release->used.renewal);
+  drawing.made.insert(drawing.made.end(), release->used.draws.begin(), release->used.draws.end());
   recorder.keep(release);
   return release;
 }

@@ -5,6 +5,7 @@
 
 #include "render/helm/helm.hpp"
 #include "render/job.hpp"
+#include "render/live_values.hpp"
 
 // What every use of a chart has in common: in an Application, in a kustomization or on the command line.
 namespace drover::render {
@@ -22,8 +23,8 @@ std::shared_ptr<const LoadedChart> shared_chart(Cache& cache, const Context& con
                                                 Position asked_at);
 
 /// Adds the cluster's capabilities where the options have none, and lookups, the time and the seed.
-/// Records which of those the chart read. Throws Error.
+/// A seed in the options tells the charts of one source apart. Records which of those the chart read. Throws Error.
 std::shared_ptr<const helm::Release> run_chart(const Job& job, Recorder& recorder, const helm::ChartPtr& chart,
-                                               helm::Options options, Diagnostics& diagnostics);
+                                               helm::Options options, Drawing& drawing, Diagnostics& diagnostics);
 
 }  // namespace drover::render

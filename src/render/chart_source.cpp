@@ -194,7 +194,9 @@ ObjectsPtr render_chart(const Job& job) {
       helm::apply_set(release.values, helm::SetFlag::File, text_option(file_parameters[i], "name") + "=file",
                       file_parameters[i].position(), [&](std::string_view) { return texts[i]->value.string(); });
     }
-    objects.items = run_chart(job, recorder, loaded->chart, std::move(release), objects.warnings)->objects();
+    objects.items = keep_live_values(recorder, objects.warnings, [&](Drawing& drawing, Diagnostics& warnings) {
+      return run_chart(job, recorder, loaded->chart, release, drawing, warnings)->objects();
+    });
   });
 }
 

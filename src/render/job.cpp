@@ -16,7 +16,9 @@ std::string stage_key(std::string_view stage, const Context& context, std::strin
 }
 
 std::string Job::key(std::string_view tool) const {
-  return stage_key(tool, context, folder) + variables.fingerprint(source[tool]);
+  // A render that could not ask the cluster says nothing about one that can.
+  return stage_key(tool, context, folder) + (context.request.lookup ? "live" : "") +
+         variables.fingerprint(source[tool]);
 }
 
 }  // namespace drover::render

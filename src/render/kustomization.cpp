@@ -9,7 +9,8 @@ namespace {
 
 /// One entry of `helmCharts`.
 std::vector<Value> render_listed_chart(const Job& job, Recorder& recorder, source::TreeReader& files,
-                                       const kustomize::HelmChart& listed, Diagnostics& diagnostics) try {
+                                       const kustomize::HelmChart& listed, Drawing& drawing,
+                                       Diagnostics& diagnostics) try {
   helm::ChartPtr chart;
   std::optional<source::TreeReader> package;
   if (listed.folder) {
@@ -41,32 +42,39 @@ std::vector<Value> render_listed_chart(const Job& job, Recorder& recorder, sourc
   for (const Value& values : listed.values(helm::parse_values(*defaults))) {
     if (!values.is_null()) options.values = helm::merge_values(options.values, gotemplate::with_float_numbers(values));
   }
-  return run_chart(job, recorder, chart, std::move(options), diagnostics)->objects();
+  options.seed = fmt::format("\n{}\n{}", options.release, options.ns);
+  return run_chart(job, recorder, chart, std::move(options), drawing, diagnostics)->objects();
 } catch (const std::exception& exception) {
   throw Error(diagnose(exception, listed.asked_at));
+}
+
+std::vector<Value> build(const Job& job, Recorder& recorder, Drawing& drawing, Diagnostics& warnings) {
+  const kustomize::Options options{.asked_at = job.asked_at,
+                                   .overrides = job.source["kustomize"],
+                                   .substitute = [&](std::string_view text) { return job.variables.substitute(text); },
+                                   .load_restriction = job.settings.kustomize_loads_anywhere
+                                                           ? kustomize::LoadRestriction::None
+                                                           : kustomize::LoadRestriction::RootOnly,
+                                   .open_remote = [&](const source::TreeReader& named_in, const std::string& url,
+                                                      const std::string& ref) -> source::TreeReader& {
+                                     if (&named_in != &recorder.files()) refuse_local_repository(url);
+                                     return recorder.open({.url = url, .revision = ref});
+                                   },
+                                   .download = [&](const std::string& url) { return recorder.download(url); },
+                                   .render_chart =
+                                       [&](source::TreeReader& files, const kustomize::HelmChart& chart) {
+                                         return render_listed_chart(job, recorder, files, chart, drawing, warnings);
+                                       }};
+  return kustomize::build(recorder.files(), job.folder, options, warnings);
 }
 
 }  // namespace
 
 ObjectsPtr render_kustomization(const Job& job) {
   return job.cache.get<Objects>(job.key("kustomize"), job.context, [&](Recorder& recorder, Objects& objects) {
-    const kustomize::Options options{
-        .asked_at = job.asked_at,
-        .overrides = job.source["kustomize"],
-        .substitute = [&](std::string_view text) { return job.variables.substitute(text); },
-        .load_restriction = job.settings.kustomize_loads_anywhere ? kustomize::LoadRestriction::None
-                                                                  : kustomize::LoadRestriction::RootOnly,
-        .open_remote = [&](const source::TreeReader& named_in, const std::string& url,
-                           const std::string& ref) -> source::TreeReader& {
-          if (&named_in != &recorder.files()) refuse_local_repository(url);
-          return recorder.open({.url = url, .revision = ref});
-        },
-        .download = [&](const std::string& url) { return recorder.download(url); },
-        .render_chart =
-            [&](source::TreeReader& files, const kustomize::HelmChart& chart) {
-              return render_listed_chart(job, recorder, files, chart, objects.warnings);
-            }};
-    objects.items = kustomize::build(recorder.files(), job.folder, options, objects.warnings);
+    objects.items = keep_live_values(recorder, objects.warnings, [&](Drawing& drawing, Diagnostics& warnings) {
+      return build(job, recorder, drawing, warnings);
+    });
   });
 }
 

@@ -132,7 +132,8 @@ class LocalPath {
                           .is_upgrade = flags.is_upgrade};
     if (!flags.release.empty()) options.release = flags.release;
     if (!flags.ns.empty()) options.ns = flags.ns;
-    helm::Release made = *run_chart(job_, recorder, chart, std::move(options), diagnostics);
+    Drawing drawing;
+    helm::Release made = *run_chart(job_, recorder, chart, std::move(options), drawing, diagnostics);
     if (!flags.show_only.empty()) made.manifests = only_shown(made.manifests, flags.show_only);
     return made;
   }

@@ -3,6 +3,7 @@ drover_test(e2e
     apply_test.cpp
     client_test.cpp
     fleet.cpp
+    helm_test.cpp
     manifests.cpp
     sandbox_test.cpp
     serve_test.cpp

@@ -62,9 +62,7 @@ void add_extensions(X509* certificate, X509* issuer, const Request& request) {
 
 /// Dates taken from the clock would change on every render. These change once in each lifetime, and at any moment
 /// leave at least the lifetime that was asked for.
-std::string set_dates(Run& run, X509* certificate, int64_t days) {
-  constexpr int64_t longest = 36'500;
-  const std::chrono::seconds lifetime = std::chrono::days(std::clamp<int64_t>(days, 1, longest));
+std::string set_dates(Run& run, X509* certificate, std::chrono::seconds lifetime) {
   const Time start = run.period_start(lifetime);
   ensure(ASN1_TIME_set(X509_getm_notBefore(certificate), start.time_since_epoch().count()));
   ensure(ASN1_TIME_set(X509_getm_notAfter(certificate), (start + 2 * lifetime).time_since_epoch().count()));
@@ -76,14 +74,19 @@ Datum issue(Run& run, const Request& request) {
     throw Error({}, "wrong type for value; expected {}; got {}", certificate_class.name, request.signer->type_name());
   }
   run.spend(key_steps);
-  const std::string secret = hmac_sha256(run.random_key(), request.name);
+  const std::string call = run.random_key();
+  if (const Draw* kept = run.kept(call)) return pair_of(run, kept->text, kept->key);
+  constexpr int64_t most_days = 36'500;
+  const std::chrono::seconds lifetime = std::chrono::days(std::clamp<int64_t>(request.days, 1, most_days));
+  const std::string secret = hmac_sha256(call, request.name);
   const Key key = request.key != nullptr ? read_key(request.key->text()) : make_rsa_key(RandomStream(secret), 2048);
   const Certificate made = own(X509_new(), X509_free);
-  const Certificate issuer =
-      request.signer != nullptr ? read_certificate(request.signer->dict().get("Cert").text()) : made;
-  const Key signing_key = request.signer != nullptr ? read_key(request.signer->dict().get("Key").text()) : key;
+  // An authority is kept without its key only if the output holds nothing new that it would have to sign.
+  const bool has_signer = request.signer != nullptr && request.signer->dict().get("Key").truth();
+  const Certificate issuer = has_signer ? read_certificate(request.signer->dict().get("Cert").text()) : made;
+  const Key signing_key = has_signer ? read_key(request.signer->dict().get("Key").text()) : key;
 
-  const std::string serial = hmac_sha256(secret, set_dates(run, made.get(), request.days));
+  const std::string serial = hmac_sha256(secret, set_dates(run, made.get(), lifetime));
   ensure(BN_to_ASN1_INTEGER(own(BN_bin2bn(bytes_of(serial), 16, nullptr), BN_free).get(),
                             X509_get_serialNumber(made.get())));
   ensure(X509_set_version(made.get(), X509_VERSION_3));
@@ -96,7 +99,15 @@ Datum issue(Run& run, const Request& request) {
   ensure(X509_check_private_key(issuer.get(), signing_key.get()), "the authority's key does not match its certificate");
   add_extensions(made.get(), issuer.get(), request);
   sign(made, signing_key);
-  return pair_of(run, to_pem(made), to_pem(key));
+  const Draw draw{.call = call,
+                  .kind = Draw::Kind::Certificate,
+                  .text = to_pem(made),
+                  .key = to_pem(key),
+                  .key_is_given = request.key != nullptr,
+                  .signer = has_signer ? to_pem(issuer) : "",
+                  .lifetime = lifetime};
+  run.drew(draw);
+  return pair_of(run, draw.text, draw.key);
 }
 
 Datum issue_authority(Run& run, Arguments in) {
@@ -116,14 +127,17 @@ Datum issue_leaf(Run& run, Arguments in) {
 
 Datum generate_key(Run& run, Arguments in) {
   const std::string_view kind = in[0].text();
-  const RandomStream stream(hmac_sha256(run.random_key(), kind));
+  const std::string call = run.random_key();
+  if (const Draw* kept = run.kept(call)) return run.string(kept->text);
+  const RandomStream stream(hmac_sha256(call, kind));
+  const auto answer = [&](const Key& key) { return run.drew({call, Draw::Kind::Key, to_pem(key)}); };
   if (kind == "dsa") throw Error({}, "DSA keys are not supported");
   run.spend(key_steps);
-  if (kind == "ecdsa") return run.string(to_pem(make_ecdsa_key(stream)));
-  if (kind == "ed25519") return run.string(to_pem(make_ed25519_key(stream)));
+  if (kind == "ecdsa") return answer(make_ecdsa_key(stream));
+  if (kind == "ed25519") return answer(make_ed25519_key(stream));
   if (!kind.empty() && kind != "rsa") return run.string(fmt::format("Unknown type {}", kind));
   run.spend(8 * key_steps);
-  return run.string(to_pem(make_rsa_key(stream, 4096)));
+  return answer(make_rsa_key(stream, 4096));
 }
 
 Datum build_custom(Run& run, Arguments in) {

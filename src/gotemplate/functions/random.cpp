@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <map>
 
 #include <crypt.h>
@@ -29,61 +30,96 @@ size_t charge_length(Run& run, Datum count) {
   return length;
 }
 
+/// A function whose answer any earlier one can stand in for.
+template <std::string (*Make)(Run&, Arguments, const std::string& key)>
+Datum drawn(Run& run, Arguments in) {
+  const std::string key = run.random_key();
+  const Draw* kept = run.kept(key);
+  return kept != nullptr ? run.string(kept->text) : run.drew({key, Draw::Kind::Text, Make(run, in, key)});
+}
+
 template <bool Letters, bool Digits, bool Others>
-Datum random_text(Run& run, Arguments in) {
+std::string random_text(Run& run, Arguments in, const std::string& key) {
   const size_t length = charge_length(run, in[0]);
-  RandomStream stream(run.random_key());
+  RandomStream stream(key);
   std::string text;
   while (text.size() < length) {
     const auto c = static_cast<char>(' ' + stream.below('~' - ' ' + 1));
     if (is_ascii_letter(c) ? Letters : is_ascii_digit(c) ? Digits : Others) text += c;
   }
-  return run.string(text);
+  return text;
+}
+
+std::string random_base64(Run& run, Arguments in, const std::string& key) {
+  return to_base64(RandomStream(key).bytes(charge_length(run, in[0])));
 }
 
 Datum random_integer(Run& run, Arguments in) {
   if (in[1].integer() <= in[0].integer()) throw Error({}, "the maximum must be above the minimum");
+  const std::string key = run.random_key();
+  if (const Draw* kept = run.kept(key)) {
+    int64_t number = 0;
+    std::from_chars(kept->text.data(), kept->text.data() + kept->text.size(), number);
+    if (std::to_string(number) == kept->text && number >= in[0].integer() && number < in[1].integer())
+      return Datum::integer(number);
+  }
   const auto least = static_cast<uint64_t>(in[0].integer());
-  return Datum::integer(static_cast<int64_t>(least + RandomStream(run.random_key()).below(in[1].integer() - least)));
+  const auto number = static_cast<int64_t>(least + RandomStream(key).below(in[1].integer() - least));
+  run.drew({key, Draw::Kind::Constrained, std::to_string(number)});
+  return Datum::integer(number);
 }
 
-Datum random_uuid(Run& run, Arguments /*in*/) {
-  std::string bytes = run.random_key().substr(0, 16);
+std::string random_uuid(Run& /*run*/, Arguments /*in*/, const std::string& key) {
+  std::string bytes = key.substr(0, 16);
   bytes[6] = static_cast<char>((bytes[6] & 0x0F) | 0x40);
   bytes[8] = static_cast<char>((bytes[8] & 0x3F) | 0x80);
   std::string text = to_hex(bytes);
   for (const size_t at : {8, 13, 18, 23}) text.insert(at, "-");
-  return run.string(text);
+  return text;
 }
 
-Datum shuffle(Run& run, Arguments in) {
-  RandomStream stream(run.random_key());
+std::string shuffle(Run& run, Arguments in, const std::string& key) {
+  RandomStream stream(key);
   std::u32string runes = to_runes(in[0].text());
   run.spend(4 * runes.size());
   for (size_t left = runes.size(); left > 1; --left) std::swap(runes[left - 1], runes[stream.below(left)]);
-  return run.string(from_runes(runes));
+  return from_runes(runes);
 }
 
-std::string bcrypt(Run& run, std::string_view password) {
+/// `setting` is the cost and the salt, with which a hash starts. Empty if it is malformed.
+std::string bcrypt_with(Run& run, std::string_view password, std::string_view setting) {
+  run.spend(slow_hash_steps);
+  const auto scratch = std::make_unique<crypt_data>();
+  // Go labels its hashes 2a, and computes them as 2b.
+  const char* hash = crypt_rn(std::string(password).c_str(), std::string(setting).replace(2, 1, "b").c_str(),
+                              scratch.get(), sizeof(crypt_data));
+  return hash == nullptr ? "" : std::string(hash).replace(2, 1, "a");
+}
+
+Datum bcrypt(Run& run, std::string_view password, const std::string& prefix = "") {
   constexpr size_t longest = 72;
   constexpr int cost = 10;
   if (password.size() > longest)
-    return "failed to encrypt string with bcrypt: bcrypt: password length exceeds 72 bytes";
+    return run.string(prefix + "failed to encrypt string with bcrypt: bcrypt: password length exceeds 72 bytes");
   if (password.find('\0') != std::string_view::npos) throw Error({}, "a password with a NUL byte is not supported");
-  run.spend(slow_hash_steps);
-  const std::string salt = hmac_sha256(run.random_key(), password);
+  const std::string key = run.random_key();
+  // Any other cost could take days to check.
+  if (const Draw* kept = run.kept(key);
+      kept != nullptr && kept->text.starts_with(fmt::format("{}$2a${}$", prefix, cost)) &&
+      prefix + bcrypt_with(run, password, kept->text.substr(prefix.size())) == kept->text) {
+    return run.string(kept->text);
+  }
+  const std::string salt = hmac_sha256(key, password);
   std::array<char, CRYPT_GENSALT_OUTPUT_SIZE> setting{};
   ensure(crypt_gensalt_rn("$2b$", cost, salt.data(), 16, setting.data(), setting.size()), "libcrypt lacks bcrypt");
-  const auto scratch = std::make_unique<crypt_data>();
-  // Go labels its hashes 2a, and computes them as 2b.
-  return std::string(ensure(crypt_rn(std::string(password).c_str(), setting.data(), scratch.get(), sizeof(crypt_data)),
-                            "libcrypt lacks bcrypt"))
-      .replace(2, 1, "a");
+  const std::string hash = bcrypt_with(run, password, setting.data());
+  ensure(hash.size(), "libcrypt lacks bcrypt");
+  return run.drew({key, Draw::Kind::Constrained, prefix + hash});
 }
 
 Datum htpasswd(Run& run, Arguments in) {
   const std::string user(in[0].text());
-  return run.string(contains(user, ":") ? "invalid username: " + user : user + ":" + bcrypt(run, in[1].text()));
+  return contains(user, ":") ? run.string("invalid username: " + user) : bcrypt(run, in[1].text(), user + ":");
 }
 
 std::string big_endian(size_t number) {
@@ -145,8 +181,15 @@ std::string aes(std::string_view password, std::string_view start, std::string_v
 
 Datum encrypt(Run& run, Arguments in) {
   if (!in[1].truth()) return in[1];
-  const std::string start = hmac_sha256(run.random_key(), in[1].text()).substr(0, aes_block);
-  return run.string(to_base64(start + aes(in[0].text(), start, in[1].text(), true)));
+  const auto encrypt_from = [&](std::string start) {
+    start.resize(aes_block);
+    return to_base64(start + aes(in[0].text(), start, in[1].text(), true));
+  };
+  const std::string key = run.random_key();
+  if (const Draw* kept = run.kept(key);
+      kept != nullptr && encrypt_from(from_base64(kept->text).value_or("")) == kept->text)
+    return run.string(kept->text);
+  return run.drew({key, Draw::Kind::Constrained, encrypt_from(hmac_sha256(key, in[1].text()))});
 }
 
 Datum decrypt(Run& run, Arguments in) {
@@ -157,18 +200,15 @@ Datum decrypt(Run& run, Arguments in) {
 }
 
 constexpr Function table[] = {
-    {"randAlphaNum", "i", random_text<true, true, false>},
-    {"randAlpha", "i", random_text<true, false, false>},
-    {"randNumeric", "i", random_text<false, true, false>},
-    {"randAscii", "i", random_text<true, true, true>},
-    {"randBytes", "i",
-     [](Run& run, Arguments in) {
-       return run.string(to_base64(RandomStream(run.random_key()).bytes(charge_length(run, in[0]))));
-     }},
+    {"randAlphaNum", "i", drawn<random_text<true, true, false>>},
+    {"randAlpha", "i", drawn<random_text<true, false, false>>},
+    {"randNumeric", "i", drawn<random_text<false, true, false>>},
+    {"randAscii", "i", drawn<random_text<true, true, true>>},
+    {"randBytes", "i", drawn<random_base64>},
     {"randInt", "ii", random_integer},
-    {"uuidv4", "", random_uuid},
-    {"shuffle", "s", shuffle},
-    {"bcrypt", "s", [](Run& run, Arguments in) { return run.string(bcrypt(run, in[0].text())); }},
+    {"uuidv4", "", drawn<random_uuid>},
+    {"shuffle", "s", drawn<shuffle>},
+    {"bcrypt", "s", [](Run& run, Arguments in) { return bcrypt(run, in[0].text()); }},
     {"htpasswd", "ss", htpasswd},
     {"derivePassword", "issss", derive_password},
     {"encryptAES", "ss", encrypt},

@@ -52,7 +52,8 @@ struct Options {
   bool is_upgrade = false;
   Lookup lookup;  ///< without it, nothing is found
   Time now{};
-  std::string seed;  ///< secret; random values and keys are a function of it
+  std::string seed;                             ///< secret; random values and keys are a function of it
+  const gotemplate::KeptDraws* kept = nullptr;  ///< see gotemplate::Options
 };
 
 /// Which options a render read. It would be the same under any change to the others.

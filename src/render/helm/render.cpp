@@ -86,7 +86,7 @@ Release render_chart(const ChartPtr& chart, const Options& options, Diagnostics&
     throw Error(faults.back());
   }
 
-  const gotemplate::Options run_options{gotemplate::MissingKey::Zero, options.now, options.seed};
+  const gotemplate::Options run_options{gotemplate::MissingKey::Zero, options.now, options.seed, options.kept};
   Engine engine(*plan, values, options, run_options, diagnostics);
   Release release{.chart = chart};
   size_t bytes = 0;
