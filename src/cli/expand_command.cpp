@@ -27,18 +27,33 @@ void write_applications(const fleet::Expansion& expansion, const CommonOptions& 
   }
 }
 
+/// The time of the run is no fact about the hub, and would make every output differ.
+std::vector<Value> without_transition_times(std::vector<Value> objects) {
+  for (Value& object : objects) {
+    if (kind_of(object) != "Placement" || object["status"]["conditions"].empty()) continue;
+    for (Value& condition : object.edit("status").edit("conditions").edit_items())
+      condition.erase("lastTransitionTime");
+  }
+  return objects;
+}
+
 }  // namespace
 
 int expand_command(const CommonOptions& common, const std::string& out) {
   source::Repositories repositories(repository_options(common, true));
-  // The hub's secret key is out of reach. A public one keeps the output the same from run to run.
+  // The hub's secret key is out of reach. A public one, and a stopped clock, keep charts the same from run to run.
+  const auto stop_clock = [](const fleet::Target&, render::Request& request) {
+    request.now = std::chrono::sys_days(std::chrono::year(2000) / 1 / 1);
+  };
   render::Renderer renderer(repositories, renderer_options(common, "offline"));
   Inputs inputs = read_inputs(common, repositories);
-  fleet::Expansion expansion =
-      fleet::expand(inputs.hub, {}, repositories, renderer,
-                    {.hub_namespace = common.hub_namespace, .now = current_time(), .wanted = cluster_filter(common)});
+  fleet::Expansion expansion = fleet::expand(inputs.hub, {}, repositories, renderer,
+                                             {.hub_namespace = common.hub_namespace,
+                                              .now = current_time(),
+                                              .prepare = stop_clock,
+                                              .wanted = cluster_filter(common)});
   check_cluster_filter(common, expansion);
-  print_objects(expansion.hub_objects, common.format);
+  print_objects(without_transition_times(expansion.hub_objects), common.format);
   if (!out.empty()) write_applications(expansion, common, out);
   append(inputs.diagnostics, expansion.diagnostics);
   report(inputs.diagnostics);

@@ -76,12 +76,16 @@ TEST_F(Program, LiftsTheLoadRestrictionOnlyWithinTheRepository) {
   EXPECT_THAT(expand(lifted), HasSubstr("kustomization.yaml:1:13: error: "));
 }
 
-TEST_F(Program, ExpandsToTheSameRandomValuesOnEachRun) {
-  folder.write({{"app/Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0}"},
-                {"app/templates/a.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: a{{ uuidv4 }} }}"}});
+TEST_F(Program, ExpandsToTheSameOnEachRun) {
+  folder.write(
+      {{"app/Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0}"},
+       {"app/templates/a.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: a{{ uuidv4 }}-{{ now.Year }} }}"}});
   const std::string first = expand();
-  EXPECT_THAT(first, testing::ContainsRegex("name: a[-0-9a-f]{36}\n"));
+  EXPECT_THAT(first, testing::ContainsRegex("name: a[-0-9a-f]{36}-2000\n"));
   EXPECT_EQ(expand(), first);
+
+  const Completed hub = run_command({{DROVER_PROGRAM, "expand", project_folder() / "examples/hub"}});
+  EXPECT_THAT(hub.output, AllOf(HasSubstr("conditions:"), Not(HasSubstr("lastTransitionTime"))));
 }
 
 // If this fails, add the function that is newly called to src/cli/deferred_libraries.cpp.
