@@ -23,8 +23,12 @@ class WatchedFolder final : public FileTree {
     return remember(&Observations::kinds, path, &FileTree::kind);
   }
   std::string content(const std::string& path) const override {
-    content_id(path);
-    return folder_->content(path);
+    const Digest promised = content_id(path);
+    std::string text = folder_->content(path);
+    if (Digest::of(text) == promised) return text;
+    // A render of this text would be remembered under the other's id, and stand in for it once the edit is undone.
+    failed_ = true;
+    throw Error({}, "{} changed while it was being read", display_name(path));
   }
   Digest content_id(const std::string& path) const override {
     return remember(&Observations::contents, path, &FileTree::content_id);

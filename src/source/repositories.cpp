@@ -26,6 +26,7 @@ class Answers {
     if (std::optional<Snapshot> snapshot = known(address)) return *snapshot;
     const bool was_resolved = answers_.lock()->contains(address);
     Answer answer = was_resolved ? answers_.lock()->at(address) : ask(**remote, address);
+    if (!was_resolved) ++added_;
     load(answer);
     (*answers_.lock())[address] = std::move(answer);
     return *known(address);
@@ -34,8 +35,8 @@ class Answers {
   bool refresh() {
     const auto remote = remote_.lock();
     (*remote)->forget();
+    bool changed = drop_abandoned();
     std::map<Address, Answer> renewed = *answers_.lock();
-    bool changed = false;
     for (auto& [address, answer] : renewed) {
       Answer next = ask(**remote, address);
       if (answer.failure) load(next);
@@ -47,7 +48,9 @@ class Answers {
       }
       answer = std::move(next);
     }
-    *answers_.lock() = std::move(renewed);
+    const auto answers = answers_.lock();
+    for (auto& [address, answer] : renewed) answer.is_wanted = answers->at(address).is_wanted;
+    answers->swap(renewed);
     return changed;
   }
 
@@ -57,13 +60,35 @@ class Answers {
     std::exception_ptr failure;
     std::string problem;  ///< the failure in words
     FileTreePtr tree;
-    bool was_used = false;
+    bool was_used = false;   ///< since the last refresh
+    bool is_wanted = false;  ///< since abandoned answers were last dropped
 
     bool differs_from(const Answer& other) const {
       return problem != other.problem || resolved.revision != other.resolved.revision ||
              resolved.content != other.resolved.content;
     }
   };
+
+  /// Pinned commits and versions come and go, and nobody says which are no longer wanted. Dropping counts as a
+  /// change, so that whoever still wants an address opens it again.
+  bool drop_abandoned() {
+    constexpr size_t additions_between_drops = 32;
+    if (added_ < additions_between_drops) return false;
+    added_ = 0;
+    const auto answers = answers_.lock();
+    std::erase_if(*answers, [](const auto& known) { return !known.second.is_wanted; });
+    for (auto& [address, answer] : *answers) answer.is_wanted = false;
+    return true;
+  }
+
+  /// Those who catch an Error add to its trace, so each gets its own.
+  [[noreturn]] static void throw_copy(const std::exception_ptr& failure) try {
+    std::rethrow_exception(failure);
+  } catch (const NoSuchRevision& error) {
+    throw NoSuchRevision(error.diagnostic);
+  } catch (const Error& error) {
+    throw Error(error.diagnostic);
+  }
 
   static Answer ask(Remote& remote, const Address& address) try {
     return {.resolved = remote.resolve(address)};
@@ -83,13 +108,14 @@ class Answers {
     const auto found = answers->find(address);
     if (found == answers->end()) return std::nullopt;
     Answer& answer = found->second;
-    if (answer.failure) std::rethrow_exception(answer.failure);
-    answer.was_used = true;
+    answer.was_used = answer.is_wanted = true;
+    if (answer.failure) throw_copy(answer.failure);
     return answer.tree ? std::optional(Snapshot{answer.tree, answer.resolved.revision, answer.resolved.content})
                        : std::nullopt;
   }
 
   Guarded<std::unique_ptr<Remote>> remote_;
+  size_t added_ = 0;  ///< addresses since the last drop; under the lock of `remote_`
   Guarded<std::map<Address, Answer>> answers_;
 };
 
@@ -111,6 +137,9 @@ struct Repository {
   // Changes are numbered, so that one which the refresh of another URL came upon is still reported for this one.
   uint64_t last_change = 0;
   uint64_t last_reported = 0;
+  // So are the rounds of refreshing.
+  uint64_t answers_round = 0;  ///< the last that its answers are as new as
+  uint64_t names_round = 0;    ///< the last that went through all its `names`
 };
 
 Protocol protocol_of(const Address& address) {
@@ -132,39 +161,61 @@ struct Repositories::State : std::enable_shared_from_this<State> {
   Guarded<std::shared_ptr<const Credentials>> credentials{std::make_shared<Credentials>()};
   Guarded<std::map<std::string, Repository>> by_url;
   std::atomic<uint64_t> changes = 0;
+  std::atomic<uint64_t> rounds = 0;
 
   std::shared_ptr<const Credentials> current_credentials() { return *credentials.lock(); }
 
   Snapshot open(Address address, std::string_view named_in) {
     address.url = trim(address.url);
     if (!current_credentials()->is_scoped(address.url, address.project)) address.project.clear();
-    return answers_of({protocol_of(address), address.url, address.project}, named_in)->open(address);
+    if (!named_in.empty()) follow(normalize_url(address.url), normalize_url(named_in));
+    return answers_of({protocol_of(address), address.url, address.project})->open(address);
   }
 
-  std::shared_ptr<Answers> answers_of(const Identity& identity, std::string_view named_in) {
+  /// Nothing polls a repository while no file names it, so its answers may be old when one does again.
+  void follow(const std::string& key, const std::string& named_in) {
+    {
+      const auto known = by_url.lock();
+      Repository& parent = (*known)[named_in];
+      parent.names.insert(key);
+      const auto found = known->find(key);
+      if (found == known->end() || found->second.answers_round >= parent.names_round) return;
+    }
+    refresh_answers(key, ++rounds);
+  }
+
+  std::shared_ptr<Answers> answers_of(const Identity& identity) {
     const std::string key = normalize_url(identity.url);
     const auto known = by_url.lock();
-    if (!named_in.empty()) (*known)[normalize_url(named_in)].names.insert(key);
-    auto& spellings = (*known)[key].spellings;
+    Repository& repository = (*known)[key];
+    auto& spellings = repository.spellings;
+    if (spellings.empty()) repository.answers_round = rounds;
     const auto found = spellings.find(identity);
     return found != spellings.end() ? found->second
                                     : spellings[identity] = std::make_shared<Answers>(remote_for(identity));
   }
 
-  /// Answers the number of the last change to the repository, or to one that it names.
-  uint64_t refresh(const std::string& key, std::set<std::string>& visited) {
-    if (!visited.insert(key).second) return 0;
-    const Repository before = (*by_url.lock())[key];
+  void refresh_answers(const std::string& key, uint64_t round) {
+    const auto spellings = (*by_url.lock())[key].spellings;
     bool changed = false;
-    for (const auto& [identity, answers] : before.spellings) changed = answers->refresh() || changed;
-    if (changed) {
-      const auto known = by_url.lock();
-      (*known)[key].last_change = ++changes;
-      // Its files will be read again, and may no longer name the same repositories.
-      (*known)[key].names.clear();
-    }
+    for (const auto& [identity, answers] : spellings) changed = answers->refresh() || changed;
+    const auto known = by_url.lock();
+    Repository& repository = (*known)[key];
+    repository.answers_round = std::max(repository.answers_round, round);
+    if (!changed) return;
+    repository.last_change = ++changes;
+    // Its files will be read again, and may no longer name the same repositories.
+    repository.names.clear();
+  }
+
+  /// Answers the number of the last change to the repository, or to one that it names.
+  uint64_t refresh(const std::string& key, uint64_t round, std::set<std::string>& visited) {
+    if (!visited.insert(key).second) return 0;
+    const std::set<std::string> names = (*by_url.lock())[key].names;
+    refresh_answers(key, round);
     uint64_t last_change = (*by_url.lock())[key].last_change;
-    for (const std::string& other : before.names) last_change = std::max(last_change, refresh(other, visited));
+    for (const std::string& other : names) last_change = std::max(last_change, refresh(other, round, visited));
+    (*by_url.lock())[key].names_round = round;
     return last_change;
   }
 
@@ -234,7 +285,7 @@ Snapshot Repositories::open(const Address& address, std::string_view named_in) {
 bool Repositories::refresh(std::string_view url) {
   const std::string key = normalize_url(url);
   std::set<std::string> visited;
-  const uint64_t last_change = state_->refresh(key, visited);
+  const uint64_t last_change = state_->refresh(key, ++state_->rounds, visited);
   const auto known = state_->by_url.lock();
   uint64_t& reported = (*known)[key].last_reported;
   return last_change > std::exchange(reported, std::max(reported, last_change));

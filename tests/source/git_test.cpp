@@ -119,6 +119,48 @@ TEST_F(Git, ReportsAChangeOnceToEachRepositoryThatNamesIt) {
   EXPECT_FALSE(repositories.refresh("/unrelated"));
 }
 
+TEST_F(Git, AsksAgainWhenFilesNameARepositoryThatNobodyPolled) {
+  const test::GitRepository parent(test::Files{{"file", "names it"}});
+  const std::string asker = parent.path();
+  repositories.open(asker, "main");
+  EXPECT_EQ(repositories.open({url, "main"}, asker).revision, first);
+  parent.commit({{"file", "does not"}});
+  EXPECT_TRUE(repositories.refresh(asker));
+  const std::string second = origin.commit();
+  parent.commit({{"file", "names it again"}});
+  EXPECT_TRUE(repositories.refresh(asker));
+  EXPECT_EQ(repositories.open({url, "main"}, asker).revision, second);
+  origin.commit();
+  EXPECT_EQ(repositories.open({url, "main"}, asker).revision, second);
+}
+
+TEST_F(Git, StopsWatchingRevisionsThatNobodyWantsAnyMore) {
+  origin.git({"branch", "abandoned"});
+  repositories.open(url, "abandoned");
+  for (int round = 0; round < 2; ++round) {
+    repositories.open(url, "main");
+    for (int i = 0; i < 32; ++i) read(repositories, {url, fmt::format("passing-{}-{}", round, i)});
+    EXPECT_TRUE(repositories.refresh(url));
+  }
+  const std::string second = origin.commit();
+  EXPECT_TRUE(repositories.refresh(url));
+  origin.git({"branch", "--force", "abandoned", second});
+  EXPECT_FALSE(repositories.refresh(url));
+  EXPECT_EQ(repositories.open(url, "abandoned").revision, second);
+}
+
+TEST_F(Git, GivesEachCallerItsOwnFailure) {
+  for (int i = 0; i < 2; ++i) {
+    try {
+      repositories.open(url, "nowhere");
+      ADD_FAILURE();
+    } catch (NoSuchRevision& error) {
+      EXPECT_TRUE(error.diagnostic.trace.empty());
+      error.diagnostic.trace.push_back({{}, "included from here"});
+    }
+  }
+}
+
 TEST_F(Git, FollowsForcePushesAndDeletedBranches) {
   origin.git({"branch", "topic"});
   EXPECT_EQ(read_anew({url, "topic"}), "one");
@@ -210,6 +252,7 @@ TEST_F(Git, ServesAMappedFolderAsItStandsAndABareOneByRevision) {
   origin.write({{"unread", "x"}});
   EXPECT_FALSE(mapped.refresh(name));
   origin.write({{"file", "EDITED"}});
+  EXPECT_THAT(read(mapped, {name, first}), HasSubstr("file changed while it was being read"));
   EXPECT_TRUE(mapped.refresh(name));
   EXPECT_EQ(read(mapped, {name, first}), "EDITED");
 
