@@ -89,14 +89,16 @@ void Cache::store(const Key& key, const std::shared_ptr<Result>& result) {
   items_.push_front({key, result, bytes});
   std::vector<Place>& places = places_[key];
   places.insert(places.begin(), items_.begin());
-  if (places.size() > max_variants) evict(places.back());
+  // It still counts until its turn comes, since the results of later stages keep it in memory.
+  if (places.size() > max_variants) places.pop_back();
   while (statistics_.bytes > *max_bytes_) evict(std::prev(items_.end()));
 }
 
 void Cache::evict(Place place) {
-  const auto slot = places_.find(place->key);
-  std::erase(slot->second, place);
-  if (slot->second.empty()) places_.erase(slot);
+  if (const auto slot = places_.find(place->key); slot != places_.end()) {
+    std::erase(slot->second, place);
+    if (slot->second.empty()) places_.erase(slot);
+  }
   statistics_.bytes -= place->bytes;
   items_.erase(place);
 }

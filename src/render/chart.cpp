@@ -6,13 +6,9 @@ namespace drover::render {
 namespace {
 
 /// "@name" and "alias:name" stand for the repository that a Secret calls so.
-std::string repository_url(const Context& context, const std::string& written) {
+std::string repository_url(Recorder& recorder, const std::string& written) {
   const size_t mark = written.starts_with('@') ? 1 : written.starts_with("alias:") ? 6 : 0;
-  if (mark == 0) return written;
-  const auto url =
-      context.repositories == nullptr ? std::nullopt : context.repositories->url_named(written.substr(mark));
-  if (!url) throw Error({}, "no repository Secret has the name \"{}\"", written.substr(mark));
-  return *url;
+  return mark == 0 ? written : recorder.url_named(written.substr(mark));
 }
 
 }  // namespace
@@ -20,7 +16,7 @@ std::string repository_url(const Context& context, const std::string& written) {
 helm::ChartPtr load_chart_through(Recorder& recorder, source::TreeReader& files, const std::string& path,
                                   Position asked_at) {
   const auto fetch = [&](const helm::ChartReference& dependency) {
-    return recorder.open_package({.url = repository_url(recorder.context(), dependency.repository),
+    return recorder.open_package({.url = repository_url(recorder, dependency.repository),
                                   .revision = dependency.version,
                                   .chart = dependency.name});
   };

@@ -8,6 +8,7 @@
 #include "object/manifest.hpp"
 #include "render/job.hpp"
 #include "render/walk.hpp"
+#include "value/json.hpp"
 
 namespace drover::render {
 namespace {
@@ -48,16 +49,29 @@ class FileFilter {
 /// objects would be pruned.
 bool holds_manifests(const Source& file, const std::vector<Value>& documents) {
   const auto looks_like_object = [](const Value& document) {
-    return document.contains("kind") || (document.contains("apiVersion") && document.contains("metadata"));
+    const auto is_whole_object = [](const Value& item) {
+      return std::ranges::all_of(object_keys, [&](std::string_view key) { return item.contains(key); });
+    };
+    return document.contains("kind") || (document.contains("apiVersion") && document.contains("metadata")) ||
+           std::ranges::any_of(document.items(), is_whole_object);
   };
   return std::ranges::any_of(documents, looks_like_object) ||
          std::ranges::all_of(object_keys,
                              [&](std::string_view key) { return contains(file.text(), std::string(key) + ":"); });
 }
 
+/// YAML gives positions, but lacks some of JSON, such as the surrogate pairs that many programs write for emoji.
+std::vector<Value> parse_documents(const Source& file, Diagnostics& repeated_keys) try {
+  return parse_yaml_documents(file, {.repeated_keys = &repeated_keys});
+} catch (const Error&) {
+  const Outcome<Value> json = attempt({}, [&](Diagnostics&) { return parse_json(without_bom(file.text())); });
+  if (!json.value) throw;
+  return {json.value->at(file.position(1, 1))};
+}
+
 void read_manifests(const Source& file, std::vector<Value>& objects, Diagnostics& diagnostics) {
   Diagnostics repeated_keys;
-  const std::vector<Value> documents = parse_yaml_documents(file, {.repeated_keys = &repeated_keys});
+  const std::vector<Value> documents = parse_documents(file, repeated_keys);
   if (!holds_manifests(file, documents)) return;
   append(diagnostics, repeated_keys);
   for (const Value& document : documents) {

@@ -24,6 +24,12 @@ source::Snapshot Context::open(source::Address address) const {
   return repositories->open(address, url);
 }
 
+std::string Context::url_named(const std::string& name) const {
+  const std::optional<std::string> found = repositories == nullptr ? std::nullopt : repositories->url_named(name);
+  if (!found) throw Error({}, "no repository Secret has the name \"{}\"", name);
+  return *found;
+}
+
 Value Context::lookup(const LookupQuery& query) const {
   Value found = request.lookup ? request.lookup(query) : Value();
   return found.is_null() ? Value::map() : found;
@@ -38,6 +44,8 @@ bool Inputs::hold_in(const Context& context) const try {
     return true;
   };
   return (!expiry_ || context.request.now < *expiry_) && std::ranges::all_of(files_, holds) &&
+         std::ranges::all_of(named_urls_,
+                             [&](const auto& seen) { return context.url_named(seen.first) == seen.second; }) &&
          std::ranges::all_of(packages_,
                              [&](const auto& seen) { return context.open(seen.first).content == seen.second; }) &&
          std::ranges::all_of(lookups_,
@@ -68,6 +76,11 @@ source::FileTreePtr Recorder::open_package(const source::Address& address) {
   source::Snapshot snapshot = context_.open(address);
   inputs_.packages_.emplace(address, snapshot.content);
   return std::move(snapshot.tree);
+}
+
+void Recorder::include_packages(const Inputs& inner) {
+  inputs_.packages_.insert(inner.packages_.begin(), inner.packages_.end());
+  inputs_.named_urls_.insert(inner.named_urls_.begin(), inner.named_urls_.end());
 }
 
 Value Recorder::lookup(const LookupQuery& query) {

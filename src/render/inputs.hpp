@@ -27,6 +27,8 @@ struct Context {
 
   /// Opens a repository that a chart or kustomization names, within the project's limits. Throws Error.
   source::Snapshot open(source::Address address) const;
+  /// The URL in the repository Secret with this name. Throws Error.
+  std::string url_named(const std::string& name) const;
   /// Empty offline.
   Capabilities capabilities() const { return request.capabilities ? request.capabilities() : Capabilities(); }
   /// Never null: an empty map stands for nothing.
@@ -57,6 +59,7 @@ class Inputs {
 
   std::list<Files> files_;
   std::map<source::Address, std::string> packages_;
+  std::map<std::string, std::string> named_urls_;
   std::optional<Time> expiry_;
   std::map<LookupQuery, Digest> lookups_;
   std::vector<std::shared_ptr<const void>> kept_;
@@ -74,6 +77,9 @@ class Recorder {
   /// For files that are read behind the recorder's back, so that any change to them counts.
   source::FileTreePtr open_package(const source::Address& address);
   SourcePtr download(const std::string& url) { return open({.url = url, .is_file = true}).read(""); }
+  std::string url_named(const std::string& name) { return inputs_.named_urls_[name] = context_.url_named(name); }
+  /// For a stage that ran on a package's files: what else it fetched counts here too.
+  void include_packages(const Inputs& inner);
   Value lookup(const LookupQuery& query);
   void narrow(Sharing sharing) { inputs_.sharing_ = std::max(inputs_.sharing_, sharing); }
   void expire_at(Time time) { inputs_.expiry_ = std::min(inputs_.expiry_.value_or(time), time); }

@@ -12,7 +12,8 @@ void Objects::measure() {
 
 std::string stage_key(std::string_view stage, const Context& context, std::string_view path) {
   // Positions carry files' names, so trees that call them differently share nothing.
-  return to_json(Value::list({stage, path, context.tree->display_name("")}));
+  // Many repositories use the same path, and would wait for each other and push each other's results out.
+  return to_json(Value::list({stage, context.url, path, context.tree->display_name("")}));
 }
 
 std::string Job::key(std::string_view tool) const {

@@ -13,7 +13,10 @@ using source::FileKind;
 
 JsonnetFile read_code(source::TreeReader& files, const std::string& path) {
   const SourcePtr file = files.read(path);
-  return {path, file->text().substr(file->text().starts_with("\xEF\xBB\xBF") ? 3 : 0)};
+  // The library takes C strings, and would go on with half of the file.
+  if (file->text().find('\0') != std::string::npos)
+    throw Error({}, "Jsonnet cannot read {}, which holds a NUL byte", file->name());
+  return {path, std::string(without_bom(file->text()))};
 }
 
 std::vector<JsonnetVariable> variables_of(const Value& options, const BuildVariables& build) {

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "gotemplate/template.hpp"
 #include "render/chart.hpp"
 #include "render/helm/values.hpp"
@@ -8,9 +10,9 @@ namespace drover::render {
 namespace {
 
 /// One entry of `helmCharts`.
-std::vector<Value> render_listed_chart(const Job& job, Recorder& recorder, source::TreeReader& files,
-                                       const kustomize::HelmChart& listed, Drawing& drawing,
-                                       Diagnostics& diagnostics) try {
+std::vector<SourcePtr> render_listed_chart(const Job& job, Recorder& recorder, source::TreeReader& files,
+                                           const kustomize::HelmChart& listed, Drawing& drawing,
+                                           Diagnostics& diagnostics) try {
   helm::ChartPtr chart;
   std::optional<source::TreeReader> package;
   if (listed.folder) {
@@ -19,7 +21,9 @@ std::vector<Value> render_listed_chart(const Job& job, Recorder& recorder, sourc
     const std::string version = listed.version.empty() && listed.devel ? ">0.0.0-0" : listed.version;
     Context context = job.context;
     context.tree = recorder.open_package({.url = listed.repository, .revision = version, .chart = listed.name});
-    chart = shared_chart(job.cache, context, "", listed.asked_at)->chart;
+    const std::shared_ptr<const LoadedChart> loaded = shared_chart(job.cache, context, "", listed.asked_at);
+    recorder.include_packages(loaded->inputs);
+    chart = loaded->chart;
     package.emplace(context.tree);
   }
   source::TreeReader& chart_files = package ? *package : files;
@@ -43,7 +47,10 @@ std::vector<Value> render_listed_chart(const Job& job, Recorder& recorder, sourc
     if (!values.is_null()) options.values = helm::merge_values(options.values, gotemplate::with_float_numbers(values));
   }
   options.seed = fmt::format("\n{}\n{}", options.release, options.ns);
-  return run_chart(job, recorder, chart, std::move(options), drawing, diagnostics)->objects();
+  const auto release = run_chart(job, recorder, chart, std::move(options), drawing, diagnostics);
+  std::vector<SourcePtr> texts;
+  std::ranges::transform(release->manifests, std::back_inserter(texts), &helm::Manifest::source);
+  return texts;
 } catch (const std::exception& exception) {
   throw Error(diagnose(exception, listed.asked_at));
 }

@@ -32,6 +32,10 @@ bool says_nothing(const Value& value) {
   return !value.boolean() && !value.is_number() && value.text().empty() && value.empty();
 }
 
+bool names_chart(const Value& source) {
+  return !source["chart"].text().empty() && !source["repoURL"].text().starts_with("oci://");
+}
+
 const Tool& choose_tool(const Job& job, source::TreeReader& files) {
   const Tool* named = nullptr;
   for (const Tool* tool : {&directory_tool, &kustomize_tool, &helm_tool, &plugin_tool}) {
@@ -46,6 +50,8 @@ const Tool& choose_tool(const Job& job, source::TreeReader& files) {
   if (named != nullptr) return *named;
   if (!discover_plugin(job).empty()) return plugin_tool;
   if (kustomize::is_kustomization(files, job.folder)) return kustomize_tool;
+  // A badly packed chart must fail as one, where as a plain folder it would give no objects.
+  if (names_chart(job.source)) return helm_tool;
   return files.kind(source::child_path(job.folder, "Chart.yaml")) == FileKind::File ? helm_tool : directory_tool;
 }
 
@@ -130,6 +136,9 @@ class Run {
         diagnostics.push_back(diagnose(exception, asked_at));
       }
     }
+    if (parts_.empty() && !has_errors(diagnostics)) {
+      throw Error(sources[0].position(), "a ref alone gives no objects: one source needs a path or a chart");
+    }
     if (parts_.size() == 1) {
       rendered_.objects = parts_[0]->items;
       rendered_.digest = parts_[0]->digest;
@@ -201,8 +210,7 @@ class Run {
 
   void render_source(const Value& source, const source::Snapshot& snapshot, Position asked_at,
                      Diagnostics& diagnostics) {
-    const bool is_chart = !source["chart"].text().empty() && !source["repoURL"].text().starts_with("oci://");
-    const std::string_view path = is_chart ? "" : source["path"].text();
+    const std::string_view path = names_chart(source) ? "" : source["path"].text();
     if (path.empty() && !source["ref"].text().empty()) return;
 
     source::TreeReader files(snapshot.tree);

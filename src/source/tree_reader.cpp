@@ -49,7 +49,8 @@ const SourcePtr& TreeReader::own_content(const std::string& path) {
 
 std::string TreeReader::resolve(std::string_view folder, std::string_view relative, Position asked_at) {
   constexpr int max_links = 40;
-  std::vector<std::string_view> steps;  // last first
+  constexpr size_t longest_path = 4096;  // each step is recorded, so memory grows with the square of this
+  std::vector<std::string_view> steps;   // last first
   std::string path;
   std::string link;
   const auto leave = [&] {
@@ -75,6 +76,7 @@ std::string TreeReader::resolve(std::string_view folder, std::string_view relati
     }
     const bool in_folder = path.empty() || own_kind(path) == FileKind::Folder;
     std::string next = child_path(path, step);
+    if (next.size() > longest_path) throw Error(asked_at, "this path is longer than {} bytes", longest_path);
     if (!in_folder) footprint_.seen_.kinds.emplace(next, FileKind::Missing);
     if (own_kind(next) != FileKind::Link) {
       path = std::move(next);

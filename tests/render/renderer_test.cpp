@@ -57,6 +57,14 @@ TEST_F(Applications, ReportEveryBrokenFile) {
                   "app/d: the link app/d leaves the repository", "app/e.yaml: the link app/e.yaml leads nowhere"));
 }
 
+TEST_F(Applications, ReadAllOfJsonAndRefuseAListOfObjects) {
+  const std::string object =
+      R"({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}, "data": {"a": "\ud83d\ude00"}})";
+  commit({{"one/a.json", object}, {"list/a.json", "[" + object + "]"}});
+  EXPECT_EQ(data(source("path: one"))["a"], "\U0001F600");
+  EXPECT_EQ(names(render("path: list")), "list/a.json:1:1: expected a Kubernetes object, not a list");
+}
+
 TEST_F(Applications, WarnOfRepeatedKeysEveryTime) {
   commit({{"c.yaml", config_map("c", "{a: x, a: z}")}});
   for (int i = 0; i < 2; ++i) {
@@ -78,6 +86,9 @@ TEST_F(Applications, PointAtTheFieldThatIsWrong) {
            {"repoURL: URL/gone\n path: app\n targetRevision: main", "test.yaml:7:12: cannot fetch"},
            {"repoURL: URL\n path: app\n targetRevision: 1.0", "test.yaml:9:19: targetRevision must be a string"},
            {"repoURL: URL", "test.yaml:7:3: this source needs a path"},
+           {"repoURL: URL\n ref: values", "test.yaml:7:3: a ref alone gives no objects"},
+           {"repoURL: URL\n path: " + replace_all(std::string(3000, 'a'), "a", "a/"),
+            "test.yaml:8:3: this path is longer than 4096 bytes"},
            {"path: app", "test.yaml:7:3: this source has no repoURL"},
            {"repoURL: URL\n path: app\n directory: {include: '['}", "test.yaml:9:24: \"[\" is not a valid wildcard"},
            {"repoURL: URL\n path: app\n directory: {recurse: true}\n helm: {releaseName: a}",
@@ -157,6 +168,41 @@ TEST_F(Applications, StayWithinTheCachesBound) {
   EXPECT_EQ(locate(evicted.objects[0].position()).file, "1/a.yaml");
 }
 
+TEST_F(Applications, KeepTheResultsOfManyRepositoriesWithOnePath) {
+  std::map<std::string, fs::path> mapped;
+  std::vector<Request> requests;
+  for (int i = 0; i < 40; ++i) {
+    const std::string url = fmt::format("https://git.example.test/{}", i);
+    mapped[url] = origin.path() / ".git";
+    requests.push_back(request(fmt::format("source: {{repoURL: '{}', path: ., targetRevision: '{}'}}", url,
+                                           origin.commit({{"a.yaml", config_map(fmt::format("a{}", i))}}))));
+  }
+  source::Repositories many({.cache = cache.path(), .mapped = mapped});
+  Renderer shared(many, {});
+  for (int round = 0; round < 2; ++round) {
+    for (int i = 0; i < 40; ++i) EXPECT_EQ(names(shared.render(requests[i])), fmt::format("a{}", i));
+  }
+  EXPECT_EQ(shared.statistics().runs, 40);
+}
+
+TEST_F(Applications, CountEveryChartThatARememberedRenderKeeps) {
+  constexpr size_t chart_size = 100'000;
+  constexpr size_t commits = 40;
+  const test::Folder folder(test::Files{{"Chart.yaml", "{apiVersion: v2, name: app, version: 1.0.0}"}});
+  const std::string url = "https://git.example.test/app";
+  source::Repositories edited({.cache = cache.path(), .mapped = {{url, folder.path()}}});
+  Renderer counting(edited, {});
+  size_t first = 0;
+  for (size_t i = 0; i < commits; ++i) {
+    folder.write({{"data.txt", std::string(chart_size, 'x') + std::to_string(i)}});
+    edited.refresh(url);
+    ASSERT_TRUE(counting.render(request("source: {repoURL: '" + url + "', path: .}")).value);
+    if (i == 0) first = counting.statistics().bytes;
+  }
+  EXPECT_GE(first, chart_size);
+  EXPECT_GE(counting.statistics().bytes, commits * first);
+}
+
 TEST(BuildVariables, AreSubstitutedAsGoDoes) {
   const BuildVariables variables{{{"A", "x"}, {"A_B", "y"}}};
   for (const auto& [text, result] :
@@ -188,6 +234,7 @@ TEST_F(Applications, EvaluateJsonnet) {
                    {R"(std.parseYaml('a: 1\n b: 2'))", "bad/a.jsonnet:1:1: Jsonnet stopped"},
                    {"{kind: 'Pod'}", "bad/a.jsonnet:1:1: this object has no apiVersion"},
                    {"importstr '" + outside.path().string() + "/private'", "leaves the repository"},
+                   {std::string("[]\0 + rest", 10), "holds a NUL byte"},
                    {"importstr '../../private'", "leaves the repository"}}) {
     commit({{"bad/a.jsonnet", code}});
     EXPECT_THAT(names(render("path: bad")), HasSubstr(problem));

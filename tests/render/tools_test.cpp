@@ -272,6 +272,44 @@ TEST_F(Applications, TakeChartsFromRepositoriesAndRegistries) {
   EXPECT_THAT(names(renderer.render(limited)), StartsWith("http/Chart.yaml:1:60: the project does not allow"));
 }
 
+/// A Helm repository with one chart, whose package holds these files.
+std::string publish_chart(const test::WebServer& server, const std::string& folder, const std::string& name,
+                          const test::Files& files) {
+  server.publish({{folder + "/a.tgz", test::tgz(files)},
+                  {folder + "/index.yaml", "entries: {" + name + ": [{version: 1.0.0, urls: [a.tgz]}]}"}});
+  return server.url("/files/" + folder);
+}
+
+TEST_F(Applications, FollowDependenciesByNameAndBelowAListedChart) {
+  const test::WebServer server;
+  const std::string one = publish_chart(server, "one", "db", chart("db", "{from: one}"));
+  const std::string two = publish_chart(server, "two", "db", chart("db", "{from: two}"));
+  const test::Files top{{"top/Chart.yaml",
+                         "{apiVersion: v2, name: top, version: 1.0.0,"
+                         " dependencies: [{name: db, version: 1.0.0, repository: '@ours'}]}"}};
+  commit(top);
+  commit({{"listed/kustomization.yaml",
+           "helmCharts: [{name: top, repo: '" + publish_chart(server, "top", "top", top) + "'}]"}});
+  for (const auto& [from, url] : test::Files{{"one", one}, {"two", two}}) {
+    repositories.set_credentials(
+        {test::WebServer::trust({&server}), test::repository_secret({{"url", url}, {"name", "ours"}})});
+    EXPECT_EQ(data(source("path: top")), yaml("from: " + from));
+    EXPECT_EQ(data(source("path: listed")), yaml("from: " + from));
+  }
+  Request limited = source("path: listed");
+  limited.permits_repository = [&](std::string_view url) { return url != two; };
+  EXPECT_THAT(names(renderer.render(limited)), HasSubstr("the project does not allow the repository " + two));
+}
+
+TEST_F(Applications, RefuseAPackageThatIsNotAChart) {
+  const test::WebServer server;
+  repositories.set_credentials({test::WebServer::trust({&server})});
+  const std::string url = publish_chart(
+      server, "flat", "db",
+      {{"Chart.yaml", "{apiVersion: v2, name: db, version: 1.0.0}"}, {"templates/a.txt", config_map("a")}});
+  EXPECT_THAT(names(renderer.render(request("source: {repoURL: '" + url + "', chart: db}"))), HasSubstr("Chart.yaml"));
+}
+
 TEST(LocalPath, RendersAChartAsHelmTemplateDoes) {
   const test::Folder folder(chart("app",
                                   "{{ toJson (list .Values .Release .Capabilities.KubeVersion.Version "
@@ -331,11 +369,18 @@ TEST(LocalPath, RendersAKustomizationsChartAsKustomizeDoes) {
   folder.write(
       {{"db/values.yaml", "{a: chart, b: {c: 1}, large: 1000000}"},
        {"more.yaml", "b: {e: 3}"},
+       {"db/templates/typed.yaml",
+        "apiVersion: example.test/v1\nkind: Typed\nmetadata:\n  name: typed\n  annotations:\n    a: 1.0\n    b: on\n"
+        "spec:\n  word: yes\n  day: 2024-01-02\n  flag: true\n"},
        {"kustomization.yaml",
         "{namePrefix: x-, helmGlobals: {chartHome: .}, helmCharts: [{name: db, releaseName: kiosk, namespace: shop,"
         " valuesInline: {b: {d: 2}}, additionalValuesFiles: [more.yaml]}]}"}});
   const Outcome<Rendered> outcome = render_path(folder.path(), {.kube_version = "1.31.0"});
-  ASSERT_EQ(names(outcome), "x-kiosk");
+  ASSERT_EQ(names(outcome), "x-kiosk x-typed");
+  const Value& typed = outcome.value->objects[1];
+  EXPECT_EQ(typed["spec"], yaml("{word: 'yes', day: '2024-01-02T00:00:00Z', flag: true}"));
+  EXPECT_EQ(annotations_of(typed), yaml("{a: '1.0', b: 'on'}"));
+  EXPECT_THAT(to_string(locate(typed["spec"]["word"].position())), HasSubstr("templates/typed.yaml:9:"));
   EXPECT_EQ(
       outcome.value->objects,
       test::manifests(test::run(folder.path(), {"kustomize", "build", "--enable-helm", "--helm-kube-version=1.31.0"})));

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "render/kustomize/steps.hpp"
 #include "source/path.hpp"
 #include "value/yaml.hpp"
@@ -69,7 +71,13 @@ std::vector<Resource> generate_chart(const Layer& layer, const Value& settings, 
     return all;
   };
 
-  std::vector<Resource> resources = layer.to_resources(layer.build.options.render_chart(layer.files, chart));
+  // Kustomize reads Helm's text by its own rules. Helm has already warned of repeated keys.
+  std::vector<Value> documents;
+  for (const SourcePtr& text : layer.build.options.render_chart(layer.files, chart)) {
+    layer.build.spellings.add(text);
+    std::ranges::move(parse_yaml_documents(*text, {.dialect = YamlDialect::Kustomize}), std::back_inserter(documents));
+  }
+  std::vector<Resource> resources = layer.to_resources(std::move(documents));
   for (Resource& resource : resources) {
     resource.history.from_chart = true;
     resource.annotations();

@@ -30,10 +30,8 @@ Entry entry_at(Position position, std::string_view key, std::string_view value) 
 
 void read_env_file(const Layer& layer, const Value& path, bool secret, std::vector<Entry>& pairs) {
   const SourcePtr source = secret ? layer.conceal(layer.read(path)) : layer.read(path);
-  std::string_view text = source->text();
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   size_t number = 0;
-  for (std::string_view line : split(text, '\n')) {
+  for (std::string_view line : split(without_bom(source->text()), '\n')) {
     const Position position = source->position(++number, 1);
     if (!is_utf8(line)) throw Error(position, "this line is not UTF-8");
     if (line.ends_with('\r')) line.remove_suffix(1);

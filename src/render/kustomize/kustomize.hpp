@@ -54,8 +54,8 @@ struct Options {
       open_remote;
   /// Fetches a file that is named by an HTTP URL. When empty, such a file is an error.
   std::function<SourcePtr(const std::string& url)> download;
-  /// Renders a chart whose `folder` lies in `files`. When empty, `helmCharts` is an error.
-  std::function<std::vector<Value>(source::TreeReader& files, const HelmChart& chart)> render_chart;
+  /// The YAML that a chart prints, which the caller keeps. Its `folder` lies in `files`. When empty, charts are errors.
+  std::function<std::vector<SourcePtr>(source::TreeReader& files, const HelmChart& chart)> render_chart;
 };
 
 /// The objects that `kustomize build` prints, in its order. Throws Error.

@@ -95,7 +95,7 @@ std::string_view Spellings::rest_of_line(Position position) {
   const std::string_view text = found->second.source->text();
   std::vector<size_t>& starts = found->second.line_starts;
   if (starts.empty()) {
-    starts.push_back(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
+    starts.push_back(text.size() - without_bom(text).size());
     for (size_t end = 0; (end = text.find('\n', end)) != std::string_view::npos;) starts.push_back(++end);
     starts.push_back(text.size() + 1);
   }

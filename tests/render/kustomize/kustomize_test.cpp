@@ -259,13 +259,13 @@ TEST(RemoteBases, BuildAsKustomizeBuildsThem) {
 }
 
 /// Renders through the real helm, so that only what the kustomization asks of it is under test.
-std::vector<Value> run_helm(const Project& project, const HelmChart& chart) {
+std::vector<SourcePtr> run_helm(const Project& project, const HelmChart& chart) {
   std::vector<std::string> arguments{"helm", "template", chart.release, chart.folder.value(), "--namespace", chart.ns};
   for (const Value& values : chart.values({})) {
     arguments.push_back(fmt::format("--values={}.json", arguments.size()));
     project.write({{fmt::format("{}.json", arguments.size() - 1), to_json(values)}});
   }
-  return test::manifests(run_command({.arguments = arguments, .folder = project.path()}).output);
+  return {Source::make("helm", run_command({.arguments = arguments, .folder = project.path()}).output)};
 }
 
 TEST(HelmCharts, GetTheValuesAndNamespaceThatKustomizeGivesThem) {
@@ -295,7 +295,7 @@ TEST(HelmCharts, ThatAreNotInTheTreeAreAskedForByRepository) {
   project.build({.overrides = yaml("kubeVersion: 1.34.0"), .render_chart = [&](auto&, const HelmChart& chart) {
                    seen = {chart.folder.value_or("no folder"), chart.repository, chart.version, chart.kube_version,
                            to_json(to_list(chart.values(yaml("{a: 1, b: 1}"))))};
-                   return std::vector<Value>();
+                   return std::vector<SourcePtr>();
                  }});
   EXPECT_THAT(seen, ElementsAre("no folder", "oci://charts.example.test", "1.2.3", "1.34.0", R"([{"a":2,"b":1}])"));
 }
