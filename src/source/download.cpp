@@ -15,7 +15,7 @@ std::string display_url(const std::string& url) {
 }
 
 net::Response http_get(const std::string& url, const Access& access,
-                       std::vector<std::pair<std::string, std::string>> headers) {
+                       std::vector<std::pair<std::string, std::string>> headers, bool follow_redirects) {
   if (!Url::parse(url).is_http()) throw Error({}, "{} is not an HTTP or HTTPS address", display_url(url));
   if (!access.authorization().empty()) headers.emplace_back("Authorization", access.authorization());
   net::HttpClient client(access.transport);
@@ -24,7 +24,7 @@ net::Response http_get(const std::string& url, const Access& access,
                                  .headers = std::move(headers),
                                  .timeout = std::chrono::minutes(5),
                                  .max_response_bytes = max_download_bytes,
-                                 .follow_redirects = true}));
+                                 .follow_redirects = follow_redirects}));
   } catch (const std::exception& exception) {
     static const RE2 duration(R"( after \d+ m\w+)");
     std::string problem = access.redact(exception.what());

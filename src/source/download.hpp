@@ -15,9 +15,9 @@ constexpr size_t max_download_bytes = size_t{256} << 20;
 /// For messages. It lacks the query too, which may be a signature that opens the download to anyone.
 std::string display_url(const std::string& url);
 
-/// A blocking GET that follows redirects. Throws Error, which holds no credentials, if no response comes.
+/// A blocking GET. Throws Error, which holds no credentials, if no response comes.
 net::Response http_get(const std::string& url, const Access& access,
-                       std::vector<std::pair<std::string, std::string>> headers);
+                       std::vector<std::pair<std::string, std::string>> headers, bool follow_redirects = true);
 
 /// The body of a successful response. Throws Error for any other.
 std::string body_of(net::Response response, const std::string& url);

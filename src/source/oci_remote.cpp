@@ -77,7 +77,9 @@ class Registry {
   net::Response get(const std::string& url) {
     const std::vector<std::pair<std::string, std::string>> headers{
         {"Accept", "application/vnd.oci.image.manifest.v1+json, application/vnd.docker.distribution.manifest.v2+json"}};
-    net::Response response = http_get(url, presented_, headers);
+    // Only the registry may say where the password goes, and not a host that it redirects to.
+    net::Response response = http_get(url, presented_, headers, /*follow_redirects=*/false);
+    if (response.status / 100 == 3) return http_get(url, presented_, headers);
     if (response.status != 401) return response;
     const std::string& challenge = response.headers["www-authenticate"];
     if (to_lower(challenge).starts_with("bearer")) {

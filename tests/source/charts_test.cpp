@@ -158,6 +158,19 @@ TEST_F(Charts, ComeFromARegistryThatWantsTokens) {
   EXPECT_EQ(read(address), "1.0.0 a");
 }
 
+TEST_F(Charts, KeepARegistrysPasswordFromAHostThatItRedirectsTo) {
+  const test::WebServer registry;
+  const test::WebServer storage("Bearer unknown");
+  registry.redirect_to(storage.url(""));
+  write_file(storage.folder() / "challenge", fmt::format(R"(Bearer realm="{}")", storage.url("/files/token")));
+  const Address address{registry.address() + "/charts", "1.0.0", "kiosk"};
+  credentials = {
+      test::WebServer::trust({&registry, &storage}),
+      repository_secret({{"url", address.url}, {"enableOCI", "true"}, {"username", "ann"}, {"password", "s3cr3t"}})};
+  EXPECT_THAT(read(address), HasSubstr("answered 401"));
+  EXPECT_THAT(storage.take_requests(), ElementsAre("GET /v2/charts/kiosk/manifests/1.0.0"));
+}
+
 TEST_F(Charts, AreOneKindOfArtifactAmongOthers) {
   test::Registry registry;
   credentials = {registry.trust()};

@@ -45,11 +45,11 @@ constexpr std::string_view handler = R"sh(
 echo "$REQUEST_METHOD $PATH_INFO $HTTP_AUTHORIZATION" >>requests
 answer() { printf 'Status: %s\n' "$1"; shift; for header; do echo "$header"; done; echo; }
 if [ -s authorization ] && [ "$HTTP_AUTHORIZATION" != "$(cat authorization)" ]; then
-  answer 401 'WWW-Authenticate: Basic realm="test"'
+  answer 401 "WWW-Authenticate: $(cat challenge)"
   exit
 fi
 case $PATH_INFO in
-  /moved/*) answer 302 "Location: $(cat redirect)${REQUEST_URI#/moved}" ;;
+  /moved/* | /v2/*) answer 302 "Location: $(cat redirect)${REQUEST_URI#/moved}" ;;
   /git/*) GIT_PROJECT_ROOT=$PWD GIT_HTTP_EXPORT_ALL=1 exec git http-backend ;;
   *)
     [ -f ".$PATH_INFO" ] || { answer 404; exit; }
@@ -105,6 +105,7 @@ WebServer::WebServer(const std::string& authorization, bool wants_client_certifi
   make_certificate("client");
   folder_.write({{"handler.sh", std::string(handler)},
                  {"authorization", authorization},
+                 {"challenge", R"(Basic realm="test")"},
                  {"requests", ""},
                  {"config", fmt::format(R"(
 server.modules = ("mod_rewrite", "mod_cgi", "mod_openssl")
