@@ -20,6 +20,7 @@ constexpr auto names = std::to_array<Names>({
     {"int", "int"},
     {"int64", "int64"},
     {"time.Month", "int"},
+    {"time.Weekday", "int"},
     {"uint8", "uint8"},
     {"uint64", "uint64"},
     {"float64", "float64"},
@@ -111,6 +112,7 @@ void Dict::erase(std::string_view key) {
   const std::span<const Member> all = members();
   const size_t index = std::ranges::lower_bound(all, key, before, &Member::key) - all.begin();
   if (index == size_ || members_[index].key != key) return;
+  run_->spend((size_ - index) / 64);
   std::copy(members_ + index + 1, members_ + size_, members_ + index);
   --size_;
 }

@@ -20,6 +20,7 @@ enum class Type : uint8_t {
   Int,
   Int64,
   Month,
+  Weekday,
   Uint8,
   Uint64,
   Float,
@@ -146,6 +147,7 @@ class Dict {
 
   const Class* named_type;
   bool was_read = false;
+  bool is_nil = false;  ///< Go's nil map: it reads as empty, is null in JSON, and takes no keys
 
  private:
   void load();
@@ -170,7 +172,7 @@ struct Function {
 
 struct Field {
   std::string_view name;
-  std::string_view json_name;
+  std::string_view json_name;  ///< empty if not exported
   bool omit_empty = false;
 };
 
@@ -178,9 +180,11 @@ struct Field {
 struct Class {
   std::string_view name;  ///< starts with a star for a pointer
   std::span<const Function> methods;
-  std::span<const Field> fields;  ///< a struct's exported members, in order
+  std::span<const Field> fields;  ///< the members that a struct prints, in order
   /// What JSON makes of it, where that is not its fields.
   Datum (*marshal)(Run& run, Datum self) = nullptr;
+  /// `String` has a pointer receiver: an action prints by it, but a function gets a copy and prints the fields.
+  bool string_needs_address = false;
 
   const Function* method(std::string_view wanted) const;
 };

@@ -3,6 +3,8 @@
 #include <array>
 #include <cmath>
 
+#include <pthread.h>
+
 #include "gotemplate/format.hpp"
 #include "gotemplate/run.hpp"
 
@@ -13,6 +15,17 @@ using Op = Expression::Kind;
 
 uintptr_t stack_address() {
   return reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
+}
+
+/// The lowest address of this thread's stack, whose size depends on the `ulimit -s` that the process started with.
+uintptr_t stack_end() {
+  pthread_attr_t attributes;
+  if (pthread_getattr_np(pthread_self(), &attributes) != 0) return 0;
+  void* lowest = nullptr;
+  size_t size = 0;
+  pthread_attr_getstack(&attributes, &lowest, &size);
+  pthread_attr_destroy(&attributes);
+  return reinterpret_cast<uintptr_t>(lowest);
 }
 
 std::string_view parameter_type(char letter) {
@@ -54,8 +67,15 @@ Datum Run::capture(std::string_view name, const Tree& tree, Datum dot, const Sco
 }
 
 void Run::check_stack() const {
+  constexpr uintptr_t shallow = 128 << 10;
   constexpr uintptr_t most = 4 << 20;
-  if (stack_top_ - stack_address() > most) throw Error({}, "templates, blocks and pipes are nested too deeply");
+  constexpr uintptr_t for_functions = 512 << 10;
+  const uintptr_t here = stack_address();
+  if (stack_top_ - here < shallow) return;
+  thread_local const uintptr_t end = stack_end();
+  if (stack_top_ - here > most || here - end < for_functions) {
+    throw Error({}, "templates, blocks and pipes are nested too deeply");
+  }
 }
 
 void Run::call_template(std::string_view name, const Tree& tree, Datum dot) {
@@ -131,6 +151,8 @@ void Run::print(const Statement& statement, Datum value) {
     output_.text += value.text();
   } else if (value.is_nil()) {
     output_.text += "<no value>";
+  } else if (value.is_struct() && value.named_type()->string_needs_address) {
+    output_.text += value.named_type()->method("String")->call(*this, {&value, 1}).text();
   } else {
     append_value(*this, output_.text, value);
   }
@@ -276,7 +298,7 @@ Datum Run::conform(Datum argument, char parameter, const Expression& expression)
       break;
     case 'm':
       if (type == Type::Map || type == Type::NamedMap) return &argument.dict();
-      if (type == Type::Missing) return new_dict();
+      if (type == Type::Missing) return nil_map();
       break;
     case 'l':
       if (type == Type::List) return argument;

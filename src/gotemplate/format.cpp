@@ -66,9 +66,11 @@ class Printer {
  private:
   bool print_as_string(Datum value) {
     if (!verb_.among(U"vsqxX")) return false;
-    const Function* stringer = value.is_struct() ? value.named_type()->method("String") : nullptr;
+    const Class* type = value.is_struct() ? value.named_type() : nullptr;
+    const Function* stringer = type == nullptr || type->string_needs_address ? nullptr : type->method("String");
     if (stringer != nullptr) value = stringer->call(run_, {&value, 1});
     if (value.type() == Type::Month) value = Datum::view(month_name(static_cast<int>(value.integer())));
+    if (value.type() == Type::Weekday) value = Datum::view(weekday_name(static_cast<int>(value.integer())));
     if (!value.is_string() && (value.type() != Type::Bytes || verb_.letter == 'v')) return false;
     if (verb_.among(U"xX")) {
       print_hex(value.text().substr(0, verb_.precision));
@@ -172,6 +174,7 @@ class Printer {
   }
 
   bool print_integer(int64_t number) {
+    if (verb_.letter == 'U' && verb_.sharp) throw Error({}, "%#U is not supported");
     if (verb_.among(U"cqU")) {
       const char32_t code = number < 0 || number > 0x10FFFF ? replacement_rune : static_cast<char32_t>(number);
       std::string text;
@@ -198,6 +201,7 @@ class Printer {
   bool print_float(Datum value) {
     if (verb_.among(U"bxX")) throw Error({}, "binary and hexadecimal forms of a float64 are not supported");
     if (!verb_.among(U"veEfFgG")) return false;
+    if (verb_.sharp && verb_.letter != 'v') throw Error({}, "the # flag for a float64 is not supported");
     const double size = std::abs(value.real());
     if (!std::isfinite(size)) {
       pad(std::isnan(size) ? "NaN" : value.real() < 0 ? "-Inf" : "+Inf", false);

@@ -82,6 +82,8 @@ void Lexer::read_action(std::vector<Token>& tokens) {
     const size_t start = at_;
     if (close_action()) return tokens.push_back({Token::Kind::End, after_space, text_.substr(start, 2)});
     if (done()) fail(opening, "unclosed action");
+    if (tokens.size() > max_action_tokens)
+      fail(opening, fmt::format("an action has more than {} words", max_action_tokens));
     if (is_blank(peek())) {
       ++at_;
       after_space = true;

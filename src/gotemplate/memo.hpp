@@ -17,6 +17,7 @@ class Memo {
   template <class Compile>
   std::shared_ptr<const Compiled> get(std::string_view text, Compile compile) {
     if (const auto found = known_.find(text); found != known_.end()) return found->second;
+    if (text.size() > most_bytes_) return compile();
     constexpr size_t overhead = 256;
     bytes_ += text.size() + overhead;
     if (bytes_ > most_bytes_) {

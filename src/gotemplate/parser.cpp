@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "gotemplate/bindings.hpp"
 #include "gotemplate/lexer.hpp"
 #include "gotemplate/literals.hpp"
 #include "gotemplate/syntax.hpp"
@@ -29,12 +30,8 @@ class Parser {
   }
 
  private:
-  struct Binding {
-    std::string_view name;
-    uint32_t slot;  ///< no_slot for a name that Go's parser accepts here, although it has no value
-  };
   struct Scope {
-    std::vector<Binding> bindings{{"$", 0}};
+    Bindings bindings;
     uint32_t slots = 1;
     int loops = 0;
   };
@@ -163,7 +160,7 @@ class Parser {
       const auto chained = settle(statements_, statements_.size() - 1);
       statements_.back().otherwise = chained;
     }
-    scope_.bindings.resize(outer_bindings);
+    scope_.bindings.forget(outer_bindings);
     --depth_;
     const Statement first = statements_.back();
     statements_.pop_back();
@@ -191,7 +188,7 @@ class Parser {
     scope_.loops += loops;
     branch.body = parse_list();
     scope_.loops -= loops;
-    for (Binding& binding : std::span(scope_.bindings).subspan(bindings)) binding.slot = Statement::no_slot;
+    scope_.bindings.expire(bindings);
     return branch;
   }
 
@@ -203,7 +200,7 @@ class Parser {
     Token after{};
     do {
       if (peek().kind != Variable || targets.count == most) unexpected(peek());
-      scope_.bindings.push_back({peek().text, Statement::no_slot});
+      scope_.bindings.declare(peek().text, Statement::no_slot);
       targets.names.at(targets.count++) = take();
       after = take();
     } while (after.kind == Comma);
@@ -217,22 +214,16 @@ class Parser {
   }
 
   Expression variable(const Token& name) {
-    bool accepted = false;
-    for (size_t i = scope_.bindings.size(); i-- > 0;) {
-      const Binding& binding = scope_.bindings[i];
-      if (binding.name != name.text) continue;
-      if (binding.slot != Statement::no_slot) {
-        return {.kind = Op::Variable, .slot = binding.slot, .site = lexer_.site(name.text)};
-      }
-      accepted = true;
-    }
+    const std::optional<uint32_t> slot = scope_.bindings.slot_of(name.text);
+    if (slot && *slot != Statement::no_slot)
+      return {.kind = Op::Variable, .slot = *slot, .site = lexer_.site(name.text)};
     const std::string message = fmt::format("undefined variable {}", name.text);
-    if (!accepted) lexer_.fail(name.text, message);
+    if (!slot) lexer_.fail(name.text, message);
     return invalid(lexer_.site(name.text), message);
   }
 
   Expression store(const Token& name, bool assigns, const Expression& value) {
-    if (!assigns) scope_.bindings.push_back({name.text, scope_.slots++});
+    if (!assigns) scope_.bindings.declare(name.text, scope_.slots++);
     Expression target = variable(name);
     if (target.kind == Op::Variable) target.kind = Op::Store;
     target.base = arena_.make(value);

@@ -12,12 +12,13 @@
 namespace drover::gotemplate {
 namespace {
 
-/// The steps that writing the value out is worth.
-size_t weigh(const Value& value) {
-  size_t steps = 8 + value.text().size() / 8;
-  for (const Value& item : value.items()) steps += weigh(item);
-  for (const Entry& entry : value.entries()) steps += weigh(entry.value);
-  return steps;
+/// The steps that writing the text out is worth. YAML indents each of its lines, and folds it the more the deeper it
+/// is.
+size_t weigh(std::string_view text, size_t depth) {
+  constexpr size_t columns = 80;
+  if (text.size() < 8) return 0;
+  const size_t lines = std::ranges::count(text, '\n') + text.size() / (columns - std::min(2 * depth, columns - 2));
+  return text.size() / 8 + lines * depth / 4;
 }
 
 }  // namespace
@@ -78,6 +79,12 @@ Datum Run::append(Datum list, Datum item) {
   return longer;
 }
 
+Dict* Run::nil_map() {
+  Dict* dict = new_dict();
+  dict->is_nil = true;
+  return dict;
+}
+
 Datum Run::new_struct(const Class& type, std::initializer_list<Member> members) {
   Dict* dict = new_dict(&type);
   dict->reserve(members.size());
@@ -115,46 +122,66 @@ Datum Run::view(const Value& value) {
 
 void Run::visit(size_t depth) {
   if (depth > max_yaml_depth) throw Error({}, "the data holds itself, or is more than {} levels deep", max_yaml_depth);
-  spend(8);
+  spend(8 + depth);
 }
 
-Value Run::to_value(Datum datum, size_t depth) {
+void Run::spend_on(const Value& value, size_t depth) {
+  spend(8 + depth + weigh(value.text(), depth));
+  for (const Value& item : value.items()) spend_on(item, depth + 1);
+  for (const Entry& entry : value.entries()) {
+    spend(weigh(entry.key.text(), depth));
+    spend_on(entry.value, depth + 1);
+  }
+}
+
+Value Run::to_value(Datum datum, Encoder encoder, size_t depth) {
   visit(depth);
   if (datum.is_nil()) return {};
   if (datum.is_bool()) return datum.boolean();
   if (datum.is_integer()) return datum.integer();
   if (datum.is_float()) return datum.real();
   if (datum.is_string() || datum.type() == Type::Bytes) {
-    spend(datum.text().size() / 8);
+    if (!datum.is_string() && encoder == Encoder::Yaml3) throw Error({}, "writing bytes is not supported");
+    spend(weigh(datum.text(), depth));
     return datum.is_string() ? Value(datum.text()) : Value(to_base64(datum.text()));
   }
+  const bool is_null = datum.is_list() ? datum.items().data() == nullptr : datum.dict().is_nil;
+  if (is_null && encoder != Encoder::Yaml3) return {};
   if (datum.is_list()) {
-    if (datum.items().data() == nullptr) return {};
     std::vector<Value> items;
     items.reserve(datum.items().size());
-    for (const Datum item : datum.items()) items.push_back(to_value(item, depth + 1));
+    for (const Datum item : datum.items()) items.push_back(to_value(item, encoder, depth + 1));
     return Value::list(std::move(items));
   }
-  const Class* type = datum.named_type();
-  if (type != nullptr && type->marshal != nullptr) {
-    return to_value(type->marshal(*this, datum), depth + 1);
-  }
+  if (datum.is_struct()) return struct_value(datum, encoder, depth);
   Dict& dict = datum.dict();
-  std::vector<Entry> entries;
-  entries.reserve(dict.untouched() != nullptr ? 0 : dict.size());
-  if (type != nullptr && datum.is_struct()) {
-    for (const Field& field : type->fields) {
-      const Datum value = dict.get(field.name);
-      if (!field.omit_empty || value.truth()) entries.push_back({field.json_name, to_value(value, depth + 1)});
-    }
-  } else if (const Value* source = dict.untouched()) {
+  if (const Value* source = dict.untouched()) {
     dict.was_read = true;
-    spend(weigh(*source));
+    spend_on(*source, depth);
     return *source;
-  } else {
-    for (const auto& [key, value] : dict.members()) entries.push_back({key, to_value(value, depth + 1)});
+  }
+  std::vector<Entry> entries;
+  entries.reserve(dict.size());
+  for (const auto& [key, value] : dict.members()) {
+    spend(weigh(key, depth));
+    entries.push_back({key, to_value(value, encoder, depth + 1)});
   }
   return Value::map(std::move(entries));
+}
+
+Value Run::struct_value(Datum datum, Encoder encoder, size_t depth) {
+  const Class& type = *datum.named_type();
+  if (type.marshal != nullptr) return to_value(type.marshal(*this, datum), encoder, depth + 1);
+  if (encoder == Encoder::Yaml3) throw Error({}, "writing a {} is not supported", type.name);
+  std::vector<Entry> entries;
+  for (const Field& field : type.fields) {
+    const Datum value = datum.dict().get(field.name);
+    if (field.json_name.empty() || (field.omit_empty && !value.truth())) continue;
+    entries.push_back({field.json_name, to_value(value, encoder, depth + 1)});
+  }
+  Value fields = Value::map(entries);
+  if (encoder == Encoder::Ordered) std::ranges::move(entries, fields.edit_entries().begin());
+  return fields;
 }
 
 Time Run::now() {

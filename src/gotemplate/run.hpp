@@ -20,6 +20,13 @@ struct Scope {
   const Tree* find(std::string_view name) const;
 };
 
+/// Who a Value is made for.
+enum class Encoder : uint8_t {
+  Generic,  ///< what Go's JSON would carry, read back
+  Ordered,  ///< the same, but a struct's fields keep their order: such a map is not sorted, and only good for writing
+  Yaml3,    ///< Go's yaml.v3, which does not go by way of JSON
+};
+
 /// Executes templates, and owns the data that they make. For use on one thread, and not after it has thrown.
 class Run {
  public:
@@ -49,19 +56,21 @@ class Run {
   /// Takes constant time when done over and over.
   Datum append(Datum list, Datum item);
   Dict* new_dict(const Class* type = nullptr) { return arena_.make(Dict(*this, nullptr, type)); }
+  Dict* nil_map();
   Datum new_struct(const Class& type, std::initializer_list<Member> members);
 
   /// The value must stay where it is while the run lasts.
   Datum view(const Value& value);
   Datum keep(Value value) { return view(kept_.emplace_back(std::move(value))); }
-  /// What Go's JSON would carry.
-  Value to_value(Datum datum, size_t depth = 0);
+  Value to_value(Datum datum, Encoder encoder = Encoder::Generic, size_t depth = 0);
 
   /// Counts work against `max_steps`.
   void spend(size_t steps) {
     steps_ += steps;
     if (steps_ > max_steps) throw Error({}, "the template takes more than {} steps", max_steps);
   }
+  /// Counts what writing the value out is worth, where it stands `depth` levels in.
+  void spend_on(const Value& value, size_t depth = 0);
   /// To be called for each node in a walk over data, which may hold itself.
   void visit(size_t depth);
   static std::string_view checked(std::string_view text);
@@ -106,6 +115,7 @@ class Run {
   Datum call(const Function& function, const Expression& expression, Datum dot, const Datum* receiver,
              bool with_arguments);
   Datum conform(Datum argument, char parameter, const Expression& expression);
+  Value struct_value(Datum datum, Encoder encoder, size_t depth);
   void check_stack() const;
   Diagnostic diagnose_failure(const std::exception& exception) const;
 

@@ -88,6 +88,7 @@ Value with_float_numbers(const Value& value);
 // The limits of one run.
 constexpr size_t max_call_depth = 1000;
 constexpr size_t max_nesting = 200;  ///< of blocks and parentheses in one template
+constexpr size_t max_action_tokens = 250'000;
 constexpr size_t max_steps = 50'000'000;
 constexpr size_t max_text_size = size_t{64} << 20;
 constexpr size_t max_list_size = 2'000'000;

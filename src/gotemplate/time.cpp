@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bitset>
 #include <cmath>
 
 #include <cctz/civil_time.h>
@@ -21,7 +22,7 @@ constexpr cctz::civil_second epoch(1970, 1, 1);
 constexpr auto months = std::to_array<std::string_view>({"January", "February", "March", "April", "May", "June", "July",
                                                          "August", "September", "October", "November", "December"});
 constexpr auto weekdays =
-    std::to_array<std::string_view>({"Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"});
+    std::to_array<std::string_view>({"Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"});
 
 enum class Unit : uint8_t {
   Year,
@@ -99,7 +100,7 @@ std::string format_element(const Moment& moment, const Element& element) {
     case Unit::MonthName:
       return std::string(month_name(civil.month()).substr(0, name_length));
     case Unit::Weekday:
-      return std::string(weekdays.at(static_cast<size_t>(get_weekday(cctz::civil_day(civil)))).substr(0, name_length));
+      return std::string(weekday_name(weekday_of(moment)).substr(0, name_length));
     case Unit::Noon:
       return civil.hour() >= 12 ? std::string(spelling) : spelling == "PM" ? "AM" : "am";
     case Unit::Zone:
@@ -133,21 +134,36 @@ class MomentReader {
   std::optional<Moment> read(std::string_view layout) {
     while (!layout.empty()) {
       const Element element = take_element(layout);
+      if (element.spelling == " ") layout.remove_prefix(std::min(layout.find_first_not_of(' '), layout.size()));
       if (!read_element(element)) return std::nullopt;
       if (element.unit == Unit::Second && !layout.starts_with('.') && !layout.starts_with(',')) read_fraction();
     }
     if (noon_ >= 0) number(Unit::Hour) = number(Unit::Hour) % 12 + 12 * noon_;
+    if (has(Unit::YearDay) && !apply_year_day()) return std::nullopt;
     const cctz::civil_second civil(number(Unit::Year), number(Unit::Month), number(Unit::Day), number(Unit::Hour),
                                    number(Unit::Minute), number(Unit::Second));
     const bool in_range = civil.month() == number(Unit::Month) && civil.day() == number(Unit::Day) &&
                           civil.hour() == number(Unit::Hour) && civil.minute() == number(Unit::Minute);
     if (!rest_.empty() || !in_range) return std::nullopt;
-    moment_.seconds = civil - epoch - moment_.offset + (number(Unit::YearDay) - 1) * 86400;
+    moment_.seconds = civil - epoch - moment_.offset;
     return moment_;
   }
 
  private:
   int64_t& number(Unit unit) { return numbers_.at(static_cast<size_t>(unit)); }
+  bool has(Unit unit) const { return seen_[static_cast<size_t>(unit)]; }
+
+  /// False if the year has no such day, or the text names another.
+  bool apply_year_day() {
+    const cctz::civil_day day(number(Unit::Year), 1, number(Unit::YearDay));
+    if (day.year() != number(Unit::Year) || (has(Unit::Day) && day.day() != number(Unit::Day)) ||
+        ((has(Unit::Month) || has(Unit::MonthName)) && day.month() != number(Unit::Month))) {
+      return false;
+    }
+    number(Unit::Month) = day.month();
+    number(Unit::Day) = day.day();
+    return true;
+  }
 
   std::string_view take_while(size_t most, bool (*wanted)(char)) {
     const std::string_view taken =
@@ -189,7 +205,7 @@ class MomentReader {
       if (spelling[0] == ':' && !take(":")) return false;
       spelling.remove_prefix(spelling[0] == ':' ? 3 : 2);
       const std::string_view digits = take_while(2, is_ascii_digit);
-      if (digits.size() != 2) return false;
+      if (digits.size() != 2 || digits > (unit == 3600 ? "24" : "60")) return false;
       moment_.offset += *parse_integer(digits, 10) * (west ? -unit : unit);
     }
     if (moment_.offset != 0) moment_.zone.clear();
@@ -209,10 +225,13 @@ class MomentReader {
   }
 
   bool read_element(const Element& element) {
+    seen_.set(static_cast<size_t>(element.unit));
     const size_t name_length = element.spelling.size() == 3 ? 3 : std::string_view::npos;
     switch (element.unit) {
       case Unit::Text:
-        return take(element.spelling);
+        // Any number of spaces stands for any other.
+        if (element.spelling != " ") return take(element.spelling);
+        return rest_.empty() || !take_while(rest_.size(), [](char c) { return c == ' '; }).empty();
       case Unit::MonthName:
         return (number(Unit::Month) = take_name(months, name_length) + 1) > 0;
       case Unit::Weekday:
@@ -220,7 +239,7 @@ class MomentReader {
       case Unit::Noon:
         return (noon_ = take_name(std::to_array<std::string_view>({"am", "pm"}))) >= 0;
       case Unit::Zone:
-        return (moment_.zone = take_while(5, is_ascii_letter)).size() >= 3;
+        return (moment_.zone = take_while(5, [](char c) { return c >= 'A' && c <= 'Z'; })).size() >= 3;
       case Unit::Offset:
         return read_offset(element.spelling);
       case Unit::Fraction:
@@ -233,6 +252,7 @@ class MomentReader {
   std::string_view rest_;
   Moment moment_;
   std::array<int64_t, 9> numbers_{0, 0, 1, 1, 1};
+  std::bitset<static_cast<size_t>(Unit::Text) + 1> seen_;
   int64_t noon_ = -1;
 };
 
@@ -262,6 +282,14 @@ Moment Moment::in_zone(std::string_view name) const {
 
 std::string_view month_name(int month) {
   return months.at(month - 1);
+}
+
+std::string_view weekday_name(int weekday) {
+  return weekdays.at(weekday);
+}
+
+int weekday_of(const Moment& moment) {
+  return (static_cast<int>(get_weekday(cctz::civil_day(epoch + moment.seconds + moment.offset))) + 1) % 7;
 }
 
 std::string format_moment(const Moment& moment, std::string_view layout) {

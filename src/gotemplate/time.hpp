@@ -20,6 +20,9 @@ struct Moment {
 };
 
 std::string_view month_name(int month);
+/// Sunday is 0.
+std::string_view weekday_name(int weekday);
+int weekday_of(const Moment& moment);
 
 /// Layouts are written as the moment "Mon Jan 2 15:04:05 MST 2006".
 std::string format_moment(const Moment& moment, std::string_view layout);

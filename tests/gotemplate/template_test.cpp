@@ -4,6 +4,7 @@
 
 #include <gmock/gmock.h>
 #include <openssl/x509v3.h>
+#include <pthread.h>
 
 #include "base/process.hpp"
 #include "base/text.hpp"
@@ -97,6 +98,8 @@ TEST(Template, ReportsWhereItFailed) {
 }
 
 TEST(Template, StopsAtItsLimits) {
+  const std::string many_copies = R"({{ $text := repeat 20000000 "a" }}{{ $copies := list (print $text "a") }})"
+                                  "{{ range 19 }}{{ $copies = concat $copies $copies }}{{ end }}";
   const std::pair<std::string, std::string> cases[] = {
       {R"({{ define "a" }}{{ template "a" }}{{ end }}{{ template "a" }})", "more than 1000 levels deep"},
       {R"({{ repeat 9000000000000000000 "ab" }})", "longer than 64 MiB"},
@@ -109,9 +112,45 @@ TEST(Template, StopsAtItsLimits) {
       {R"({{ $d := dict }}{{ set $d "a" $d | toJson }})", "holds itself"},
       {"{{ " + std::string(100'000, '(') + "}}", "nested more than 200 levels"},
       {run(R"({{ "{{ 1" }}{{ repeat 100000 "|not" }} }})"), "nested too deeply"},
+      {run(R"({{ "{{ list" }}{{ repeat 300000 " 1" }} }})"), "more than 250000 words"},
+      {many_copies + R"({{ has (print $text "b") $copies }})", "more than 50000000 steps"},
+      {many_copies + "{{ uniq $copies }}", "more than 50000000 steps"},
+      {many_copies + "{{ sortAlpha $copies }}", "more than 50000000 steps"},
+      {many_copies +
+           "{{ $d := dict $text 1 }}{{ toJson (list $d $d $d $d $d $d $d $d $d $d $d $d $d $d $d $d $d $d $d $d $d) }}",
+       "more than 50000000 steps"},
+      {R"({{ $l := repeat 1000000 "a\n" }}{{ range 300 }}{{ $l = list $l }}{{ end }}{{ toJson $l }})",
+       "more than 50000000 steps"},
   };
   for (const auto& [text, message] : cases) EXPECT_THAT(failure(text), HasSubstr(message)) << text.substr(0, 80);
   EXPECT_EQ(run("{{ $l := list }}{{ range 100000 }}{{ $l = append $l . }}{{ end }}{{ len $l }}"), "100000");
+}
+
+// Each of these is far too slow at a quadratic cost.
+TEST(Template, HandlesLongInput) {
+  EXPECT_EQ(run(R"({{ $a := repeat 5000000 "a" }}{{ contains (print $a "b") (repeat 4 $a) }})"), "false");
+  EXPECT_EQ(run(run(R"({{ repeat 200000 "{{ $a := $ }}" }})") + "{{ $a.s }}"), "text");
+}
+
+TEST(Template, StaysWithinASmallStack) {
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, 2 << 20);
+  const auto work = [](void*) -> void* {
+    EXPECT_THAT(failure(run(R"({{ "{{ 1" }}{{ repeat 100000 "|not" }} }})")), HasSubstr("nested too deeply"));
+    return nullptr;
+  };
+  pthread_t thread{};
+  ASSERT_EQ(pthread_create(&thread, &attributes, work, nullptr), 0);
+  pthread_join(thread, nullptr);
+  pthread_attr_destroy(&attributes);
+}
+
+TEST(Template, RefusesWhatItWouldGetWrong) {
+  for (const std::string action : {R"(regexMatch `^\pL{1,1000}$` "a")", R"(regexMatch `\p{Letter}` "a")",
+                                   R"(printf "%#g" 1.5)", R"(printf "%#U" 233)"}) {
+    EXPECT_THAT(failure("{{ " + action + " }}"), HasSubstr("not supported")) << action;
+  }
 }
 
 TEST(Template, DrawsRandomValuesFromTheSeedAndTheLine) {

@@ -166,7 +166,10 @@ bool deep_equal(Run& run, Datum left, Datum right, size_t depth) {
   if (left.type() != right.type() || left.named_type() != right.named_type()) return false;
   if (left.is_bool() || left.is_integer()) return left.integer() == right.integer();
   if (left.is_float()) return left.real() == right.real();
-  if (left.is_string() || left.type() == Type::Bytes) return left.text() == right.text();
+  if (left.is_string() || left.type() == Type::Bytes) {
+    if (left.text().size() == right.text().size()) run.spend(left.text().size() / 64);
+    return left.text() == right.text();
+  }
   run.visit(depth);
   const auto same = [&](Datum one, Datum other) { return deep_equal(run, one, other, depth + 1); };
   if (left.is_list()) {

@@ -91,7 +91,7 @@ constexpr Function methods[] = {
     {"Hour", "", [](Run& run, Arguments in) { return part(run, in, "15"); }},
     {"Minute", "", [](Run& run, Arguments in) { return part(run, in, "4"); }},
     {"Second", "", [](Run& run, Arguments in) { return part(run, in, "5"); }},
-    {"Weekday", "", [](Run& run, Arguments in) { return format(run, in[0], "Monday"); }},
+    {"Weekday", "", [](Run&, Arguments in) { return Datum::integer(weekday_of(moment_of(in[0])), Type::Weekday); }},
     {"IsZero", "", [](Run&, Arguments in) -> Datum { return between(moment_of(in[0]), {}) == 0; }},
     {"Before", "a", compare<std::less<>>},
     {"After", "a", compare<std::greater<>>},

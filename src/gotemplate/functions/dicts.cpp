@@ -21,6 +21,7 @@ Datum get(Run& /*run*/, Arguments in) {
 }
 
 Datum set(Run& /*run*/, Arguments in) {
+  if (in[0].dict().is_nil) throw Error({}, "assignment to entry in nil map");
   in[0].dict().set(in[1].text(), in[2]);
   return in[0];
 }
@@ -51,7 +52,7 @@ Datum list_members(Run& run, Arguments in) {
 template <bool Named>
 Datum select(Run& run, Arguments in) {
   Dict* kept = run.new_dict();
-  run.spend(in[0].dict().size());
+  run.spend(in[0].dict().size() * (1 + in.size() / 8));
   for (const Member& member : in[0].dict().members()) {
     const bool named = std::ranges::any_of(in.subspan(1), [&](Datum key) { return key.text() == member.key; });
     if (named == Named) kept->set(member.key, member.value);
@@ -79,7 +80,7 @@ void merge_into(Run& run, Dict& target, Dict& source, bool overwrite, size_t dep
   for (size_t i = 0; i < source.members().size(); ++i) {
     const auto [key, value] = source.members()[i];
     const Datum present = target.get(key);
-    if (value.is_map() && present.is_map()) {
+    if (value.is_map() && present.is_map() && !present.dict().is_nil) {
       merge_into(run, present.dict(), value.dict(), overwrite, depth + 1);
       if (present.truth()) continue;
     }
@@ -89,19 +90,23 @@ void merge_into(Run& run, Dict& target, Dict& source, bool overwrite, size_t dep
 
 template <bool Overwrite>
 Datum merge(Run& run, Arguments in) {
-  for (const Datum source : in.subspan(1)) merge_into(run, in[0].dict(), source.dict(), Overwrite, 0);
-  return in[0];
+  Dict* target = &in[0].dict();
+  for (const Datum source : in.subspan(1)) {
+    if (target->is_nil && !source.dict().is_nil) target = run.new_dict();
+    merge_into(run, *target, source.dict(), Overwrite, 0);
+  }
+  return target;
 }
 
 Datum deep_copy(Run& run, Datum value, size_t depth) {
-  if (value.type() == Type::List || value.type() == Type::Lists) {
+  if (value.type() == Type::List || value.type() == Type::Lists || value.type() == Type::Strings) {
     run.visit(depth);
     if (value.items().empty()) return value;
     const std::span<Datum> copy = run.new_list(value.items().size());
     std::ranges::transform(value.items(), copy.begin(), [&](Datum item) { return deep_copy(run, item, depth + 1); });
     return Datum::view(copy, value.type());
   }
-  if (!value.is_map()) return value;
+  if (!value.is_map() || value.dict().is_nil) return value;
   run.visit(depth);
   Dict& original = value.dict();
   if (original.untouched() != nullptr) {

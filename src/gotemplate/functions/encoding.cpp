@@ -84,7 +84,7 @@ Datum adler_checksum(Run& run, Arguments in) {
 
 template <bool Must, bool Pretty>
 Datum write_json(Run& run, Arguments in) {
-  const Value value = run.to_value(in[0]);
+  const Value value = run.to_value(in[0], Encoder::Ordered);
   std::string text;
   try {
     text = to_json(value, Pretty ? "  " : "");
@@ -95,7 +95,7 @@ Datum write_json(Run& run, Arguments in) {
 }
 
 Datum write_raw_json(Run& run, Arguments in) {
-  const std::string escaped = to_json(run.to_value(in[0]));
+  const std::string escaped = to_json(run.to_value(in[0], Encoder::Ordered));
   std::string out;
   for (size_t i = 0; i < escaped.size(); ++i) {
     const std::string_view next = std::string_view(escaped).substr(i, 6);
@@ -112,13 +112,13 @@ Datum write_raw_json(Run& run, Arguments in) {
 
 template <bool Must>
 Datum read_json(Run& run, Arguments in) {
+  run.spend(in[0].text().size() / 2);
   Value value;
   try {
     value = parse_json(in[0].text());
   } catch (const Error&) {
     if (Must) throw;
   }
-  run.spend(in[0].text().size() / 2);
   return run.keep(with_float_numbers(value));
 }
 

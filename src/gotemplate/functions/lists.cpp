@@ -12,6 +12,11 @@ Arguments items_of(Datum list) {
   return list.items();
 }
 
+/// Items that nothing will change, as `sortAlpha` may those of a []string.
+Arguments lasting_items(Run& run, Datum list) {
+  return items_of(list.type() == Type::Strings ? run.list(list.items()) : list);
+}
+
 Datum nil_list() {
   return Datum::view(Arguments());
 }
@@ -34,7 +39,9 @@ Datum filter(Run& run, Datum list, Keep keep) {
 Datum unique(Run& run, Arguments in) {
   std::unordered_set<std::string_view> texts;
   return filter(run, in[0], [&](Datum item, Arguments kept) {
-    return item.is_string() ? texts.insert(item.text()).second : !holds(run, kept, item);
+    if (!item.is_string()) return !holds(run, kept, item);
+    run.spend(item.text().size() / 32);
+    return texts.insert(item.text()).second;
   });
 }
 
@@ -78,7 +85,7 @@ Datum slice(Run& /*run*/, Arguments in) {
 Datum chunk(Run& run, Arguments in) {
   if (in[0].integer() < 1) throw Error({}, "the size must be at least 1");
   std::vector<Datum> chunks;
-  for (Arguments rest = items_of(in[1]); !rest.empty(); rest = rest.subspan(chunks.back().items().size())) {
+  for (Arguments rest = lasting_items(run, in[1]); !rest.empty(); rest = rest.subspan(chunks.back().items().size())) {
     chunks.push_back(Datum::view(rest.first(std::min<size_t>(in[0].integer(), rest.size()))));
   }
   return run.list(chunks, Type::Lists);
@@ -98,10 +105,13 @@ constexpr Function table[] = {
     {"first", "a", [](Run&, Arguments in) { return items_of(in[0]).empty() ? Datum() : in[0].items().front(); }},
     {"last", "a", [](Run&, Arguments in) { return items_of(in[0]).empty() ? Datum() : in[0].items().back(); }},
     {"rest", "a",
-     [](Run&, Arguments in) { return items_of(in[0]).empty() ? nil_list() : Datum::view(in[0].items().subspan(1)); }},
+     [](Run& run, Arguments in) {
+       const Arguments items = lasting_items(run, in[0]);
+       return items.empty() ? nil_list() : Datum::view(items.subspan(1));
+     }},
     {"initial", "a",
-     [](Run&, Arguments in) {
-       const Arguments items = items_of(in[0]);
+     [](Run& run, Arguments in) {
+       const Arguments items = lasting_items(run, in[0]);
        return items.empty() ? nil_list() : Datum::view(items.first(items.size() - 1));
      }},
     {"has", "aa",

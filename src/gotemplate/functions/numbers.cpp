@@ -9,6 +9,7 @@
 #include "gotemplate/functions/tables.hpp"
 #include "gotemplate/literals.hpp"
 #include "gotemplate/run.hpp"
+#include "gotemplate/unicode.hpp"
 
 namespace drover::gotemplate {
 namespace {
@@ -132,11 +133,19 @@ Datum sequence(Run& run, Arguments in) {
       sprint(run, count(run, start, end + direction, in.size() == 3 ? in[1].integer() : direction).items()));
 }
 
+/// Sprig ignores Go's error, and so gets the nearest int for a number that is too large.
+Datum read_decimal(Run& /*run*/, Arguments in) {
+  const std::string_view text = in[0].text();
+  const std::string_view digits = text.substr(text.starts_with('-') || text.starts_with('+') ? 1 : 0);
+  if (digits.empty() || !std::ranges::all_of(digits, is_ascii_digit)) return Datum::integer(0);
+  return Datum::integer(parse_integer(text, 10).value_or(text.starts_with('-') ? INT64_MIN : INT64_MAX));
+}
+
 constexpr Function table[] = {
     {"int", "a", [](Run&, Arguments in) { return Datum::integer(to_integer(in[0])); }},
     {"int64", "a", [](Run&, Arguments in) { return int64(to_integer(in[0])); }},
     {"float64", "a", [](Run&, Arguments in) { return Datum::real(to_real(in[0])); }},
-    {"atoi", "s", [](Run&, Arguments in) { return Datum::integer(parse_integer(in[0].text(), 10).value_or(0)); }},
+    {"atoi", "s", read_decimal},
     {"toDecimal", "a", [](Run& run, Arguments in) { return int64(parse_integer(to_text(run, in[0]), 8).value_or(0)); }},
     {"add", "a*", fold<std::plus<>>},
     {"sub", "aa", fold<std::minus<>>},

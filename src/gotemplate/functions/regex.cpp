@@ -21,7 +21,13 @@ std::shared_ptr<const RE2> compile(Run& run, std::string_view pattern) {
     std::string spelled(pattern);
     static const RE2 named_group(R"(((?:^|[^\\])(?:\\\\)*\(\?)<(\w))");
     if (contains(pattern, "(?<")) RE2::GlobalReplace(&spelled, named_group, R"(\1P<\2)");
-    return std::make_shared<const RE2>(spelled, RE2::Quiet);
+    auto regex = std::make_shared<const RE2>(spelled, RE2::Quiet);
+    // Go may take these, so `regexMatch` must not answer false, as it does for an invalid expression.
+    if (regex->error_code() == RE2::ErrorPatternTooLarge ||
+        (regex->error_code() == RE2::ErrorBadCharRange && to_lower(regex->error_arg()).starts_with("\\p"))) {
+      throw Error({}, "this regular expression is not supported: {}", regex->error());
+    }
+    return regex;
   });
 }
 

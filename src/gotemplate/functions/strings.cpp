@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <array>
+#include <cstring>
 
 #include <fmt/format.h>
 
@@ -11,6 +13,13 @@
 
 namespace drover::gotemplate {
 namespace {
+
+/// Takes linear time, which string_view::find does not.
+size_t find_text(std::string_view text, std::string_view part) {
+  if (part.size() < 16 || part.size() > text.size()) return text.find(part);
+  const auto* found = static_cast<const char*>(memmem(text.data(), text.size(), part.data(), part.size()));
+  return found == nullptr ? std::string_view::npos : found - text.data();
+}
 
 size_t count_argument(Datum count) {
   if (count.integer() < 0) throw Error({}, "negative count");
@@ -43,10 +52,10 @@ Datum replace(Run& run, Arguments in) {
   const std::string_view from = in[0].text();
   const std::string_view to = in[1].text();
   std::string_view rest = in[2].text();
-  if (!contains(rest, from)) return in[2];
+  if (find_text(rest, from) == std::string_view::npos) return in[2];
   std::string out(from.empty() ? to : "");
   while (!rest.empty()) {
-    const size_t found = from.empty() ? first_rune(rest).size : rest.find(from);
+    const size_t found = from.empty() ? first_rune(rest).size : find_text(rest, from);
     if (found == std::string_view::npos) break;
     Run::checked(out.append(rest.substr(0, found)).append(to));
     rest.remove_prefix(found + from.size());
@@ -124,14 +133,22 @@ Datum join(Run& run, Arguments in) {
                    [&](std::string& out, Datum item) { out += to_text(run, item); });
 }
 
-template <bool Sorted>
 Datum to_strings(Run& run, Arguments in) {
+  if (in[0].type() == Type::Strings) return in[0];
   std::vector<Datum> texts;
   for (const Datum item : items_or_itself(in[0])) {
-    if (!item.is_nil() || (Sorted && in[0].is_nil())) texts.push_back(Datum::view(to_text(run, item)));
+    if (!item.is_nil()) texts.push_back(Datum::view(to_text(run, item)));
   }
-  if (Sorted) std::ranges::sort(texts, {}, &Datum::text);
   return run.list(texts, Type::Strings);
+}
+
+/// As in Sprig, a []string is sorted in place.
+Datum sort_alphabetically(Run& run, Arguments in) {
+  const Datum texts = to_strings(run, in[0].is_nil() ? std::array{Datum::view("<nil>")} : std::array{in[0]});
+  const std::span items(const_cast<Datum*>(texts.items().data()), texts.items().size());
+  for (const Datum item : items) run.spend(1 + item.text().size() / 32);
+  std::ranges::sort(items, {}, &Datum::text);
+  return texts;
 }
 
 Datum numbered(Run& run, Datum parts) {
@@ -143,8 +160,8 @@ Datum numbered(Run& run, Datum parts) {
 constexpr Function table[] = {
     {"hello", "", [](Run&, Arguments) { return Datum::view("Hello!"); }},
     {"toString", "a", [](Run& run, Arguments in) { return Datum::view(to_text(run, in[0])); }},
-    {"toStrings", "a", to_strings<false>},
-    {"sortAlpha", "a", to_strings<true>},
+    {"toStrings", "a", to_strings},
+    {"sortAlpha", "a", sort_alphabetically},
     {"trim", "s", [](Run&, Arguments in) { return Datum::view(trim_space(in[0].text())); }},
     {"trimAll", "ss", trim_all},
     {"trimall", "ss", trim_all},
@@ -156,7 +173,8 @@ constexpr Function table[] = {
     {"indent", "is", indent<false>},
     {"nindent", "is", indent<true>},
     {"replace", "sss", replace},
-    {"contains", "ss", [](Run&, Arguments in) -> Datum { return contains(in[1].text(), in[0].text()); }},
+    {"contains", "ss",
+     [](Run&, Arguments in) -> Datum { return find_text(in[1].text(), in[0].text()) != std::string_view::npos; }},
     {"hasPrefix", "ss", [](Run&, Arguments in) -> Datum { return in[1].text().starts_with(in[0].text()); }},
     {"hasSuffix", "ss", [](Run&, Arguments in) -> Datum { return in[1].text().ends_with(in[0].text()); }},
     {"quote", "a*", quote},
@@ -183,7 +201,7 @@ Datum split_text(Run& run, std::string_view text, std::string_view separator, in
   while (std::ssize(parts) != most && parts.size() <= max_list_size && !(text.empty() && separator.empty())) {
     const size_t end = std::ssize(parts) + 1 == most ? std::string_view::npos
                        : separator.empty()           ? first_rune(text).size
-                                                     : text.find(separator);
+                                                     : find_text(text, separator);
     parts.push_back(Datum::view(text.substr(0, end)));
     if (end == std::string_view::npos) break;
     text.remove_prefix(end + separator.size());

@@ -3,6 +3,7 @@ drover_library(helm
     coalesce.cpp
     conversions.cpp
     engine.cpp
+  files.cpp
     ignore.cpp
     load.cpp
     manifests.cpp

@@ -16,6 +16,7 @@ namespace {
 
 using gotemplate::Arguments;
 using gotemplate::Datum;
+using gotemplate::Encoder;
 using gotemplate::Run;
 
 Datum without_last_break(Run& run, std::string_view text) {
@@ -40,7 +41,7 @@ Datum write_yaml(Run& run, Arguments in) {
 
 template <bool Must>
 Datum write_toml(Run& run, Arguments in) {
-  const Value value = run.to_value(in[0]);
+  const Value value = run.to_value(in[0], Encoder::Ordered);
   try {
     return run.string(to_toml(value));
   } catch (const Error& error) {
@@ -64,7 +65,8 @@ Value decode(std::string_view text, Value (*parse)(std::string_view), bool wants
   std::string problem;
   try {
     Value value = parse(text);
-    if (value.is_null()) return wants_list ? Value::list() : Value::map();
+    if (value.is_null() && parse == first_yaml_document) return wants_list ? Value::list() : Value::map();
+    if (value.is_null()) return value;
     if (wants_list ? value.is_list() : value.is_map()) return value;
     constexpr std::array kinds{"null", "bool", "number", "number", "string", "array", "object"};
     problem = fmt::format("{}json: cannot unmarshal {} into Go value of type {}interface {{}}", preamble,
@@ -80,18 +82,27 @@ Datum read(Run& run, Arguments in) {
   // Charts pass maps between templates as text, and mostly the same text.
   thread_local gotemplate::Memo<Value> memo(256 << 10);
   run.spend(16 + in[0].text().size() / 2);
-  return run.keep(*memo.get(in[0].text(), [&] {
-    const bool is_yaml = Parse == first_yaml_document;
+  const std::string_view text = in[0].text();
+  const bool is_yaml = Parse == first_yaml_document;
+  const auto parse = [&] {
     return std::make_shared<const Value>(
-        decode(in[0].text(), Parse, WantsList, is_yaml ? "error unmarshaling JSON: while decoding JSON: " : ""));
-  }));
+        decode(text, Parse, WantsList, is_yaml ? "error unmarshaling JSON: while decoding JSON: " : ""));
+  };
+  // Aliases let a short text stand for a huge value, which counts in full and must not outlive the render.
+  const bool may_alias = is_yaml && contains(text, "&") && contains(text, "*");
+  const Value value = may_alias ? *parse() : *memo.get(text, parse);
+  if (may_alias) run.spend_on(value);
+  if (value.is_null()) return WantsList ? Datum::view(Arguments()) : run.nil_map();
+  return run.keep(value);
 }
 
 constexpr gotemplate::Function table[] = {
     {"toYaml", "a", write_yaml<false>},
     {"mustToYaml", "a", write_yaml<true>},
     {"toYamlPretty", "a",
-     [](Run& run, Arguments in) { return without_last_break(run, to_yaml(run.to_value(in[0]), YamlStyle::Indented)); }},
+     [](Run& run, Arguments in) {
+       return without_last_break(run, to_yaml(run.to_value(in[0], Encoder::Yaml3), YamlStyle::Indented));
+     }},
     {"toToml", "a", write_toml<false>},
     {"mustToToml", "a", write_toml<true>},
     {"fromYaml", "s", read<first_yaml_document, false>},

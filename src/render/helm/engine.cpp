@@ -84,7 +84,7 @@ gotemplate::Output Engine::run_file(size_t index) {
   about->set("Name", Datum::view(file.path));
   tops_[file.part]->set("Template", values_object(*about));
   gotemplate::Output output =
-      execute(file.path, *plan_.definitions.at(file.path), tops_[file.part], {&plan_.definitions});
+      execute(file.path, *plan_.definitions.at(file.path), values_object(*tops_[file.part]), {&plan_.definitions});
   output.erase_all(no_value);
   return output;
 }

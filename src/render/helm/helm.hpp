@@ -90,6 +90,7 @@ constexpr size_t max_chart_bytes = size_t{128} << 20;
 constexpr size_t max_chart_files = 100'000;
 constexpr size_t max_chart_depth = 64;  ///< of folders and subcharts
 constexpr size_t max_subcharts = 2000;
+constexpr size_t max_documents = 100'000;
 constexpr size_t max_output_bytes = size_t{256} << 20;
 
 }  // namespace drover::render::helm

@@ -70,7 +70,7 @@ std::vector<std::string_view> split_documents(std::string_view text) {
   std::vector<std::string_view> pieces;
   text = trim_start(text);
   if (text.starts_with("---")) text = trim_start(text.substr(3));
-  while (!text.empty()) {
+  while (!text.empty() && pieces.size() <= max_documents) {
     const size_t end = text.find(separator);
     pieces.push_back(end == std::string_view::npos ? text : trim_end(text.substr(0, end)));
     text = end == std::string_view::npos ? "" : trim_start(text.substr(end + separator.size()));
@@ -153,6 +153,10 @@ void add_manifests(const Chart& chart, const std::string& path, const gotemplate
                    const Options& options, std::vector<Manifest>& manifests, Diagnostics& warnings) {
   size_t number = 0;
   for (const std::string_view piece : split_documents(output.text)) {
+    if (std::max(number, manifests.size()) == max_documents) {
+      const SourcePtr one_too_many = output.to_source(path, piece);
+      throw Error(one_too_many->position(1, 1), "the chart prints more than {} documents", max_documents);
+    }
     Manifest manifest = parse_with_known_tail(chart, path, number++, output, piece);
     if (!manifest.source) {
       manifest.source = output.to_source(path, piece);

@@ -4,10 +4,7 @@
 
 #include <re2/re2.h>
 
-#include "base/glob.hpp"
 #include "base/text.hpp"
-#include "gotemplate/functions/tables.hpp"
-#include "gotemplate/memo.hpp"
 #include "render/helm/conversions.hpp"
 
 namespace drover::render::helm {
@@ -41,11 +38,12 @@ constexpr Function api_methods[] = {
 constexpr Class api_class{.name = "common.VersionSet", .methods = api_methods};
 
 constexpr Function kube_methods[] = {
-    {"String", "", [](Run&, Arguments in) { return in[0].dict().get("plain"); }},
+    {"String", "", [](Run&, Arguments in) { return in[0].dict().get("normalizedVersion"); }},
     {"GitVersion", "", [](Run&, Arguments in) { return in[0].dict().get("Version"); }},
 };
-constexpr Field kube_fields[] = {{"Version", "Version"}, {"Major", "Major"}, {"Minor", "Minor"}};
-constexpr Class kube_class{.name = "common.KubeVersion", .methods = kube_methods, .fields = kube_fields};
+constexpr Field kube_fields[] = {{"Version", "Version"}, {"normalizedVersion"}, {"Major", "Major"}, {"Minor", "Minor"}};
+constexpr Class kube_class{
+    .name = "common.KubeVersion", .methods = kube_methods, .fields = kube_fields, .string_needs_address = true};
 
 constexpr Field build_fields[] = {{"Version", "version"},
                                   {"GitCommit", "git_commit", true},
@@ -59,8 +57,6 @@ constexpr Field capability_fields[] = {
 constexpr Function capability_methods[] = {{"Copy", "", [](Run&, Arguments in) { return in[0]; }}};
 constexpr Class capabilities_class{
     .name = "*common.Capabilities", .methods = capability_methods, .fields = capability_fields};
-
-constexpr Class absent_annotations{.name = "map[string]string", .marshal = [](Run&, Datum) { return Datum(); }};
 
 Datum follow(Datum value, std::string_view path) {
   for (const std::string_view key : split(path, '.')) {
@@ -85,56 +81,6 @@ constexpr Function values_methods[] = {
     {"PathValue", "s", value_at<false>},
 };
 constexpr Class values_class{.name = "common.Values", .methods = values_methods};
-
-template <Type As>
-Datum file_content(Run& /*run*/, Arguments in) {
-  const Datum* found = in[0].dict().find(in[1].text());
-  return Datum::view(found != nullptr && found->type() == Type::Bytes ? found->text() : "", As);
-}
-
-Datum file_lines(Run& run, Arguments in) {
-  std::string_view text = file_content<Type::String>(run, in).text();
-  if (text.empty()) return run.list({}, Type::Strings);
-  if (text.ends_with('\n')) text.remove_suffix(1);
-  return split_text(run, text, "\n");
-}
-
-Datum matching_files(Run& run, Arguments in) {
-  thread_local Memo<Glob> memo(64 << 10);
-  const auto pattern = memo.get(in[1].text(), [&] {
-    run.spend(1000);
-    try {
-      return std::make_shared<const Glob>(in[1].text(), Glob::Syntax::Separated);
-    } catch (const std::invalid_argument&) {
-      return std::make_shared<const Glob>("**", Glob::Syntax::Separated);
-    }
-  });
-  Dict* matching = run.new_dict(in[0].named_type());
-  run.spend(8 * in[0].dict().size());
-  for (const auto& [name, content] : in[0].dict().members()) {
-    if (pattern->matches(name)) matching->set(name, content);
-  }
-  return {matching, Type::NamedMap};
-}
-
-template <bool Encoded>
-Datum files_as_yaml(Run& run, Arguments in) {
-  Dict* by_name = run.new_dict();
-  for (const auto& [name, content] : in[0].dict().members()) {
-    by_name->set(last_element(name), Encoded || content.type() != Type::Bytes ? content : Datum::view(content.text()));
-  }
-  return yaml_text(run, by_name);
-}
-
-constexpr Function files_methods[] = {
-    {"Get", "s", file_content<Type::String>},
-    {"GetBytes", "s", file_content<Type::Bytes>},
-    {"Lines", "s", file_lines},
-    {"Glob", "s", matching_files},
-    {"AsConfig", "", files_as_yaml<false>},
-    {"AsSecrets", "", files_as_yaml<true>},
-};
-constexpr Class files_class{.name = "engine.files", .methods = files_methods};
 
 }  // namespace
 
@@ -166,7 +112,7 @@ Datum capabilities_object(Run& run, const Options& options) {
       kube_class, {{"Version", given.empty() ? plain : run.string(given.starts_with('v') ? given : "v" + given)},
                    {"Major", Datum::view(numbers[0])},
                    {"Minor", Datum::view(numbers[1])},
-                   {"plain", plain}});
+                   {"normalizedVersion", plain}});
   std::vector<Datum> apis;
   for (const std::string_view api : split(known_apis, ' ')) apis.push_back(Datum::view(api));
   for (const Value& api : options.api_versions.items()) apis.push_back(Datum::view(api.text()));
@@ -182,16 +128,8 @@ Datum capabilities_object(Run& run, const Options& options) {
 Datum chart_object(Run& run, const Value& metadata) {
   const Datum chart = run.view(metadata);
   const Datum annotations = chart.dict().get("Annotations");
-  chart.dict().set("Annotations",
-                   {annotations.is_map() ? &annotations.dict() : run.new_dict(&absent_annotations), Type::StringMap});
+  chart.dict().set("Annotations", {annotations.is_map() ? &annotations.dict() : run.nil_map(), Type::StringMap});
   return chart;
-}
-
-Datum files_object(Run& run, const Chart& chart) {
-  Dict* files = run.new_dict(&files_class);
-  files->reserve(chart.files.size());
-  for (const ChartFile& file : chart.files) files->set(file.name, Datum::view(file.text(), Type::Bytes));
-  return {files, Type::NamedMap};
 }
 
 Datum values_object(Dict& values) {

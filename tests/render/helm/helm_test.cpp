@@ -254,6 +254,11 @@ TEST(Helm, NamesTheLineOfEachFault) {
       {{{"templates/a.yaml", "{{ include .Template.Name . }}"}}, "a.yaml:1:4: .*templates.* deep"},
       {{{"templates/a.yaml", "{{ tpl .Values.a . }}"}, {"values.yaml", "a: '{{ tpl .Values.a . }}'"}},
        "a.yaml:1:4: .*templates.* deep"},
+      {{{"templates/a.yaml", R"({{ repeat 100001 "---\n{}\n" }})"}}, "a.yaml:1:4: .*more than 100000 documents"},
+      {{{"templates/a.yaml", R"({{ $text := printf "{a: &a [%s], b: [%s]}" (repeat 1000 "x,") (repeat 1000 "*a,") }})"
+                             "{{ range 100 }}{{ $_ := fromYaml $text }}{{ end }}"}},
+       "fromYaml: .*more than 50000000 steps"},
+      {{{"templates/a.yaml", "{{ toYamlPretty .Capabilities }}"}}, "a.yaml:1:4: toYamlPretty: .* not supported"},
       {{{"templates/a.yaml", "\ntext"}}, "a.yaml:2:1: expected an object"},
       {{{"values.yaml", "- a"}}, "values.yaml:1:1: values must be a map"},
       {{{"values.yaml", "a:\n  b: hunter2"},

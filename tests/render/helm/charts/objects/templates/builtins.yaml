@@ -6,6 +6,11 @@ data:
   release: {{ print .Release .Template | quote }}
   types: "{{ range . }}{{ typeOf . }} {{ end }}{{ index .Chart.Annotations "absent" | quote | len }}"
   kube: {{ .Capabilities.KubeVersion }} {{ .Capabilities.KubeVersion.GitVersion }} {{ .Capabilities.KubeVersion.Minor }}
+  kubeAsText: {{ cat .Capabilities.KubeVersion (toJson .Capabilities.KubeVersion) (toYaml .Capabilities.KubeVersion) (toToml .Capabilities.KubeVersion) | quote }}
+  top: {{ typeOf . }} {{ .AsMap.Chart.Name }}
+  {{- range $i, $pattern := list "files/**/top.txt" "files/**/*.txt" "files/[a-z0-9]*" "files/[s-u]*" "files/[!a-c]*" "files/[_s-u]*" "files/[_t-u-v]*" }}
+  glob{{ $i }}: "{{ range $name, $_ := $.Files.Glob $pattern }}{{ $name }} {{ end }}"
+  {{- end }}
   apis: {{ join " " .Capabilities.APIVersions }} {{ .Capabilities.APIVersions.Has "x.io/v1/Widget" }}
   helm: {{ semverCompare "~4.2.0" .Capabilities.HelmVersion.Version }}
   files: {{ toJson .Files | quote }}

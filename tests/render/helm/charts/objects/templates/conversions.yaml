@@ -14,5 +14,8 @@ data:
   {{- range $i, $text := list "" "{\"a\": 12345678}" "[1]" "2" }}
   json{{ $i }}: {{ list (fromJson $text) (fromJsonArray $text) | print | quote }}
   {{- end }}
+  {{- $nothing := list (fromJson "null") (fromJsonArray "null") (fromYaml "null") }}
+  nothing: {{ cat (toJson $nothing) (toYaml $nothing) (toYamlPretty $nothing) $nothing | quote }}
+  aliases: {{ fromYaml "a: &a [1]\nb: *a" | toJson | quote }}
   broken: {{ hasKey (fromYaml "a: [") "Error" }}
   bytes: {{ dict "a" "\xff" "b" (.Files.GetBytes "files/top.txt") | toYaml | quote }}
