@@ -15,6 +15,10 @@ using sync::Action;
 
 constexpr int json_format_version = 1;
 
+bool is_listed(const sync::Step& step) {
+  return step.is_change() && !step.repeated;
+}
+
 bool is_shown(const sync::ApplicationPlan& plan) {
   return !has_errors(plan.diagnostics) && std::ranges::any_of(plan.steps, &sync::Step::is_change);
 }
@@ -63,7 +67,7 @@ class TextReport {
       line(2, Style::Bold,
            plan.key.empty() ? "Objects for the hub" : "Application " + plan.key + (plan.removal ? " leaves" : ""));
       for (const sync::Step& step : plan.steps) {
-        if (step.is_change()) add(step);
+        if (is_listed(step)) add(step);
       }
     }
     text += '\n';
@@ -152,7 +156,6 @@ Value step_to_value(const sync::Step& step) {
 }  // namespace
 
 void Totals::count(const sync::Step& step) {
-  if (!step.is_change()) return;
   ++(!step.hold.empty()              ? held
      : step.action == Action::Create ? creates
      : step.action == Action::Update ? updates
@@ -165,7 +168,9 @@ Totals Totals::of(const std::vector<sync::ClusterPlan>& plans) {
     if (std::ranges::any_of(cluster.applications, is_shown)) ++totals.clusters;
     for (const sync::ApplicationPlan& plan : cluster.applications) {
       if (!is_shown(plan)) continue;
-      for (const sync::Step& step : plan.steps) totals.count(step);
+      for (const sync::Step& step : plan.steps) {
+        if (is_listed(step)) totals.count(step);
+      }
     }
   }
   return totals;
@@ -195,7 +200,7 @@ Value plan_to_value(const std::vector<sync::ClusterPlan>& plans) {
     for (const sync::ApplicationPlan& plan : cluster.applications) {
       if (!is_shown(plan)) continue;
       for (const sync::Step& step : plan.steps) {
-        if (!step.is_change()) continue;
+        if (!is_listed(step)) continue;
         Value change = step_to_value(step);
         change.set("cluster", cluster.cluster);
         change.set("application", plan.key);

@@ -11,5 +11,6 @@ drover_library(hub
     placement_writer.cpp
     repository_poller.cpp
     set_writer.cpp
+    status_writer.cpp
     store.cpp
   USES drover_sync spdlog::spdlog)

@@ -66,7 +66,8 @@ ApplicationWorker::ApplicationWorker(const Services& services, const Value& appl
       key_(fleet::key_of(application)),
       uid_(uid_of(application)),
       failures_(1s, 3min),
-      outages_(1s, 30s) {
+      outages_(1s, 30s),
+      status_(services.store, services.status_turns, [this] { return stored(); }) {
   task_.emplace().spawn(run());
 }
 
@@ -139,14 +140,14 @@ net::Task<> ApplicationWorker::run() {
     try {
       co_await reconcile();
     } catch (const std::exception& error) {
-      if (!stored().is_null()) log_problem("Application {}: cannot write its status: {}", key_, error.what());
+      if (!stored().is_null()) log_problem("Application {}: cannot be updated on the hub: {}", key_, error.what());
       wake_at(net::now() + outages_.next());
     }
   }
 }
 
 net::Task<> ApplicationWorker::reconcile() {
-  const Value application = stored();
+  const Value application = status_.current();
   if (application.is_null()) co_return;
   StatusBuilder status(application, current_time());
   Edit edit(application);
@@ -170,8 +171,8 @@ net::Task<> ApplicationWorker::reconcile() {
     if (condition_of(application, condition["type"].text()) == condition) continue;
     log_problem("Application {}: {}", key_, condition["message"].text());
   }
-  edit.set("/status", application["status"], written);
-  co_await services_.store.edit(edit);
+  if (edit.empty()) co_return status_.post(written);
+  co_await status_.write_with(edit, written);
 }
 
 net::Task<> ApplicationWorker::render() {

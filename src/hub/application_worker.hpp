@@ -8,7 +8,7 @@
 #include "hub/application_status.hpp"
 #include "hub/cluster_pool.hpp"
 #include "hub/repository_poller.hpp"
-#include "hub/store.hpp"
+#include "hub/status_writer.hpp"
 #include "sync/planner.hpp"
 
 namespace drover::hub {
@@ -21,6 +21,7 @@ struct Services {
   std::shared_ptr<render::Renderer> renderer;
   /// Held while a change may yet bring new Applications, which could want what others are about to prune.
   net::Barrier& generating;
+  net::Semaphore& status_turns;
 };
 
 /// Keeps one Application's cluster as Git declares it, and its status true.
@@ -85,6 +86,7 @@ class ApplicationWorker {
   net::Instant last_heal_;
   int heals_in_a_row_ = 0;
 
+  StatusWriter status_;
   net::Signal wake_;
   std::optional<net::Scope> task_;
 };

@@ -46,7 +46,7 @@ class Controller {
         pool_(options.hub, [this](const ClusterLink& link, const std::string& key) { on_cluster_change(link, key); }),
         poller_({rendering_, &rendering_->repositories}, options.poll,
                 [this](const auto& changed) { on_commit(changed); }),
-        services_{store_, pool_, poller_, {rendering_, &rendering_->renderer}, generating_} {}
+        services_{store_, pool_, poller_, {rendering_, &rendering_->renderer}, generating_, status_turns_} {}
 
   net::Task<> run(kube::Discovery& discovery) {
     // Nothing is decided, and so nothing is deleted, before every input has loaded.
@@ -210,6 +210,8 @@ class Controller {
   Changes changes_{.clusters = true, .credentials = true};
   bool unsettled_ = true;
   net::Signal changed_;
+  /// Few enough that statuses cannot crowd out the writes that make Applications, or the hub's own watches.
+  net::Semaphore status_turns_{16};
   net::Barrier generating_;
   net::Barrier::Hold until_settled_ = generating_.hold();
 

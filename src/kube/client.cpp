@@ -161,9 +161,7 @@ net::Task<bool> Client::remove(std::string path, std::string uid, Value options)
 
 net::Task<std::string> Client::list(Resource resource, ListOptions options, std::function<void(Value)> visit) {
   const std::string url = fmt::format("{}&limit={}", list_url(resource, options), options.page_size);
-  const std::string accept = options.metadata_only
-                                 ? "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
-                                 : "application/json";
+  const std::string accept(options.metadata_only ? metadata_only : "application/json");
   const Value api_version = resource.api_version();
   for (std::string next;;) {
     Value page = co_await get(next.empty() ? url : url + "&continue=" + net::url_escape(next), accept);

@@ -45,6 +45,10 @@ enum class Patch : uint8_t { Merge, Json };
 /// The field manager under which drover applies what Git declares.
 constexpr std::string_view field_manager = "drover";
 
+/// The Accept header for a list of objects' metadata.
+constexpr std::string_view metadata_only =
+    "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
+
 /// One cluster's API. It has no rate cap: it follows the server's own Retry-After.
 class Client {
  public:

@@ -75,7 +75,11 @@ void Watch::handle(const Value& event) {
 }
 
 net::Task<> Watch::follow() {
-  const auto visit = [this](const Value& event) { handle(event); };
+  bool had_events = false;
+  const auto visit = [&](const Value& event) {
+    had_events = true;
+    handle(event);
+  };
   net::Backoff backoff(100ms, 15s);
   bool suspect = false;
   for (;;) {
@@ -100,7 +104,8 @@ net::Task<> Watch::follow() {
       // One broken watch does not show that the cluster is gone.
       if (std::exchange(suspect, true) || version_.empty()) set_failure(std::current_exception());
     }
-    if (net::now() - began > 30s) {
+    // A busy server drops watches that fall a little behind. Only those that gave nothing call for patience.
+    if ((std::exchange(had_events, false) && !suspect) || net::now() - began > 30s) {
       backoff.reset();
     } else {
       co_await net::pause(backoff.next());

@@ -1,5 +1,6 @@
 drover_library(sync
   SOURCES
+    absence.cpp
     applier.cpp
     claims.cpp
     cluster_facts.cpp

@@ -106,7 +106,19 @@ class Applier {
     co_return true;
   }
 
+  net::Task<> create_unless_present(const Step& step) {
+    try {
+      co_await session_.client.create(step.resource.path(step.id.ns), step.desired);
+      finish(step);
+    } catch (const kube::ApiError& error) {
+      if (!error.conflict()) throw Error(explain_refusal(error, step, session_.name()));
+    }
+  }
+
   net::Task<> write(const Step& step) {
+    if (step.only_if_absent) {
+      co_return co_await session_.shared_creates[step.id].run([&] { return create_unless_present(step); });
+    }
     kube::Resource resource = step.resource;
     if (is_terminating(step.live) && !co_await await_gone(step)) co_return;
     if (resource.plural.empty() && !co_await await_kind(resource)) co_return;
@@ -116,16 +128,13 @@ class Applier {
     const net::Instant deadline = net::now() + (may_be_early ? 10s : 0s);
     for (net::Backoff backoff(20ms, 500ms);; co_await net::pause(backoff.next())) {
       try {
-        const Value written =
-            co_await (step.only_if_absent ? session_.client.create(resource.path(step.id.ns), step.desired)
-                                          : session_.client.apply(resource.path_of(step.desired), step.desired));
+        const Value written = co_await session_.client.apply(resource.path_of(step.desired), step.desired);
         finish(step);
         if (!step.tracked) co_return;
         record_.objects[step.id] = {resource.version, {step.fingerprint.desired, owned_digest(written)}};
         if (resource.collectable) sightings_.spawn(session_.live.catch_up(resource, written));
         co_return;
       } catch (const kube::ApiError& error) {
-        if (step.only_if_absent && error.conflict()) co_return;
         const bool awaits_namespace = error.not_found() && session_.expected_namespaces.contains(step.id.ns);
         const bool awaits_schema = error.not_found() || (step.predicted.is_null() && error.code == 500);
         if ((awaits_schema && net::now() < deadline) || (awaits_namespace && net::now() < deadline + 10s)) continue;

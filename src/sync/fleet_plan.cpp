@@ -185,6 +185,13 @@ class FleetPlanner {
     }
     co_await planning.join();
     std::ranges::sort(visit.plan.applications, {}, &ApplicationPlan::key);
+    // Each application makes sure of its namespace, and only the first counts as changing anything.
+    std::set<ObjectId> made;
+    for (ApplicationPlan& plan : visit.plan.applications) {
+      for (Step& step : plan.steps) {
+        if (step.only_if_absent && !has_errors(plan.diagnostics)) step.repeated = !made.insert(step.id).second;
+      }
+    }
   }
 
   /// A controller stores the hub objects that this run only interprets. They are still wanted.

@@ -30,6 +30,7 @@ struct Step {
   int wave = 0;
   bool tracked = true;          ///< false for what belongs to no application, such as the namespace of CreateNamespace
   bool only_if_absent = false;  ///< it must not touch what somebody else has made meanwhile
+  bool repeated = false;        ///< another application of the plan has the same step
 
   Value desired;    ///< what is sent
   Value live;       ///< what is there, for a change

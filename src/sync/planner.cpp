@@ -73,7 +73,10 @@ class Comparer {
     // The object may change between reading it and the dry run, which would look like a difference.
     for (int tries = 0; tries < 3; ++tries) {
       step.desired = declared;
-      if (served) step.live = co_await session_.client.find(step.resource.path_of(declared));
+      const bool is_watched = session_.live.find(step.resource, step.id) != nullptr;
+      if (served)
+        step.live = co_await (is_watched ? session_.client.find(step.resource.path_of(declared))
+                                         : session_.absence.find(step.resource, step.id));
       if (!may_take(step)) co_return;
       if (step.live.is_null() || is_terminating(step.live)) {
         step.action = Action::Create;
@@ -166,7 +169,7 @@ net::Task<> add_missing_namespace(Session& session, std::string name, Applicatio
   const ObjectId id{kube::namespaces().type, "", name};
   const auto needs_it = [&](const Step& step) { return step.action == Action::Create && step.id.ns == name; };
   if (std::ranges::none_of(plan.steps, needs_it) || std::ranges::count(plan.steps, id, &Step::id) > 0) co_return;
-  if (!(co_await session.client.find(kube::namespaces().path("", name))).is_null()) co_return;
+  if (!(co_await session.absence.find(kube::namespaces(), id)).is_null()) co_return;
   plan.steps.push_back({
       .action = Action::Create,
       .id = id,

@@ -8,6 +8,7 @@
 #include "kube/client.hpp"
 #include "kube/discovery.hpp"
 #include "render/renderer.hpp"
+#include "sync/absence.hpp"
 #include "sync/claims.hpp"
 #include "sync/inventory.hpp"
 #include "sync/live_state.hpp"
@@ -24,7 +25,9 @@ struct Session {
   kube::Discovery discovery{client};
   Inventory inventory{client};
   LiveState live{client};
+  AbsenceCheck absence{client};
   Claims claims;
+  std::map<ObjectId, net::Batcher> shared_creates;
 
   /// Asked for at the first render that needs them, and again once they are old.
   render::Capabilities capabilities;

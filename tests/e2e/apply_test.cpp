@@ -103,6 +103,16 @@ TEST_F(Apply, SeesDriftInAFieldThatSomebodyChangedAndChangedBack) {
   EXPECT_TRUE(exits(plan(), 2));
 }
 
+TEST_F(Apply, TellsWhatExistsFromWhatIsNewAmongManyObjects) {
+  small.apply(fill(own_namespace()));
+  small.kubectl({"create", "-n", ns, "configmap", "map-7", "--from-literal=key=old"});
+  std::string maps;
+  for (int number = 0; number < 30; ++number) maps += config_map("map-" + std::to_string(number));
+  const size_t before = small.requests().size();
+  EXPECT_THAT(deliver({{"shop/all.yaml", maps}}).output, HasSubstr("29 to create, 1 to update"));
+  EXPECT_LT(small.requests().size() - before, 30 + 20);
+}
+
 TEST_F(Apply, AsksFirst) {
   commit({{"shop/a.yaml", config_map("a")}});
   declare({{"app.yaml", app("shop", "shop")}});

@@ -102,7 +102,7 @@ TEST_F(Workshop, ThroughServe) {
            application("rhte2023-application-04-cluster03").is_null();
   }));
   EXPECT_EQ(placement_of("04"), "1");
-  EXPECT_EQ(workload(medium, "03")["spec"]["replicas"], 3);
+  EXPECT_TRUE(eventually([&] { return workload(medium, "03")["spec"]["replicas"] == 3; }));
   EXPECT_TRUE(exits(drover({"plan", bootstrap(), sets(), "--repo", mapping, "--detailed-exitcode"}), 0));
 
   const auto own_set = [&](const std::string& number, const std::string& generator) {

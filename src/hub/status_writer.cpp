@@ -1,0 +1,58 @@
+#include "hub/status_writer.hpp"
+
+#include "hub/log.hpp"
+
+namespace drover::hub {
+
+using namespace std::chrono_literals;
+
+StatusWriter::StatusWriter(Store& store, net::Semaphore& turns, std::function<Value()> stored)
+    : store_(store), turns_(turns), stored_(std::move(stored)) {}
+
+Value StatusWriter::current() const {
+  Value object = stored_();
+  if (unsent_ && object.is_map()) object.set("status", *unsent_);
+  return object;
+}
+
+void StatusWriter::post(Value status) {
+  if (status == current()["status"]) return;
+  unsent_ = std::move(status);
+  if (!std::exchange(writing_, true)) task_.spawn(keep_writing());
+}
+
+net::Task<> StatusWriter::write_with(Edit edit, Value status) {
+  const net::Semaphore::Permit order = co_await in_order_.acquire();
+  co_await write(std::move(edit), std::move(status));
+  unsent_.reset();
+}
+
+net::Task<> StatusWriter::write(std::optional<Edit> edit, Value status) {
+  const Value object = stored_();
+  if (object.is_null()) co_return;
+  if (!edit) edit.emplace(object);
+  edit->set("/status", object["status"], status);
+  co_await store_.edit(*edit);
+}
+
+net::Task<> StatusWriter::keep_writing() {
+  for (net::Backoff failures(1s, 30s); unsent_;) {
+    try {
+      const net::Semaphore::Permit turn = co_await turns_.acquire();
+      const net::Semaphore::Permit order = co_await in_order_.acquire();
+      const std::optional<Value> status = unsent_;
+      if (status) co_await write(std::nullopt, *status);
+      if (unsent_ == status) unsent_.reset();
+      continue;
+    } catch (const std::exception& error) {
+      const auto* refusal = dynamic_cast<const kube::ApiError*>(&error);
+      if (refusal == nullptr || !refusal->not_found()) {
+        log_problem("cannot write the status of {}: {}", to_string(ObjectId::of(stored_())), error.what());
+      }
+    }
+    co_await net::pause(failures.next());
+  }
+  writing_ = false;
+}
+
+}  // namespace drover::hub
