@@ -59,11 +59,34 @@ struct Schema::Compiled {
 
 namespace {
 
+/// 4, 6, 7, 2019 or 2020.
+int draft_of(const Value& document) {
+  for (const int draft : {4, 6, 7}) {
+    if (contains(document["$schema"].text(), fmt::format("draft-0{}", draft))) return draft;
+  }
+  return contains(document["$schema"].text(), "2019-09") ? 2019 : 2020;
+}
+
+/// The first draft that has the keyword. Earlier ones ignore it.
+int first_draft(std::string_view keyword) {
+  constexpr std::pair<std::string_view, int> later[] = {{"const", 6},
+                                                        {"contains", 6},
+                                                        {"propertyNames", 6},
+                                                        {"if", 7},
+                                                        {"dependentRequired", 2019},
+                                                        {"dependentSchemas", 2019},
+                                                        {"minContains", 2019},
+                                                        {"maxContains", 2019},
+                                                        {"unevaluatedItems", 2019},
+                                                        {"unevaluatedProperties", 2019},
+                                                        {"prefixItems", 2020}};
+  const auto* found = std::ranges::find(later, keyword, [](const auto& row) { return row.first; });
+  return found == std::end(later) ? 4 : found->second;
+}
+
 class Compiler {
  public:
-  explicit Compiler(Schema::Compiled& compiled) : nodes_(compiled.nodes) {
-    const std::string_view draft = compiled.document["$schema"].text();
-    is_old_ = contains(draft, "draft-0");
+  explicit Compiler(Schema::Compiled& compiled) : nodes_(compiled.nodes), draft_(draft_of(compiled.document)) {
     index(compiled.document, compiled.document);
     node_for(compiled.document);
     // A list, not recursion, since a chain of references may be as long as the file.
@@ -131,11 +154,14 @@ class Compiler {
     if (!schema.is_bool() && !schema.is_map())
       throw Error({}, "a schema must be a map, not {}", describe(schema.kind()));
     follow_references(schema, node);
-    if (is_old_ && schema["$ref"].is_string()) return;
+    const bool is_old = draft_ <= 7;
+    if (is_old && schema["$ref"].is_string()) return;
+    const auto has = [&](std::string_view key) { return schema.contains(key) && first_draft(key) <= draft_; };
     for (const Entry& keyword : schema.entries()) {
-      if (ValueRule rule = value_rule(schema, keyword, is_old_)) node.rules.push_back(std::move(rule));
+      if (!has(keyword.key.text())) continue;
+      if (ValueRule rule = value_rule(schema, keyword, is_old)) node.rules.push_back(std::move(rule));
     }
-    const auto one = [&](std::string_view key) { return schema.contains(key) ? node_for(schema[key]) : nullptr; };
+    const auto one = [&](std::string_view key) { return has(key) ? node_for(schema[key]) : nullptr; };
     const auto each = [&](std::string_view key, Nodes& nodes) {
       for (const Value& item : schema[key].items()) nodes.push_back(node_for(item));
     };
@@ -152,6 +178,7 @@ class Compiler {
       node.patterns.emplace_back(pattern_matcher(key.text()), node_for(inner));
     }
     for (const std::string_view keyword : {"dependencies", "dependentRequired", "dependentSchemas"}) {
+      if (!has(keyword)) continue;
       for (const auto& [key, inner] : schema[keyword].entries()) {
         const Node* dependent = inner.is_list()
                                     ? &nodes_.emplace_back(Node{{value_rule({}, {"required", inner}, false)}})
@@ -163,18 +190,17 @@ class Compiler {
     node.names = one("propertyNames");
 
     const bool lists_items = schema["items"].is_list();
-    if (lists_items || !is_old_) each(lists_items ? "items" : "prefixItems", node.first_items);
+    if (lists_items || has("prefixItems")) each(lists_items ? "items" : "prefixItems", node.first_items);
     node.other_items = one(lists_items ? "additionalItems" : "items");
     node.contained = one("contains");
-    if (is_old_) return;
-    if (schema.contains("minContains")) node.least_contained = schema["minContains"].number();
-    if (schema.contains("maxContains")) node.most_contained = schema["maxContains"].number();
+    if (has("minContains")) node.least_contained = schema["minContains"].number();
+    if (has("maxContains")) node.most_contained = schema["maxContains"].number();
     node.unevaluated_properties = one("unevaluatedProperties");
     node.unevaluated_items = one("unevaluatedItems");
   }
 
   std::deque<Node>& nodes_;
-  bool is_old_ = false;  ///< draft 7 or earlier
+  int draft_;
   std::map<std::string, const Value*, std::less<>> named_;
   std::unordered_map<const Value*, const Value*> resources_;
   std::unordered_map<const Value*, Node*> known_;

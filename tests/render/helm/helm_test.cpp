@@ -208,6 +208,11 @@ TEST(Helm, ChecksTheSchemaAsHelmDoes) {
        R"({"a": 1})", R"({"b": 1})"},
       {"", R"({"dependentRequired": {"a": ["b"]}, "propertyNames": {"format": "ipv4"}})", R"({"b": 1})", R"({"a": 1})"},
       {old, R"({"anyOf": [{"format": "ipv4"}, {"format": "email"}]})", R"("a@b.c")", R"("1.2.3")"},
+      {old, R"({"dependentRequired": {"a": ["b"]}, "type": "object"})", R"({"a": 1})", "1"},
+      {R"("$schema": "http://json-schema.org/draft-04/schema#", )",
+       R"({"const": 1, "if": {}, "then": {"maximum": 0}, "type": "integer"})", "2", "true"},
+      {R"("$schema": "https://json-schema.org/draft/2019-09/schema", )", R"({"prefixItems": [false], "maxItems": 1})",
+       "[1]", "[1, 2]"},
       {old, R"({"$ref": "#/$defs/a%20b", "maxLength": 0})", R"("a")", "1"},
   };
   for (const auto& [draft, schema, good, bad] : cases) {
