@@ -18,5 +18,7 @@ target_link_libraries(drover PRIVATE $<$<NOT:$<BOOL:${DROVER_SANITIZE}>>:mimallo
 set_target_properties(drover PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_link_options(drover PRIVATE LINKER:--as-needed)
 string(REGEX MATCH "^[0-9]+\\.[0-9]+" git2_abi ${git2_VERSION})
+# Its functions have other types than their callers declare, on purpose.
 set_source_files_properties(deferred_libraries.cpp PROPERTIES
+  COMPILE_OPTIONS $<$<BOOL:${DROVER_SANITIZE}>:-fno-sanitize=function>
   COMPILE_DEFINITIONS "CURL_LIBRARY=\"libcurl.so.4\";GIT2_LIBRARY=\"libgit2.so.${git2_abi}\"")

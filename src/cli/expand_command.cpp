@@ -22,7 +22,7 @@ void write_applications(const fleet::Expansion& expansion, const CommonOptions& 
     if (!one.target || !one.rendered.value || !wanted(one.target->cluster)) continue;
     const std::filesystem::path folder = out / file_name(one.target->cluster.id());
     std::string name = file_name(name_of(one.object));
-    if (!written.insert(folder / name).second) name = file_name(namespace_of(one.object)) + "_" + name;
+    if (!written.insert(folder / name).second) name.insert(0, file_name(namespace_of(one.object)) + "_");
     write_file(folder / (name + ".yaml"), to_yaml_stream(one.rendered.value->objects));
   }
 }
