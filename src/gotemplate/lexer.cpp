@@ -41,8 +41,14 @@ Site Lexer::site(std::string_view piece) {
   if (source_ == nullptr) return {written_at_, line};
   constexpr size_t widest = 4096;
   const auto starts_character = [](char c) { return (c & 0xC0) != 0x80; };
-  const size_t column = std::ranges::count_if(line.substr(0, std::min(offset - line_start_, widest)), starts_character);
-  return {source_->position(line_number_, column + 1), line};
+  const size_t end = std::min(offset, line_start_ + widest);
+  if (counted_to_ <= line_start_ || counted_to_ > end) {
+    counted_to_ = line_start_;
+    characters_ = 0;
+  }
+  characters_ += std::ranges::count_if(text_.substr(counted_to_, end - counted_to_), starts_character);
+  counted_to_ = end;
+  return {source_->position(line_number_, characters_ + 1), line};
 }
 
 void Lexer::fail(std::string_view piece, const std::string& message) {

@@ -61,6 +61,9 @@ class Lexer {
   size_t line_number_ = 1;
   size_t line_start_ = 0;
   size_t line_end_;
+  // How far it has counted that line's characters, and how many there were.
+  size_t counted_to_ = 0;
+  size_t characters_ = 0;
 };
 
 }  // namespace drover::gotemplate
