@@ -15,8 +15,8 @@ namespace {
 class CommandLine {
  public:
   CommandLine() {
-    program_.set_version_flag("--version", "drover " DROVER_VERSION);
-    program_.require_subcommand(1);
+    program_.add_flag("--version", version_, "Print drover's version");
+    program_.require_subcommand(0, 1);
     program_.fallthrough();
     add_common_flags();
     add_offline_commands();
@@ -26,16 +26,15 @@ class CommandLine {
   }
 
   int run(int argc, char** argv) {
-    if (argc == 1) {
-      print(program_.help());
-      return 0;
-    }
     try {
       program_.parse(argc, argv);
     } catch (const CLI::ParseError& error) {
       return program_.exit(error) == 0 ? 0 : 1;
     }
-    return chosen_();
+    if (chosen_ && version_) throw Error({}, "--version prints drover's version, and goes with no command");
+    if (chosen_) return chosen_();
+    print(version_ ? "drover " DROVER_VERSION "\n" : program_.help());
+    return 0;
   }
 
  private:
@@ -102,7 +101,8 @@ class CommandLine {
   void add_rendering_flags(CLI::App& command) {
     render::PathOptions& options = common_.rendering;
     render::ChartFlags& chart = options.chart;
-    command.add_option("--release", chart.release, "A chart's release name [release-name]")->type_name("NAME");
+    command.add_option("--release,--name-template", chart.release, "A chart's release name [release-name]")
+        ->type_name("NAME");
     command.add_option("-n,--namespace", chart.ns, "Its namespace [default]")->type_name("NAME");
     add_repeated(command, "-f,--values", chart.value_files, "FILE", "Values from a file or URL; repeatable")
         ->delimiter(',');
@@ -130,7 +130,7 @@ class CommandLine {
   void add_offline_commands() {
     CLI::App& render = add_command(program_, "render", "Print the objects of a file, folder, kustomization or chart",
                                    [this] { return render_command(common_); });
-    render.add_option("PATH", common_.paths)->required()->expected(1);
+    render.add_option("PATH", common_.paths, "One file or folder")->required();
     add_recursion(render);
     add_rendering_flags(render);
 
@@ -162,8 +162,8 @@ class CommandLine {
     add_tool_flags(serve);
 
     add_command(program_, "approve", "Release a change that the controller holds",
-                [this] { return approve_command(common_, name_); })
-        .add_option("NAME", name_, "An Application or ApplicationSet")
+                [this] { return approve_command(common_, names_); })
+        .add_option("NAME", names_, "Applications or ApplicationSets")
         ->required();
   }
 
@@ -194,8 +194,9 @@ class CommandLine {
   CommonOptions common_;
   PlanFlags plan_;
   SandboxFlags sandbox_;
+  bool version_ = false;
   std::string out_;
-  std::string name_;
+  std::vector<std::string> names_;
   Duration poll_ = std::chrono::seconds(30);
 };
 

@@ -42,7 +42,7 @@ int plan_command(const CommonOptions& common, const PlanFlags& flags);
 int apply_command(const CommonOptions& common, const PlanFlags& flags);
 
 int serve_command(const CommonOptions& common, Duration poll);
-int approve_command(const CommonOptions& common, const std::string& name);
+int approve_command(const CommonOptions& common, const std::vector<std::string>& names);
 
 struct SandboxFlags {
   std::string folder;

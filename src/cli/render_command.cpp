@@ -5,6 +5,7 @@
 namespace drover::cli {
 
 int render_command(const CommonOptions& common) {
+  if (common.paths.size() != 1) throw Error({}, "render takes one PATH. A chart's release name goes in --release");
   source::Repositories repositories(repository_options(common, true));
   render::PathOptions options = common.rendering;
   options.repositories = &repositories;

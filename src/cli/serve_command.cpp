@@ -26,10 +26,17 @@ int serve_command(const CommonOptions& common, Duration poll) {
   return 0;
 }
 
-int approve_command(const CommonOptions& common, const std::string& name) {
+int approve_command(const CommonOptions& common, const std::vector<std::string>& names) {
   kube::Client hub(hub_connection(common));
-  print(fmt::format("Released: {}\n", printable(net::run(hub::approve(hub, common.hub_namespace, name)))));
-  return 0;
+  Diagnostics problems;
+  for (const std::string& name : names) {
+    const auto released =
+        attempt({}, [&](Diagnostics&) { return net::run(hub::approve(hub, common.hub_namespace, name)); });
+    if (released.value) print(printable(fmt::format("Released for {}: {}", name, *released.value)) + "\n");
+    append(problems, released.diagnostics);
+  }
+  report(problems);
+  return problems.empty() ? 0 : 1;
 }
 
 }  // namespace drover::cli

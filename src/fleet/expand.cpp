@@ -204,6 +204,25 @@ class Expander {
     return broods;
   }
 
+  /// Clusters that a run reaches without having been told what they are like. Not choosing one is then no decision.
+  struct Unseen {
+    std::set<std::string> by_anything;
+    std::set<std::string> by_placements;
+  };
+
+  Unseen unseen_clusters(const Expansion& expansion) const {
+    Unseen unseen;
+    for (const ExpandedApplication& one : expansion.applications) {
+      if (!one.target || one.target->cluster.is_declared() || one.target->cluster.is_hub) continue;
+      unseen.by_anything.insert(one.target->cluster.name);
+    }
+    for (const Cluster& cluster : clusters_.all()) unseen.by_placements.emplace(cluster.id());
+    for (const Cluster& cluster : clusters_.all()) {
+      if (cluster.managed_cluster.is_map()) unseen.by_placements.erase(std::string(cluster.id()));
+    }
+    return unseen;
+  }
+
   Expansion give_up() {
     clashes_.push_back({.message = fmt::format("the Applications do not settle within {} rounds and {} Applications",
                                                max_rounds, max_applications)});
@@ -243,7 +262,10 @@ class Expander {
       // What it failed to yield may have been a cluster or a binding. A set's own Applications seldom yield those.
       if (!known && !std::ranges::any_of(application.lineage, is_set)) inputs_complete = false;
     }
+    const Unseen unseen = unseen_clusters(expansion);
     for (SettledSet& set : settled_.sets) {
+      if (set.reads_clusters) set.kept_clusters.insert(unseen.by_anything.begin(), unseen.by_anything.end());
+      if (set.reads_decisions) set.kept_clusters.insert(unseen.by_placements.begin(), unseen.by_placements.end());
       const std::string name = owner_name(set.set);
       const bool known = set.applications.value && is_complete(name) && (inputs_complete || !set.reads_clusters);
       expansion.owners[name] = {family_.members().at(name).lineage, known, std::move(set.kept_clusters), set.policy};

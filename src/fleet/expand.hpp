@@ -41,8 +41,9 @@ struct Owner {
   Lineage lineage;
   /// Whether all that it yields directly is listed. Otherwise nothing below it may be pruned.
   bool known = false;
-  std::set<std::string> kept_clusters;  ///< by Cluster::id: what it had there stays, because of an outage
-  SetPolicy policy;                     ///< the default for an Application
+  std::set<std::string>
+      kept_clusters;  ///< by Cluster::id: what it had there stays, as the cluster is down or undeclared
+  SetPolicy policy;   ///< the default for an Application
 };
 
 struct Expansion {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/text.hpp"
 #include "fleet/expand.hpp"
 #include "hub/approval.hpp"
 #include "hub/lineage.hpp"
@@ -41,9 +40,22 @@ bool review_holds(sync::ApplicationPlan& plan, const Value& application, StatusB
         fmt::format("{}{} {} is held: {}", reasons.empty() ? "" : "; ",
                     step.action == sync::Action::Delete ? "deleting" : "taking over", to_string(step.id), step.hold);
   }
+  if (plan.removal) reasons.insert(0, "the Application is being deleted, and ");
   if (count > most_named) reasons += fmt::format("; and {} more", count - most_named);
   if (count > 0) status.add_condition(held_condition, hold_message(application, reasons, token));
   return count > 0;
+}
+
+void log_changes(const sync::ApplicationPlan& plan, const sync::Applied& applied, const ClusterLink& link) {
+  for (size_t index = 0; index < plan.steps.size(); ++index) {
+    const sync::Step& step = plan.steps[index];
+    if (!applied.carried_out[index]) continue;
+    const std::string_view verb = step.drift                            ? "healed"
+                                  : step.action == sync::Action::Create ? "created"
+                                  : step.action == sync::Action::Update ? "updated"
+                                                                        : "deleted";
+    log_event("Application {}: {} {} on {}", plan.key, verb, to_string(step.id), link.name());
+  }
 }
 
 /// A requested sync is always of the whole application, at its target revision.
@@ -188,6 +200,7 @@ net::Task<> ApplicationWorker::render() {
     return link.lock();
   });
 
+  co_await refresh_stale(repositories);
   Outcome<render::Rendered> rendered;
   {
     RepositoryPoller::Repository::Turn turn;
@@ -328,9 +341,7 @@ net::Task<> ApplicationWorker::carry_out(ClusterLink& link, const sync::Delivery
         {{"initiatedBy", Value::map({{"automated", true}})}, {"sync", Value::map({{"prune", settings.prune}})}});
     status.set_operation(requested.is_map() ? requested : automatic, delivery.rendered, plan, applied);
   }
-  if (const auto count = std::ranges::count(applied.carried_out, true); count > 0) {
-    log_event("Application {}: changed {} on {}", key_, count_of(count, "object"), link.name());
-  }
+  log_changes(plan, applied, link);
   if (applied.state == State::Waiting) {
     wake_at(net::now() + look_again_after);
     co_return;
@@ -374,6 +385,7 @@ net::Task<> ApplicationWorker::finalize(const Value& application, StatusBuilder&
     sync::ApplicationPlan& plan = *planned;
     const bool held = review_holds(plan, application, status);
     const sync::Applied applied = co_await apply(*link, plan, {});
+    log_changes(plan, applied, *link);
     if (applied.state == State::Failed) throw Error({}, "{}", describe_errors(applied.diagnostics));
     status.set_compared({}, plan, &applied, link->live);
     if (held || applied.state == State::Waiting) co_return wake_at(net::now() + look_again_after);

@@ -19,6 +19,7 @@ bool is_approved(const Value& object, std::string_view token) {
 }
 
 net::Task<std::string> approve(kube::Client& hub, std::string hub_namespace, std::string name) {
+  if (name.starts_with(hub_namespace + "/")) name.erase(0, hub_namespace.size() + 1);
   kube::Discovery discovery(hub);
   bool exists = false;
   for (const fleet::HubKind kind : {fleet::HubKind::ApplicationSet, fleet::HubKind::Application}) {
@@ -36,7 +37,7 @@ net::Task<std::string> approve(kube::Client& hub, std::string hub_namespace, std
     co_await hub.patch(path, kube::Patch::Merge, patch);
     co_return std::string(message.substr(0, message.rfind(advice)));
   }
-  if (exists) throw Error({}, "{} is holding nothing", name);
+  if (exists) throw Error({}, "{} itself is holding nothing. Each Application has its own holds", name);
   throw Error({}, "the namespace {} has no Application or ApplicationSet {}", hub_namespace, name);
 }
 

@@ -195,6 +195,7 @@ class Controller {
       for (const std::string& url : set.repositories) read.push_back(poller_.follow(url));
     }
     generator_repositories_ = std::move(read);
+    if (co_await refresh_stale(generator_repositories_)) co_return net::now();
 
     net::Scope writes;
     writes.spawn(write_placements(store_, settled.placements));

@@ -20,8 +20,9 @@ std::string host_of(std::string_view url) {
 
 }  // namespace
 
-RepositoryPoller::Repository::Repository(RepositoryPoller& poller, std::string url, net::Semaphore& host)
-    : poller_(poller), url_(std::move(url)), host_(host), turns_(turns_per_repository()) {
+RepositoryPoller::Repository::Repository(RepositoryPoller& poller, std::string url, net::Semaphore& host,
+                                         bool was_dropped)
+    : poller_(poller), url_(std::move(url)), host_(host), turns_(turns_per_repository()), was_dropped_(was_dropped) {
   polling_.spawn(poll());
 }
 
@@ -55,12 +56,19 @@ net::Task<> RepositoryPoller::Repository::poll() {
 
 std::shared_ptr<RepositoryPoller::Repository> RepositoryPoller::follow(const std::string& url) {
   const std::string name = source::normalize_url(url);
+  const bool is_known = followed_.contains(name);
   std::shared_ptr<Repository> repository = followed_[name].lock();
   if (!repository) {
     net::Semaphore& host = hosts_.try_emplace(host_of(name), turns_per_repository() * 2 + 2).first->second;
-    followed_[name] = repository = std::make_shared<Repository>(*this, url, host);
+    followed_[name] = repository = std::make_shared<Repository>(*this, url, host, is_known);
   }
   return repository;
+}
+
+net::Task<bool> refresh_stale(Followed repositories) {
+  std::erase_if(repositories, [](const auto& repository) { return !repository->is_stale(); });
+  co_await net::for_each(repositories, [](const auto& repository) { return repository->refresh(); });
+  co_return !repositories.empty();
 }
 
 }  // namespace drover::hub

@@ -16,10 +16,13 @@ class RepositoryPoller {
   /// Polled for as long as somebody holds it.
   class Repository {
    public:
-    Repository(RepositoryPoller& poller, std::string url, net::Semaphore& host);
+    Repository(RepositoryPoller& poller, std::string url, net::Semaphore& host, bool was_dropped);
 
     /// Asks now, and ends after the listener has been told of any change.
     net::Task<> refresh();
+
+    /// True until the first refresh, if it was followed before: what is remembered from then would roll commits back.
+    bool is_stale() const { return was_dropped_ && finished_ == 0; }
 
     /// A turn at the thread pool, of which a repository or host that hangs must not take all.
     struct Turn {
@@ -35,6 +38,7 @@ class RepositoryPoller {
     std::string url_;
     net::Semaphore& host_;
     net::Semaphore turns_;
+    bool was_dropped_;
     // Only `poll` asks, since a caller that was cancelled would take the news of a commit with it.
     size_t wanted_ = 0;
     size_t started_ = 0;
@@ -58,5 +62,8 @@ class RepositoryPoller {
 };
 
 using Followed = std::vector<std::shared_ptr<RepositoryPoller::Repository>>;
+
+/// Refreshes those that are stale. False if none was.
+net::Task<bool> refresh_stale(Followed repositories);
 
 }  // namespace drover::hub

@@ -53,6 +53,7 @@ struct SetWriter::Work {
   std::vector<Value> obsolete;
   Diagnostics problems;
   std::string hold;
+  std::string leaving;  ///< an Application that is wanted, and must first finish being deleted
 
   const Value& set() const { return settled->set; }
 };
@@ -109,6 +110,7 @@ net::Task<> SetWriter::write_application(Work& work, Value generated, const std:
     log_event("ApplicationSet {} created Application {}", fleet::key_of(work.set()), name_of(generated));
   } else {
     const Value stored = *found;
+    if (is_terminating(stored)) work.leaving = name_of(stored);
     if (is_terminating(stored) || !work.settled->policy.may_update) co_return;
     const auto owner = all.find(controller_of(stored, "ApplicationSet")["uid"].string());
     if (owner != all.end() && !owner->second.settled->applications.value) {
@@ -184,14 +186,19 @@ net::Task<> SetWriter::report(const Work& work) {
   const std::string errors = describe_errors(work.problems);
   const bool failed = !errors.empty();
   const bool generated = work.settled->applications.value.has_value();
-  const std::string summary = failed ? errors : work.hold.empty() ? "its Applications are as generated" : work.hold;
+  const std::string summary =
+      failed                 ? errors
+      : !work.hold.empty()   ? work.hold
+      : work.leaving.empty() ? "its Applications are as generated"
+                             : fmt::format("Application {} is made again once its deletion has finished", work.leaving);
   const std::string_view reason = !generated ? "ApplicationGenerationFromParamsError"
                                   : failed   ? "UpdateApplicationError"
                                              : "ApplicationSetUpToDate";
   add("ErrorOccurred", failed, reason, failed ? errors : "none");
   add("ParametersGenerated", generated, generated ? "ParametersGenerated" : reason,
       generated ? "every generator answered" : errors);
-  add("ResourcesUpToDate", !failed && work.hold.empty(), work.hold.empty() ? reason : "Held", summary);
+  add("ResourcesUpToDate", !failed && work.hold.empty() && work.leaving.empty(), work.hold.empty() ? reason : "Held",
+      summary);
   if (!work.hold.empty()) add(held_condition, true, "Held", work.hold);
 
   Edit edit(*stored);

@@ -19,15 +19,8 @@ std::string message_of(int code, const Value& status) {
   return status["message"].is_string() ? status["message"].string() : fmt::format("the server answered HTTP {}", code);
 }
 
-/// A few paths, such as /readyz, answer in plain text.
-Value decode(const net::Response& response) {
-  const auto type = response.headers.find("content-type");
-  const bool json = type != response.headers.end() && type->second.starts_with("application/json");
-  return json && !response.body.empty() ? parse_json(response.body) : Value(response.body);
-}
-
-/// Proxies and load balancers answer in other forms than a Status.
-Value status_in(const net::Response& response) {
+/// Null for what is not JSON, as proxies and load balancers send.
+Value json_in(const net::Response& response) {
   return attempt({}, [&](Diagnostics&) { return parse_json(response.body); }).value.value_or(Value());
 }
 
@@ -96,13 +89,18 @@ net::Task<Value> Client::call(net::Request request) {
         throw Unreachable(fmt::format("cluster {} broke off a watch: {}", connection_.name, error.what()));
       throw unreachable(error.what());
     }
-    if (response.ok()) co_return decode(response);
+    if (response.ok()) {
+      Value answer = json_in(response);
+      // A login page or a cut-off answer must not pass for an empty list.
+      if (answer.is_map() || streams || response.body == "ok") co_return answer;
+      throw unreachable("its answer is not that of a Kubernetes API server");
+    }
     if (response.status == 401) {
       if (tries == 1 && authenticator_.reject(credentials)) continue;
       throw unreachable("it does not accept the credentials");
     }
     const std::optional<Duration> delay = retry_after(response);
-    if (!delay || tries == most_tries) throw ApiError(response.status, status_in(response));
+    if (!delay || tries == most_tries) throw ApiError(response.status, json_in(response));
     co_await net::pause(*delay);
   }
 }

@@ -80,7 +80,7 @@ net::Task<> Watch::follow() {
     had_events = true;
     handle(event);
   };
-  net::Backoff backoff(100ms, 15s);
+  net::Backoff backoff(100ms, 5s);
   bool suspect = false;
   for (;;) {
     const net::Instant began = net::now();
@@ -100,6 +100,7 @@ net::Task<> Watch::follow() {
       suspect = true;
       if (cannot_resume(error) || error.not_found()) version_.clear();
       if (!cannot_resume(error)) set_failure(std::current_exception());
+      if (cannot_resume(error) && failure_) backoff.reset();  // the server is back
     } catch (const std::exception&) {
       // One broken watch does not show that the cluster is gone.
       if (std::exchange(suspect, true) || version_.empty()) set_failure(std::current_exception());

@@ -15,6 +15,8 @@ namespace {
 
 template <class T, auto release>
 using Owned = std::unique_ptr<T, decltype([](T* pointer) { release(pointer); })>;
+constexpr size_t buffer_size = size_t{64} << 10;
+
 using StringList = Owned<curl_slist, curl_slist_free_all>;
 
 void append(StringList& list, const std::string& text) {
@@ -24,8 +26,8 @@ void append(StringList& list, const std::string& text) {
 /// One request on its way.
 class Transfer {
  public:
-  Transfer(CURLM* pool, const Transport& transport, const Request& request)
-      : pool_(pool), max_bytes_(request.max_response_bytes) {
+  Transfer(CURLM* pool, Callback on_activity, const Transport& transport, const Request& request)
+      : pool_(pool), on_activity_(std::move(on_activity)), max_bytes_(request.max_response_bytes) {
     describe(request);
     secure(transport, request.url);
     set(CURLOPT_HTTPHEADER, headers_.get());
@@ -35,6 +37,7 @@ class Transfer {
     set(CURLOPT_WRITEFUNCTION, &receive_body);
     set(CURLOPT_HEADERDATA, this);
     set(CURLOPT_HEADERFUNCTION, &receive_header);
+    set(CURLOPT_BUFFERSIZE, static_cast<long>(buffer_size));
     set(CURLOPT_NOSIGNAL, 1L);
     set(CURLOPT_PIPEWAIT, 1L);
     set(CURLOPT_CONNECTTIMEOUT, 10L);
@@ -46,7 +49,10 @@ class Transfer {
   }
   Transfer(const Transfer&) = delete;
   Transfer& operator=(const Transfer&) = delete;
-  ~Transfer() { curl_multi_remove_handle(pool_, handle_.get()); }
+  ~Transfer() {
+    curl_multi_remove_handle(pool_, handle_.get());
+    on_activity_();
+  }
 
   void finish(CURLcode code) {
     result = code;
@@ -56,7 +62,8 @@ class Transfer {
   NetworkError failure() const {
     if (result == CURLE_WRITE_ERROR) return {fmt::format("the response is larger than {} bytes", max_bytes_), false};
     const bool cut_off = result == CURLE_SEND_ERROR || result == CURLE_RECV_ERROR || result == CURLE_GOT_NOTHING ||
-                         result == CURLE_HTTP2 || result == CURLE_HTTP2_STREAM || result == CURLE_PARTIAL_FILE;
+                         result == CURLE_HTTP2 || result == CURLE_HTTP2_STREAM || result == CURLE_PARTIAL_FILE ||
+                         (result == CURLE_OPERATION_TIMEDOUT && response.status != 0);
     return {error_[0] != '\0' ? error_.data() : curl_easy_strerror(*result), cut_off};
   }
 
@@ -137,6 +144,7 @@ class Transfer {
   }
 
   static size_t receive_header(char* bytes, size_t, size_t size, Transfer* transfer) {
+    transfer->on_activity_();
     const std::string_view line(bytes, size);
     if (line.starts_with("HTTP/")) {
       long status = 0;
@@ -152,10 +160,12 @@ class Transfer {
     if (transfer->response.body.size() + size > transfer->max_bytes_) return CURL_WRITEFUNC_ERROR;
     transfer->response.body.append(bytes, size);
     transfer->progress.notify();
+    transfer->on_activity_();
     return size;
   }
 
   CURLM* pool_;
+  Callback on_activity_;
   size_t max_bytes_;
   StringList headers_;
   StringList route_;
@@ -178,6 +188,19 @@ class HttpClient::Pool {
   }
 
   CURLM* get() const { return handle_.get(); }
+
+  /// libcurl 7.88 can leave HTTP/2 frames in its own buffer, with no socket event or timer to wake their streams.
+  /// So it is asked to read again after any activity, until that brings none.
+  void read_again_soon() {
+    if (second_look_) return;
+    second_look_ = after(Duration::zero(), [this] {
+      second_look_.reset();
+      std::vector<curl_socket_t> open;
+      open.reserve(sockets_.size());
+      for (const auto& [socket, watch] : sockets_) open.push_back(socket);
+      for (const curl_socket_t socket : open) proceed(socket, CURL_CSELECT_IN);
+    });
+  }
 
  private:
   static int watch_socket(CURL*, curl_socket_t socket, int wanted, Pool* pool, void*) {
@@ -207,6 +230,7 @@ class HttpClient::Pool {
 
   std::unordered_map<curl_socket_t, Subscription> sockets_;
   Subscription timer_;
+  Subscription second_look_;
   Owned<CURLM, curl_multi_cleanup> handle_;  // last, since closing it still calls back
 };
 
@@ -220,9 +244,20 @@ void HttpClient::set_client_certificate(std::string certificate, std::string key
 }
 
 Task<Response> HttpClient::send(Request request) {
-  Transfer transfer(pool_->get(), transport_, request);
+  Transfer transfer(pool_->get(), [this] { pool_->read_again_soon(); }, transport_, request);
+  Scope nudges;
+  Backoff patience(Duration(100), std::chrono::seconds(10));
   while (!transfer.result) {
-    co_await transfer.progress.wait();
+    // libcurl 7.88 overlooks the end of an HTTP/2 stream whose last frame overflowed its buffer, until more bytes
+    // arrive on the connection. A body that falls silent therefore gets a harmless request to bring some.
+    const size_t received = transfer.response.body.size();
+    const bool may_be_stuck = received >= buffer_size && !request.on_data;
+    co_await transfer.progress.wait(may_be_stuck ? std::optional(now() + patience.next()) : std::nullopt);
+    if (transfer.result || transfer.response.body.size() > received) {
+      patience.reset();
+    } else if (may_be_stuck) {
+      nudges.spawn(discard(send({.method = "OPTIONS", .url = request.url, .headers = request.headers})));
+    }
     if (request.on_data && transfer.response.ok()) request.on_data(std::exchange(transfer.response.body, {}));
   }
   // A server may hang up on a client that it has refused, and the refusal says more than the break does.

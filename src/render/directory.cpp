@@ -52,7 +52,10 @@ bool holds_manifests(const Source& file, const std::vector<Value>& documents) {
     const auto is_whole_object = [](const Value& item) {
       return std::ranges::all_of(object_keys, [&](std::string_view key) { return item.contains(key); });
     };
-    return document.contains("kind") || (document.contains("apiVersion") && document.contains("metadata")) ||
+    const bool lost_its_head =
+        document["metadata"].contains("name") && (document.contains("spec") || document.contains("data"));
+    return document.contains("kind") || lost_its_head ||
+           (document.contains("apiVersion") && document.contains("metadata")) ||
            std::ranges::any_of(document.items(), is_whole_object);
   };
   return std::ranges::any_of(documents, looks_like_object) ||

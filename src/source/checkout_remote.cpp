@@ -19,14 +19,18 @@ std::string host_and_path(std::string_view url) {
 class CheckoutRemote final : public Remote {
  public:
   CheckoutRemote(RemoteSetup setup, const fs::path& checkout)
-      : setup_(std::move(setup)), checkout_(checkout), files_(folder_remote(checkout)), remote_(git_remote(setup_)) {}
+      : setup_(std::move(setup)), checkout_(checkout), remote_(git_remote(setup_)) {}
 
   Resolved resolve(const Address& address) override {
     const Facts& facts = facts_.get([&] { return read_facts(); });
     if (facts.remote.empty()) return remote_->resolve(address);
     std::string_view branch = address.revision.empty() ? "HEAD" : std::string_view(address.revision);
     if (branch.starts_with("refs/heads/")) branch.remove_prefix(11);
-    if (facts.worked_on.contains(std::string(branch))) return files_->resolve(address);
+    if (facts.worked_on.contains(std::string(branch))) {
+      if (!facts.behind.empty()) throw Error({}, "{}", facts.behind);
+      if (!files_) files_ = folder_remote(checkout_, ignored_files());
+      return files_->resolve(address);
+    }
 
     const std::optional<std::string> pinned = find_pinned(address, facts);
     if (!pinned) return remote_->resolve(address);
@@ -37,7 +41,7 @@ class CheckoutRemote final : public Remote {
 
   void forget() override {
     facts_ = {};
-    files_->forget();
+    if (files_) files_->forget();
     remote_->forget();
   }
 
@@ -46,12 +50,26 @@ class CheckoutRemote final : public Remote {
     std::string remote;  ///< the name of the one with this URL, if any
     std::set<std::string> worked_on;
     std::set<std::string> published;
+    std::string behind;  ///< why the files would undo others' work, if they would
   };
 
   /// Empty if git has no answer.
   std::string git(std::vector<std::string> arguments) const {
     const Completed done = run_git(checkout_ / ".git", std::move(arguments));
     return done.status == 0 ? std::string(trim(done.output)) : "";
+  }
+
+  /// They will never be in the repository, and may well be private.
+  std::set<std::string> ignored_files() const {
+    const Completed done =
+        run_git(checkout_ / ".git", {"--work-tree=" + checkout_.string(), "-C", checkout_, "ls-files", "-z", "--others",
+                                     "--ignored", "--exclude-standard", "--directory"});
+    if (done.status != 0) throw Error({}, "cannot list the files that Git ignores: {}", trim(done.errors));
+    std::set<std::string> paths;
+    for (const std::string_view path : split(done.output, '\0')) {
+      if (!path.empty()) paths.emplace(trim(path, "/"));
+    }
+    return paths;
   }
 
   Facts read_facts() const {
@@ -84,6 +102,13 @@ class CheckoutRemote final : public Remote {
                                                                    : usual;
     facts.worked_on = {current, target};
     if (target == usual) facts.worked_on.insert("HEAD");
+    if (const std::string missing = git({"rev-list", "--count", "HEAD.." + prefix + target});
+        !missing.empty() && missing != "0") {
+      facts.behind = fmt::format(
+          "this checkout stands in for {}/{} and lacks {} of its commits: pull or rebase, or pass --repo URL=. to read "
+          "it as it is",
+          facts.remote, target, missing);
+    }
     return facts;
   }
 

@@ -12,7 +12,8 @@ namespace {
 /// A folder that remembers its answers, so that finding changes costs nothing for the files that nobody reads.
 class WatchedFolder final : public FileTree {
  public:
-  explicit WatchedFolder(const std::filesystem::path& root) : folder_(open_folder(root)) {
+  WatchedFolder(const std::filesystem::path& root, std::set<std::string> hidden)
+      : folder_(open_folder(root)), hidden_(std::move(hidden)) {
     for (const auto& [path, url] : submodules_of(*folder_)) {
       if (join_path("", path) == path) submodules_.insert(path);
     }
@@ -20,7 +21,7 @@ class WatchedFolder final : public FileTree {
 
   FileKind kind(const std::string& path) const override {
     require_checked_out(std::string(parent_path(path)));
-    return remember(&Observations::kinds, path, &FileTree::kind);
+    return hidden_.contains(path) ? FileKind::Missing : remember(&Observations::kinds, path, &FileTree::kind);
   }
   std::string content(const std::string& path) const override {
     const Digest promised = content_id(path);
@@ -35,7 +36,9 @@ class WatchedFolder final : public FileTree {
   }
   std::vector<FolderEntry> list(const std::string& path) const override {
     require_checked_out(path);
-    return remember(&Observations::listings, path, &FileTree::list);
+    std::vector<FolderEntry> entries = remember(&Observations::listings, path, &FileTree::list);
+    std::erase_if(entries, [&](const FolderEntry& entry) { return hidden_.contains(child_path(path, entry.name)); });
+    return entries;
   }
   std::string display_name(const std::string& path) const override { return folder_->display_name(path); }
 
@@ -65,6 +68,7 @@ class WatchedFolder final : public FileTree {
   }
 
   FileTreePtr folder_;
+  std::set<std::string> hidden_;
   std::set<std::string> submodules_;
   mutable Guarded<Observations> seen_;
   mutable std::atomic<bool> failed_ = false;
@@ -72,12 +76,13 @@ class WatchedFolder final : public FileTree {
 
 class FolderRemote final : public Remote {
  public:
-  explicit FolderRemote(std::filesystem::path root) : root_(std::move(root)) {}
+  FolderRemote(std::filesystem::path root, std::set<std::string> hidden)
+      : root_(std::move(root)), hidden_(std::move(hidden)) {}
 
   Resolved resolve(const Address& /*address*/) override {
     if (!std::filesystem::is_directory(root_)) throw Error({}, "the folder {} does not exist", root_.string());
     if (!files_) {
-      files_ = std::make_shared<WatchedFolder>(root_);
+      files_ = std::make_shared<WatchedFolder>(root_, hidden_);
       ++generation_;
     }
     return {"", std::to_string(generation_), [files = files_] { return files; }};
@@ -89,14 +94,15 @@ class FolderRemote final : public Remote {
 
  private:
   std::filesystem::path root_;
+  std::set<std::string> hidden_;
   std::shared_ptr<const WatchedFolder> files_;
   size_t generation_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Remote> folder_remote(const std::filesystem::path& folder) {
-  return std::make_unique<FolderRemote>(folder);
+std::unique_ptr<Remote> folder_remote(const std::filesystem::path& folder, std::set<std::string> hidden) {
+  return std::make_unique<FolderRemote>(folder, std::move(hidden));
 }
 
 }  // namespace drover::source

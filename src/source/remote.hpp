@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -43,7 +44,7 @@ std::unique_ptr<Remote> git_remote(RemoteSetup setup);
 /// Reads a Git repository of this machine where it lies, under the name `setup.url`.
 std::unique_ptr<Remote> local_git_remote(RemoteSetup setup, const std::filesystem::path& git_folder);
 /// Answers every revision with the files as they stand.
-std::unique_ptr<Remote> folder_remote(const std::filesystem::path& folder);
+std::unique_ptr<Remote> folder_remote(const std::filesystem::path& folder, std::set<std::string> hidden = {});
 /// As `git_remote`, but where the URL is a remote of the checkout, its files answer for the branch being worked on,
 /// and its history for the tags and commits that it has.
 std::unique_ptr<Remote> checkout_remote(RemoteSetup setup, const std::filesystem::path& checkout);

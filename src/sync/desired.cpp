@@ -29,7 +29,9 @@ bool is_skipped(const Value& object) {
     for (const std::string_view hook : hooks) {
       if (hook == "crd-install") return false;
       if (hook == "Skip" || hook.starts_with("test") || hook.ends_with("-rollback")) continue;
-      throw Error(annotations_of(object).position_of(annotation), "{} hooks are not supported", hook);
+      Diagnostic error = error_at(annotations_of(object).position_of(annotation), "{} hooks are not supported", hook);
+      error.hint = "switch this object off in the chart's values, or remove the annotation to apply it like any other";
+      throw Error(error);
     }
     if (!hooks.empty()) return true;
   }
@@ -94,8 +96,10 @@ Desired prepare(const Session& session, const Delivery& delivery, const Served& 
     desired.resource = session.expected_kinds.at(key);
   } else if (!has_sync_option(rendered, skip_missing_kind) &&
              !lists(application.object["spec"]["syncPolicy"]["syncOptions"], skip_missing_kind)) {
-    throw Error(rendered.position_of("kind"), "cluster {} does not serve {} in {}", session.name(), key.first.kind,
-                rendered["apiVersion"].text());
+    Diagnostic error = error_at(rendered.position_of("kind"), "cluster {} does not serve {} in {}", session.name(),
+                                key.first.kind, rendered["apiVersion"].text());
+    error.hint = "check the spelling of both, or install the kind's CRD there";
+    throw Error(error);
   }
 
   desired.object = normalize(rendered);

@@ -100,6 +100,14 @@ class FleetPlanner {
           warning_at({}, "cluster {} has no kubeconfig context, so nothing is removed from it", visit.plan.cluster));
       co_return;
     }
+    if (!sessions_.can_reach(visit.cluster)) {
+      const Delivery& first = visit.deliveries.front();
+      visit.plan.diagnostics.push_back(
+          error_at(first.target.application.object["spec"].position_of("destination"),
+                   "Application {} goes to cluster {}, and no kubeconfig context has that name or server", first.key(),
+                   visit.plan.cluster));
+      co_return;
+    }
     try {
       Session& session = *sessions_.open(visit.cluster);
       net::Scope reading;

@@ -13,7 +13,7 @@ std::string ApplicationPlan::hold_token() const {
   for (const Step& step : steps) {
     if (!step.hold.empty()) held.append(uid_of(step.live)).append(step.hold);
   }
-  return held.empty() ? "" : Digest::of(held).hex().substr(0, 12);
+  return held.empty() ? "" : Digest::of(held + (removal ? " for removal" : "")).hex().substr(0, 12);
 }
 
 void ApplicationPlan::approve() {

@@ -202,7 +202,7 @@ net::Task<ApplicationPlan> plan_delivery(Session& session, const Delivery& deliv
   co_await plan_pruning(session, plan, options.prune);
   for (Step& step : plan.steps) {
     if (renders_nothing && !application.allow_empty && step.action == Action::Delete && step.hold.empty()) {
-      step.hold = "the application renders nothing at all, and does not set allowEmpty";
+      step.hold = "the application renders nothing at all, as it would with a wrong path";
     }
   }
   co_return plan;

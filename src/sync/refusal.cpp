@@ -54,6 +54,9 @@ Diagnostic explain_refusal(const kube::ApiError& error, const Step& step, std::s
   if (reason.starts_with(schema_mismatch) && contains(reason, "): ")) reason.remove_prefix(reason.find("): ") + 3);
   Diagnostic diagnostic = error_at(position_of_field(step.desired, field_named_by(error)), "{} was refused: {}",
                                    to_string(step.id), redact_text(reason, step.desired));
+  if (error.not_found() && error.status["details"]["kind"] == "namespaces") {
+    diagnostic.message += ". Declare it, or set the sync option CreateNamespace=true";
+  }
   diagnostic.trace.push_back({.text = fmt::format("on cluster {}", cluster)});
   return diagnostic;
 }

@@ -288,10 +288,15 @@ TEST_F(Apply, BadInputNamesItsLineDeletesNothingAndStopsNobodyElse) {
   };
   const Case cases[] = {
       {good, {{"shop/b.yaml", "kind: ConfigMap\n  oops: 1\n"}}, "shop/b.yaml:2:7: error: invalid YAML"},
+      {good,
+       {{"shop/b.yaml", "metadata: {name: b}\ndata: {}\n"}},
+       "shop/b.yaml:1:1: error: this object has no apiVersion"},
       {app("shop", "nowhere"), {}, "app.yaml:6:"},
       {replace_all(good, "main", "no-such-branch"), {}, "app.yaml:6:"},
       {app("shop", "../outside"), {}, "leaves the repository"},
-      {app("shop", "shop", "atlantis"), {}, "atlantis"},
+      {app("shop", "shop", "atlantis"),
+       {},
+       "app.yaml:7:3: error: Application " + ns + "/shop goes to cluster atlantis"},
       {replace_all(good, "project:", "projekt:"), {}, "app.yaml:5:3: error"},
       {good,
        {{"shop/b.yaml", "{apiVersion: no.example.test/v1, kind: Thing, metadata: {name: b}}"}},
@@ -340,6 +345,15 @@ TEST_F(Apply, ASetWhoseInputsAreBrokenKeepsItsApplications) {
   declare({{"all.yaml", placed("all", "")}, {"set.yaml", "oops: [\n"}});
   EXPECT_TRUE(exits(drover({"apply", "all.yaml", "clusters.yaml", "set.yaml", "--yes"}), 1));
   for (Cluster* cluster : {&small, &medium, &large}) EXPECT_TRUE(cluster->has("ConfigMap", ns, "a"));
+}
+
+TEST_F(Apply, ForgettingTheClustersFileRemovesNothing) {
+  commit({{"all/a.yaml", config_map("a")}, {"labelled/l.yaml", config_map("l")}});
+  const std::string by_label =
+      "{clusters: {selector: {matchLabels: {cluster.open-cluster-management.io/clusterset: sandbox}}}}";
+  declare({{"all.yaml", placed("all", "") + app_set("labelled", by_label, "labelled")}});
+  ASSERT_TRUE(exits(deliver({{"shop/b.yaml", config_map("b")}}), 0));
+  EXPECT_TRUE(exits(drover({"plan", "all.yaml", "set.yaml", "app.yaml", "--detailed-exitcode"}), 0));
 }
 
 TEST_F(Apply, AnUnreachableClusterFailsAloneAndNeverLooksEmpty) {

@@ -15,6 +15,12 @@ namespace {
 namespace fs = std::filesystem;
 using testing::HasSubstr;
 
+net::Task<> add_page_size(kube::Client& client, int limit, size_t& total) {
+  const Value page =
+      co_await client.get("/apis/rbac.authorization.k8s.io/v1/clusterroles?limit=" + std::to_string(limit));
+  total += page["items"].size();
+}
+
 class Client : public FleetTest {
  protected:
   Client() {
@@ -128,6 +134,18 @@ TEST_F(Client, KeepsManyRequestsInFlightAndPagesThroughLists) {
   EXPECT_EQ(std::ranges::count_if(listed, [](const Value& one) { return name_of(one).starts_with("map-"); }), 300);
   EXPECT_EQ(kind_of(listed.back()), "ConfigMap");
   EXPECT_TRUE(eventually([&] { return small.requests().size() >= before + 5; }));
+}
+
+// Left to itself, libcurl 7.88 now and then fails to finish one of these.
+TEST_F(Client, LargeAnswersOnOneConnectionNeverStall) {
+  for (int round = 0; round < 400; ++round) {
+    kube::Client client(admin());
+    const std::vector<int> limits{17, 30 + round % 35, 64, 1 + round % 7};
+    size_t items = 0;
+    const auto count = [&](int limit) { return add_page_size(client, limit, items); };
+    net::run(net::for_each(limits, count));
+    ASSERT_EQ(items, std::accumulate(limits.begin(), limits.end(), 0));
+  }
 }
 
 TEST_F(Client, WaitsOutRetryAfter) {

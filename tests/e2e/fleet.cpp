@@ -1,5 +1,6 @@
 #include "e2e/fleet.hpp"
 
+#include <algorithm>
 #include <csignal>
 #include <iostream>
 
@@ -141,7 +142,8 @@ std::string FleetTest::controller_log() const {
 }
 
 void FleetTest::serve(const Arguments& more) {
-  Arguments arguments{"serve", "--poll", "200ms"};
+  Arguments arguments{"serve"};
+  if (std::ranges::count(more, "--poll") == 0) arguments.insert(arguments.end(), {"--poll", "200ms"});
   arguments.insert(arguments.end(), more.begin(), more.end());
   scratch_.write({{"controller.log", ""}});
   controller_.emplace(command(arguments), scratch_.path() / "controller.log");

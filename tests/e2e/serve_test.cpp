@@ -309,6 +309,21 @@ TEST_F(Serve, DeletingAnApplicationWithoutTheFinalizerLeavesItsObjects) {
   EXPECT_EQ(uid_of(small.get("ConfigMap", ns, "a")), uid_of(before));
 }
 
+TEST_F(Serve, ARepositoryThatComesBackIntoUseIsAskedAgain) {
+  stop_serving();
+  serve({"--poll", "1h"});
+  ASSERT_TRUE(deliver({{"shop/a.yaml", config_map("a")}}));
+  hub.kubectl({"delete", "-n", ns, "application", "shop"});
+  ASSERT_TRUE(deliver({{"shop/a.yaml", config_map("a", "two")}}));
+  EXPECT_EQ(application("shop")["status"]["history"].size(), 1);
+
+  commit({{"shop/a.yaml", config_map("a", "three")}});
+  hub.kubectl({"annotate", "-n", ns, "application", "shop", "argocd.argoproj.io/refresh=normal"});
+  EXPECT_TRUE(eventually([&] {
+    return value_of("a") == "three" && !annotations_of(application("shop")).contains("argocd.argoproj.io/refresh");
+  }));
+}
+
 TEST_F(Serve, GitDirectoriesComeAndGoAndAMassRemovalIsHeld) {
   Files added;
   Files removed;

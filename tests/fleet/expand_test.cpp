@@ -121,7 +121,7 @@ TEST(Expand, ReadsTheContextWithoutExpandingIt) {
 
   const Expansion expansion = expand_files({}, tills() + document(HubKind::ManagedCluster, "oslo"), context);
   EXPECT_THAT(tree_of(expansion), ElementsAre("tills>till-turin:1"));
-  EXPECT_THAT(expansion.owners.at("ApplicationSet/argocd/tills").kept_clusters, ElementsAre("oslo"));
+  EXPECT_THAT(expansion.owners.at("ApplicationSet/argocd/tills").kept_clusters, ElementsAre("in-cluster", "oslo"));
   EXPECT_THAT(names_of(expansion.hub_objects), ElementsAre("till-turin", "tills", "oslo"));
 }
 

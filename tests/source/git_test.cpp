@@ -293,6 +293,23 @@ TEST_F(Git, LetsACheckoutStandInForTheBranchBeingWorkedOn) {
   EXPECT_THAT(reads(), ElementsAre(HasSubstr("cannot fetch"), HasSubstr("cannot fetch"), "draft", "one", "one"));
 }
 
+TEST_F(Git, ACheckoutHidesIgnoredFilesAndCannotStandInWhenItIsBehind) {
+  const test::Folder clone;
+  origin.git({"-C", clone.path(), "clone", "--quiet", url, "."});
+  clone.write({{".git/info/exclude", "*.local\ntmp/\n"}, {"sub/new", ""}, {"sub/key.local", ""}, {"tmp/a", ""}});
+  {
+    Repositories local({.cache = cache.path(), .checkout = clone.path()});
+    const FileTreePtr files = local.open(url, "main").tree;
+    EXPECT_THAT(files->list("sub"), ElementsAre(FolderEntry{"new", FileKind::File}));
+    EXPECT_EQ(files->kind("sub/key.local"), FileKind::Missing);
+    EXPECT_EQ(files->kind("tmp"), FileKind::Missing);
+  }
+  origin.commit({{"file", "two"}});
+  origin.git({"-C", clone.path(), "fetch", "--quiet"});
+  Repositories local({.cache = cache.path(), .checkout = clone.path()});
+  EXPECT_THAT(read(local, {url, "main"}), HasSubstr("stands in for origin/main and lacks 1 of its commits"));
+}
+
 TEST_F(Git, CostsOneRequestWhenNothingChanged) {
   const test::WebServer server;
   url = server.publish(origin, "fleet");

@@ -32,6 +32,7 @@ struct SettledSet {
   /// By Cluster::id. An outage took these out of its decisions, so its Applications there must stay.
   std::set<std::string> kept_clusters;
   bool reads_clusters = false;  ///< has a clusters or clusterDecisionResource generator
+  bool reads_decisions = false;
 };
 
 /// Generates every ApplicationSet, in order of key. The decisions of `placements` replace those that `hub` stores.

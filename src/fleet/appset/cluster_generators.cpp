@@ -83,8 +83,13 @@ std::vector<Value> pick_decisions(Generation& generation, const Value& generator
       if (const Cluster* cluster = inputs.clusters.named(name)) generation.result.kept_clusters.emplace(cluster->id());
     }
   }
+  generation.result.reads_decisions = true;
   if (picked.empty()) {
-    throw Error(position, "this matches no PlacementDecision in the namespace {}", inputs.clusters.hub_namespace());
+    const std::string& home = inputs.clusters.hub_namespace();
+    Diagnostic error = error_at(position, "this matches no PlacementDecision in the namespace {}", home);
+    const std::string_view own = namespace_of(generation.result.set);
+    if (own != home) error.hint = fmt::format("if Argo CD's namespace is {0}, pass --hub-namespace {0}", own);
+    throw Error(error);
   }
   return picked;
 }
