@@ -46,8 +46,9 @@ KeyPair make_certificate(const std::string& user, const std::string& group) {
   if (X509_sign(certificate, key.get(), EVP_sha256()) == 0) throw std::runtime_error("cannot make a certificate");
 
   // kube-apiserver reads a service account key only in the older form.
-  return {to_pem([&](BIO* out) { PEM_write_bio_X509(out, certificate); }),
-          to_pem([&](BIO* out) { PEM_write_bio_PrivateKey_traditional(out, key.get(), nullptr, nullptr, 0, nullptr, nullptr); })};
+  return {to_pem([&](BIO* out) { PEM_write_bio_X509(out, certificate); }), to_pem([&](BIO* out) {
+            PEM_write_bio_PrivateKey_traditional(out, key.get(), nullptr, nullptr, 0, nullptr, nullptr);
+          })};
 }
 
 }  // namespace drover::sandbox

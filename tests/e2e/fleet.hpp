@@ -50,10 +50,11 @@ const sandbox::Sandbox& shared_sandbox();
 
 /// Gives a test a namespace of its own, as hub namespace and on the clusters, and a Git repository.
 class FleetTest : public testing::Test {
- protected:
+ public:
   FleetTest();
   ~FleetTest() override;
 
+ protected:
   /// Fills in $NS and $REPO.
   std::string fill(std::string_view text) const;
   std::string commit(const Files& files) const;
