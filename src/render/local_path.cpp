@@ -74,6 +74,11 @@ class LocalPath {
                                         : job_.folder.ends_with(".tgz") || job_.folder.ends_with(".tar.gz");
     if (has_chart_flags && !is_chart_)
       throw Error({}, "{} is not a chart, so it takes none of Helm's flags", path.string());
+    // A pull request must not be able to print the files of the machine that renders it.
+    if (const fs::path checkout = is_chart_ ? source::find_checkout(real_) : ""; !checkout.empty()) {
+      job_.folder = path_below(checkout, real_);
+      job_.context.tree = source::open_folder(checkout);
+    }
   }
 
   Rendered objects(Diagnostics& diagnostics) {

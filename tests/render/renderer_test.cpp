@@ -284,6 +284,14 @@ TEST(LocalPath, IsAFileOrAFolderWhoseLinksStayInTheCheckout) {
 
   fs::create_symlink(outside.path() / "x.yaml", hub / "x.yaml");
   EXPECT_THAT(names(render_path(hub, {})), AllOf(HasSubstr("x.yaml"), HasSubstr("leaves the repository")));
+
+  const fs::path chart = checkout.path() / "chart";
+  checkout.write(
+      {{"chart/Chart.yaml", "{apiVersion: v2, name: c, version: 1.0.0}"}, {"chart/templates/c.yaml", config_map("c")}});
+  fs::create_symlink("../../hub/a.yaml", chart / "templates/a.yaml");
+  EXPECT_EQ(names(render_path(chart, {})), "a c");
+  fs::create_symlink(outside.path() / "x.yaml", chart / "templates/x.yaml");
+  EXPECT_THAT(names(render_path(chart, {})), HasSubstr("leaves the repository"));
 }
 
 }  // namespace
