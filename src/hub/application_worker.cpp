@@ -61,7 +61,8 @@ void log_changes(const sync::ApplicationPlan& plan, const sync::Applied& applied
 /// A requested sync is always of the whole application, at its target revision.
 void check_operation(const Value& operation, const render::Rendered& rendered, Diagnostics& diagnostics) {
   for (const auto& [key, value] : operation["sync"].entries()) {
-    const bool is_default = value == false || value == "" || (value.is_list() && value.empty());
+    const bool is_default =
+        value == false || (value.is_string() && value.text().empty()) || (value.is_list() && value.empty());
     const bool is_current = key == "revision" && (value == "HEAD" || lists(to_list(rendered.revisions), value.text()));
     if (key != "prune" && key != "syncStrategy" && !is_default && !is_current) {
       diagnostics.push_back(error_at({}, "operation.sync.{} is not supported", key.text()));

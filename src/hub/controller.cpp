@@ -134,7 +134,7 @@ class Controller {
           store_.objects().find(HubKind::Application, hub_namespace_, key.substr(key.find('/') + 1));
       std::unique_ptr<ApplicationWorker>& worker = workers_[key];
       if (worker && (application == nullptr || uid_of(*application) != worker->uid())) {
-        background_.spawn(ApplicationWorker::retire(std::move(worker)));
+        background_.spawn(ApplicationWorker::retire(std::exchange(worker, nullptr)));
       }
       if (application == nullptr) {
         workers_.erase(key);
