@@ -17,6 +17,12 @@ need_packages() {
   echo "Installing ${missing[*]}" >&2
   $sudo apt-get update -qq
   $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+  # Debian starts a server when it installs one. The tests run their own, on loopback.
+  for package in "${missing[@]}"; do
+    if [[ -d /run/systemd/system && $package =~ ^(openssh-server|lighttpd|docker-registry)$ ]]; then
+      $sudo systemctl disable --now "${package/openssh-server/ssh}"
+    fi
+  done
 }
 
 # The tests compare with these exact versions of helm and kustomize, so they come first on PATH.

@@ -29,7 +29,8 @@ class Apply : public FleetTest {
 TEST_F(Apply, LandsWhereLabelAndClaimBothMatch) {
   std::string clusters = read_file(shared_sandbox().managed_clusters());
   for (const std::string name : {"cluster01", "cluster02"}) {
-    clusters = replace_all(clusters, "\n  name: " + name, "\n    area: edge\n  name: " + name);
+    clusters =
+        replace_all(clusters, fmt::format("\n  name: {}", name), fmt::format("\n    area: edge\n  name: {}", name));
   }
   commit({{"edge/web.yaml", deployment("web", 1)}});
   declare({{"clusters.yaml", clusters}, {"edge.yaml", placed("edge", R"(predicates: [{requiredClusterSelector: {

@@ -95,7 +95,7 @@ std::vector<std::string> Cluster::writes(size_t since) const {
 
 FleetTest::FleetTest() : ns("t" + to_hex(random_bytes(4))) {}
 
-FleetTest::~FleetTest() {
+void FleetTest::TearDown() {
   if (HasFailure() && registered_) std::cerr << controller_log();
   if (controller_) stop_serving();
   // These are not confined to the test's namespace, or count in other namespaces' scores.

@@ -50,11 +50,10 @@ const sandbox::Sandbox& shared_sandbox();
 
 /// Gives a test a namespace of its own, as hub namespace and on the clusters, and a Git repository.
 class FleetTest : public testing::Test {
- public:
-  FleetTest();
-  ~FleetTest() override;
-
  protected:
+  FleetTest();
+  void TearDown() override;
+
   /// Fills in $NS and $REPO.
   std::string fill(std::string_view text) const;
   std::string commit(const Files& files) const;

@@ -327,9 +327,9 @@ TEST_F(Serve, ARepositoryThatComesBackIntoUseIsAskedAgain) {
 TEST_F(Serve, GitDirectoriesComeAndGoAndAMassRemovalIsHeld) {
   Files added;
   Files removed;
-  for (const std::string name : {"p", "q", "r", "s", "t", "u"}) {
-    added["apps/" + name + name + "/map.yaml"] = config_map(name + name);
-    if (name != "u") removed["apps/" + name + name + "/map.yaml"] = "";
+  for (const std::string name : {"pp", "qq", "rr", "ss", "tt", "uu"}) {
+    added[fmt::format("apps/{}/map.yaml", name)] = config_map(name);
+    if (name != "uu") removed[fmt::format("apps/{}/map.yaml", name)] = "";
   }
   store(directories("dir"));
   commit(added);
