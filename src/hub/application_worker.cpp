@@ -165,8 +165,7 @@ net::Task<> ApplicationWorker::reconcile() {
   StatusBuilder status(application, current_time());
   Edit edit(application);
   if (const Value& refresh = annotations_of(application)[refresh_annotation]; refresh.is_string()) {
-    const Followed repositories = repositories_;
-    co_await net::for_each(repositories, [](const auto& repository) { return repository->refresh(); });
+    co_await refresh_all(repositories_);
     edit.set("/metadata/annotations/argocd.argoproj.io~1refresh", refresh, {});
   }
 
@@ -211,9 +210,7 @@ net::Task<> ApplicationWorker::render() {
   delivery_.diagnostics = rendered.diagnostics;
   if (!rendered.value) {
     // A new Application may name a path that was committed since the last poll.
-    if (std::exchange(spec_is_new_, false)) {
-      co_await net::for_each(repositories, [](const auto& repository) { return repository->refresh(); });
-    }
+    if (std::exchange(spec_is_new_, false)) co_await refresh_all(repositories);
     co_return;
   }
   spec_is_new_ = false;

@@ -65,9 +65,13 @@ std::shared_ptr<RepositoryPoller::Repository> RepositoryPoller::follow(const std
   return repository;
 }
 
+net::Task<> refresh_all(Followed repositories) {
+  co_await net::for_each(repositories, [](const auto& repository) { return repository->refresh(); });
+}
+
 net::Task<bool> refresh_stale(Followed repositories) {
   std::erase_if(repositories, [](const auto& repository) { return !repository->is_stale(); });
-  co_await net::for_each(repositories, [](const auto& repository) { return repository->refresh(); });
+  co_await refresh_all(repositories);
   co_return !repositories.empty();
 }
 

@@ -63,15 +63,15 @@ class FleetPlanner {
            .rendered = {.objects = std::move(for_hub)}});
     }
     for (const fleet::ExpandedApplication& one : expansion_.applications) {
-      const auto cluster =
-          attempt({}, [&](Diagnostics&) { return expansion_.clusters.resolve(one.object["spec"]["destination"]); });
-      if (!cluster.value || !options_.wanted(*cluster.value)) continue;
       if (one.target && one.rendered.value) {
+        if (!options_.wanted(one.target->cluster)) continue;
         visit_for(one.target->cluster)
             .deliveries.push_back({*one.target, *one.rendered.value, one.lineage, on_removal(one)});
-      } else {
-        unknown_.emplace(cluster.value->id(), one.object);
+        continue;
       }
+      const auto cluster =
+          attempt({}, [&](Diagnostics&) { return expansion_.clusters.resolve(one.object["spec"]["destination"]); });
+      if (cluster.value && options_.wanted(*cluster.value)) unknown_.emplace(cluster.value->id(), one.object);
     }
     if (!has_parents(expansion_)) return;
     for (const fleet::Cluster& cluster : expansion_.clusters.all()) {
@@ -94,20 +94,18 @@ class FleetPlanner {
                                                     : OnRemoval::Delete);
   }
 
+  static Diagnostic missing_context(const Visit& visit) {
+    if (visit.deliveries.empty()) {
+      return warning_at({}, "cluster {} has no kubeconfig context, so nothing is removed from it", visit.plan.cluster);
+    }
+    const Delivery& first = visit.deliveries.front();
+    return error_at(first.target.application.object["spec"].position_of("destination"),
+                    "Application {} goes to cluster {}, and no kubeconfig context has that name or server", first.key(),
+                    visit.plan.cluster);
+  }
+
   net::Task<> survey(Visit& visit) {
-    if (visit.deliveries.empty() && !sessions_.can_reach(visit.cluster)) {
-      visit.plan.diagnostics.push_back(
-          warning_at({}, "cluster {} has no kubeconfig context, so nothing is removed from it", visit.plan.cluster));
-      co_return;
-    }
-    if (!sessions_.can_reach(visit.cluster)) {
-      const Delivery& first = visit.deliveries.front();
-      visit.plan.diagnostics.push_back(
-          error_at(first.target.application.object["spec"].position_of("destination"),
-                   "Application {} goes to cluster {}, and no kubeconfig context has that name or server", first.key(),
-                   visit.plan.cluster));
-      co_return;
-    }
+    if (!sessions_.can_reach(visit.cluster)) co_return visit.plan.diagnostics.push_back(missing_context(visit));
     try {
       Session& session = *sessions_.open(visit.cluster);
       net::Scope reading;
