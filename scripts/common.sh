@@ -25,15 +25,29 @@ need_packages() {
   done
 }
 
+# usage: install_from_conda_forge PREFIX PACKAGE...
+install_from_conda_forge() {
+  local installer
+  installer=$(type -P micromamba mamba conda | head -n 1) || true
+  [[ $installer ]] || fail "Install micromamba (https://mamba.readthedocs.io) and run this again, to get ${*:2}."
+  echo "Installing ${*:2} into $1" >&2
+  "$installer" create -q -y -p "$1" --override-channels -c conda-forge "${@:2}" >/dev/null
+}
+
 # The tests compare with these exact versions of helm and kustomize, so they come first on PATH.
 need_kubernetes() {
-  local packages=(kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16 kubernetes-helm=4.2.0 kustomize=5.8.1)
-  local installer
   [[ -d $cache/tools/bin ]] && export PATH=$cache/tools/bin:$PATH
   type "$@" >/dev/null 2>&1 && return
-  installer=$(type -P micromamba mamba conda | head -n 1) || true
-  [[ $installer ]] || fail "Put $* on PATH, or install micromamba (https://mamba.readthedocs.io) and run this again."
-  echo "Installing ${packages[*]} into $cache/tools" >&2
-  "$installer" create -q -y -p "$cache/tools" --override-channels -c conda-forge "${packages[@]}" >/dev/null
+  install_from_conda_forge "$cache/tools" \
+    kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16 kubernetes-helm=4.2.0 kustomize=5.8.1
   export PATH=$cache/tools/bin:$PATH
+}
+
+# Afterwards `tofu init` finds the provider registry.terraform.io/hashicorp/kubernetes, and no other, offline.
+need_opentofu() {
+  local prefix=$cache/opentofu
+  [[ -x $prefix/bin/tofu ]] || install_from_conda_forge "$prefix" opentofu=1.11.5 terraform-provider-kubernetes=3.1.0
+  export PATH=$prefix/bin:$PATH TF_CLI_CONFIG_FILE=$prefix/offline.tofurc
+  [[ -f $TF_CLI_CONFIG_FILE ]] ||
+    printf 'provider_installation {\n  filesystem_mirror {\n    path = "%s"\n  }\n}\n' "$prefix/plugins" >"$TF_CLI_CONFIG_FILE"
 }
