@@ -18,8 +18,11 @@ std::string host_and_path(std::string_view url) {
 
 class CheckoutRemote final : public Remote {
  public:
-  CheckoutRemote(RemoteSetup setup, const fs::path& checkout)
-      : setup_(std::move(setup)), checkout_(checkout), remote_(git_remote(setup_)) {}
+  CheckoutRemote(RemoteSetup setup, const RepositoryOptions& options)
+      : setup_(std::move(setup)),
+        checkout_(options.checkout),
+        merges_into_(options.merges_into),
+        remote_(git_remote(setup_)) {}
 
   Resolved resolve(const Address& address) override {
     const Facts& facts = facts_.get([&] { return read_facts(); });
@@ -95,6 +98,15 @@ class CheckoutRemote final : public Remote {
       usual = facts.published.contains("master") && !facts.published.contains("main") ? "master" : "main";
 
     const std::string current = git({"branch", "--show-current"});
+    if (merges_into_) {
+      std::string_view branch = *merges_into_;
+      for (const std::string& start : {prefix, facts.remote + "/", std::string("refs/heads/")}) {
+        if (branch.starts_with(start)) branch.remove_prefix(start.size());
+      }
+      facts.worked_on = {current, facts.published.contains(std::string(branch)) ? std::string(branch) : usual};
+      if (facts.worked_on.contains(usual) || facts.worked_on.contains("HEAD")) facts.worked_on.insert({usual, "HEAD"});
+      return facts;
+    }
     const std::string upstream = git({"rev-parse", "--symbolic-full-name", "@{upstream}"});
     // A branch that the remote does not have is tracked by nothing, so it is work towards the default branch.
     const std::string target = upstream.starts_with(prefix)        ? upstream.substr(prefix.size())
@@ -124,6 +136,7 @@ class CheckoutRemote final : public Remote {
 
   RemoteSetup setup_;
   fs::path checkout_;
+  std::optional<std::string> merges_into_;
   Remembered<Facts> facts_;
   std::unique_ptr<Remote> files_;
   std::unique_ptr<Remote> history_;
@@ -132,8 +145,8 @@ class CheckoutRemote final : public Remote {
 
 }  // namespace
 
-std::unique_ptr<Remote> checkout_remote(RemoteSetup setup, const fs::path& checkout) {
-  return std::make_unique<CheckoutRemote>(std::move(setup), checkout);
+std::unique_ptr<Remote> checkout_remote(RemoteSetup setup, const RepositoryOptions& options) {
+  return std::make_unique<CheckoutRemote>(std::move(setup), options);
 }
 
 fs::path find_checkout(const fs::path& path) {

@@ -47,7 +47,7 @@ std::unique_ptr<Remote> local_git_remote(RemoteSetup setup, const std::filesyste
 std::unique_ptr<Remote> folder_remote(const std::filesystem::path& folder, std::set<std::string> hidden = {});
 /// As `git_remote`, but where the URL is a remote of the checkout, its files answer for the branch being worked on,
 /// and its history for the tags and commits that it has.
-std::unique_ptr<Remote> checkout_remote(RemoteSetup setup, const std::filesystem::path& checkout);
+std::unique_ptr<Remote> checkout_remote(RemoteSetup setup, const RepositoryOptions& options);
 std::unique_ptr<Remote> helm_remote(RemoteSetup setup);
 std::unique_ptr<Remote> oci_remote(RemoteSetup setup);
 std::unique_ptr<Remote> file_remote(RemoteSetup setup);

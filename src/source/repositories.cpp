@@ -238,8 +238,7 @@ struct Repositories::State : std::enable_shared_from_this<State> {
       return is_bare_repository(folder) ? local_git_remote(std::move(setup), folder) : folder_remote(folder);
     }
     refuse_own_cache(Url::parse(identity.url));
-    return options.checkout.empty() ? git_remote(std::move(setup))
-                                    : checkout_remote(std::move(setup), options.checkout);
+    return options.checkout.empty() ? git_remote(std::move(setup)) : checkout_remote(std::move(setup), options);
   }
 
   /// The cache holds what other projects' credentials fetched.

@@ -47,6 +47,9 @@ struct RepositoryOptions {
   std::map<std::string, std::filesystem::path> mapped;
   /// A checkout that stands in for its own remote, on the branch being worked on. Empty for none.
   std::filesystem::path checkout;
+  /// For a preview of a merge: the checkout stands in for this branch, such as "main" or "origin/main", even if it
+  /// lacks some of its commits. What names no branch of the remote means the default one.
+  std::optional<std::string> merges_into;
 };
 
 /// Finds repositories' files. Its calls block, and are safe on any thread.
