@@ -1,6 +1,8 @@
 drover_library(cli
   SOURCES
+    command.cpp
     command_line.cpp
+    commands.cpp
     expand_command.cpp
     plan_command.cpp
     plan_report.cpp

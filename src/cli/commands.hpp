@@ -1,55 +1,23 @@
 #pragma once
 
-#include <cstdint>
-#include <filesystem>
-#include <string>
-#include <vector>
+#include "cli/command.hpp"
 
-#include "base/clock.hpp"
-#include "render/renderer.hpp"
-
-// Each command answers its exit status, or throws.
+// The commands. `common` is filled in before one runs, and must outlive it.
 namespace drover::cli {
 
-int run_command_line(int argc, char** argv);
+Command render_command(CommonOptions& common);
 
-enum class Format : uint8_t { Text, Json };
+Command expand_command(CommonOptions& common);
 
-/// The flags that commands share.
-struct CommonOptions {
-  std::string kubeconfig;
-  std::string context;
-  std::string hub_namespace = "argocd";
-  std::vector<std::string> clusters;
-  std::vector<std::string> repositories;  ///< URL=DIR
-  std::vector<std::string> plugin_files;
-  Format format = Format::Text;
+Command plan_command(CommonOptions& common);
+Command apply_command(CommonOptions& common);
 
-  std::vector<std::string> paths;
-  render::PathOptions rendering;
-};
+Command serve_command(CommonOptions& common);
+Command approve_command(CommonOptions& common);
 
-int render_command(const CommonOptions& common);
-int expand_command(const CommonOptions& common, const std::string& out);
+Command sandbox_command();
 
-struct PlanFlags {
-  bool detailed_exit_code = false;
-  bool approve = false;
-  bool yes = false;
-  Duration timeout = std::chrono::minutes(5);
-};
-int plan_command(const CommonOptions& common, const PlanFlags& flags);
-int apply_command(const CommonOptions& common, const PlanFlags& flags);
-
-int serve_command(const CommonOptions& common, Duration poll);
-int approve_command(const CommonOptions& common, const std::vector<std::string>& names);
-
-struct SandboxFlags {
-  std::string folder;
-  int clusters = 3;
-  std::string cluster;
-};
-enum class SandboxAction : uint8_t { Up, Down, Stop, Start, Simulate };
-int sandbox_command(SandboxAction action, const SandboxFlags& flags);
+/// In the order of the help.
+std::vector<Command> all_commands(CommonOptions& common);
 
 }  // namespace drover::cli

@@ -37,9 +37,7 @@ std::vector<Value> without_transition_times(std::vector<Value> objects) {
   return objects;
 }
 
-}  // namespace
-
-int expand_command(const CommonOptions& common, const std::string& out) {
+int print_expansion(const CommonOptions& common, const std::string& out) {
   source::Repositories repositories(repository_options(common, true));
   // The hub's secret key is out of reach. A public one, and a stopped clock, keep charts the same from run to run.
   const auto stop_clock = [](const fleet::Target&, render::Request& request) {
@@ -58,6 +56,15 @@ int expand_command(const CommonOptions& common, const std::string& out) {
   append(inputs.diagnostics, expansion.diagnostics);
   report(inputs.diagnostics);
   return has_errors(inputs.diagnostics) ? 1 : 0;
+}
+
+}  // namespace
+
+Command expand_command(CommonOptions& common) {
+  const auto out = std::make_shared<std::string>();
+  return {"expand", "Print the Placements' decisions and the Applications, offline",
+          path_flags(common) + Flags{{"--out", out.get(), "DIR", "Also write DIR/<cluster>/<application>.yaml"}},
+          [&common, out] { return print_expansion(common, *out); }};
 }
 
 }  // namespace drover::cli

@@ -4,6 +4,7 @@
 
 #include <sys/resource.h>
 
+#include "cli/command_line.hpp"
 #include "cli/commands.hpp"
 
 int main(int argc, char** argv) {
@@ -15,7 +16,8 @@ int main(int argc, char** argv) {
   // A connection or a pipe that closes must not end a run in the middle of its writes.
   std::signal(SIGPIPE, SIG_IGN);
 
-  const int status = drover::cli::run_command_line(argc, argv);
+  drover::cli::CommonOptions common;
+  const int status = drover::cli::run_command_line(argc, argv, drover::cli::all_commands(common), common);
   // Threads may still be waiting for Git, so static objects are left standing.
   std::_Exit(status);
 }

@@ -13,6 +13,13 @@
 namespace drover::cli {
 namespace {
 
+struct PlanFlags {
+  bool detailed_exit_code = false;
+  bool approve = false;
+  bool yes = false;
+  Duration timeout = std::chrono::minutes(5);
+};
+
 /// One run of the pipeline, from the given files to a plan and, if asked, its application.
 class Run {
  public:
@@ -180,9 +187,7 @@ bool confirm() {
   return trim(answer) == "yes";
 }
 
-}  // namespace
-
-int plan_command(const CommonOptions& common, const PlanFlags& flags) {
+int run_plan(const CommonOptions& common, const PlanFlags& flags) {
   Run run(common, flags);
   net::run(run.plan(true, Severity::Warning));
   common.format == Format::Json ? run.show_json(false) : run.show_text();
@@ -191,7 +196,7 @@ int plan_command(const CommonOptions& common, const PlanFlags& flags) {
   return flags.detailed_exit_code && run.planned().clusters > 0 ? 2 : 0;
 }
 
-int apply_command(const CommonOptions& common, const PlanFlags& flags) {
+int run_apply(const CommonOptions& common, const PlanFlags& flags) {
   if (common.format == Format::Json && !flags.yes) throw Error({}, "apply -o json cannot ask, so it needs --yes");
   Run run(common, flags);
   net::run(run.plan(!flags.yes, Severity::Error));
@@ -209,6 +214,25 @@ int apply_command(const CommonOptions& common, const PlanFlags& flags) {
     print(fmt::format("Applied: {} created, {} updated, {} deleted.\n", done.creates, done.updates, done.deletes));
   }
   return run.failed() ? 1 : 0;
+}
+
+}  // namespace
+
+Command plan_command(CommonOptions& common) {
+  const auto flags = std::make_shared<PlanFlags>();
+  const Flags own{
+      {"--detailed-exitcode", &flags->detailed_exit_code, "", "Exit 0 for no changes, 2 for changes, 1 for an error"}};
+  return {"plan", "Show what would change on each cluster", path_flags(common) + own,
+          [&common, flags] { return run_plan(common, *flags); }};
+}
+
+Command apply_command(CommonOptions& common) {
+  const auto flags = std::make_shared<PlanFlags>();
+  const Flags own{{"-y,--yes", &flags->yes, "", "Do not ask"},
+                  {"--approve", &flags->approve, "", "Also make the changes that the plan holds for approval"},
+                  {"--timeout", &flags->timeout, "", "How long to wait for a wave's health or for a deletion [5m]"}};
+  return {"apply", "Plan, ask, and make the changes", path_flags(common) + own,
+          [&common, flags] { return run_apply(common, *flags); }};
 }
 
 }  // namespace drover::cli

@@ -3,8 +3,9 @@
 #include "cli/workspace.hpp"
 
 namespace drover::cli {
+namespace {
 
-int render_command(const CommonOptions& common) {
+int print_render(const CommonOptions& common) {
   if (common.paths.size() != 1) throw Error({}, "render takes one PATH. A chart's release name goes in --release");
   source::Repositories repositories(repository_options(common, true));
   render::PathOptions options = common.rendering;
@@ -19,6 +20,15 @@ int render_command(const CommonOptions& common) {
   if (rendered.value) print_objects(rendered.value->objects, common.format);
   report(rendered.diagnostics);
   return rendered.value ? 0 : 1;
+}
+
+}  // namespace
+
+Command render_command(CommonOptions& common) {
+  const Flag path{.names = "PATH", .target = &common.paths, .help = "One file or folder", .required = true};
+  return {"render", "Print the objects of a file, folder, kustomization or chart",
+          Flags{path, recursion_flag(common), load_restrictor_flag(common)} + chart_flags(common),
+          [&common] { return print_render(common); }};
 }
 
 }  // namespace drover::cli

@@ -13,9 +13,7 @@ kube::Connection hub_connection(const CommonOptions& common) {
   return kube::Kubeconfig::load(common.kubeconfig).connection(common.context);
 }
 
-}  // namespace
-
-int serve_command(const CommonOptions& common, Duration poll) {
+int serve(const CommonOptions& common, Duration poll) {
   if (!common.clusters.empty()) throw Error({}, "serve takes no --cluster: it serves the whole fleet");
   // A controller must not deliver the uncommitted files of wherever it happens to be started.
   net::run_until_terminated(hub::run_controller({.hub = hub_connection(common),
@@ -26,7 +24,7 @@ int serve_command(const CommonOptions& common, Duration poll) {
   return 0;
 }
 
-int approve_command(const CommonOptions& common, const std::vector<std::string>& names) {
+int approve(const CommonOptions& common, const std::vector<std::string>& names) {
   kube::Client hub(hub_connection(common));
   Diagnostics problems;
   for (const std::string& name : names) {
@@ -37,6 +35,22 @@ int approve_command(const CommonOptions& common, const std::vector<std::string>&
   }
   report(problems);
   return problems.empty() ? 0 : 1;
+}
+
+}  // namespace
+
+Command serve_command(CommonOptions& common) {
+  const auto poll = std::make_shared<Duration>(std::chrono::seconds(30));
+  const Flags own{{"--poll", poll.get(), "", "How often to ask each repository for commits [30s]"}};
+  return {"serve", "Run the controller", own + tool_flags(common), [&common, poll] { return serve(common, *poll); }};
+}
+
+Command approve_command(CommonOptions& common) {
+  const auto names = std::make_shared<std::vector<std::string>>();
+  return {"approve",
+          "Release a change that the controller holds",
+          {{.names = "NAME", .target = names.get(), .help = "Applications or ApplicationSets", .required = true}},
+          [&common, names] { return approve(common, *names); }};
 }
 
 }  // namespace drover::cli

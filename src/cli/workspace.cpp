@@ -49,7 +49,8 @@ Inputs read_inputs(const CommonOptions& common, source::Repositories& repositori
     const Outcome<render::Rendered> rendered = render::render_path(path, options);
     append(inputs.diagnostics, rendered.diagnostics);
     if (!rendered.value) continue;
-    if (rendered.value->objects.empty()) inputs.diagnostics.push_back(warning_at({}, "{} holds no objects", path));
+    if (rendered.value->objects.empty())
+      inputs.diagnostics.push_back(warning_at("empty-path", {}, "{} holds no objects", path));
     objects.insert(objects.end(), rendered.value->objects.begin(), rendered.value->objects.end());
     inputs.sources.insert(inputs.sources.end(), rendered.value->sources.begin(), rendered.value->sources.end());
   }

@@ -3,7 +3,7 @@
 #include <functional>
 #include <vector>
 
-#include "cli/commands.hpp"
+#include "cli/command.hpp"
 #include "fleet/expand.hpp"
 
 // From the command line to the pipeline's inputs.

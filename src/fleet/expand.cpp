@@ -40,7 +40,7 @@ Diagnostics check_gitops_cluster(const Value& object) {
   const Value& spec = object["spec"];
   Diagnostics warnings;
   const auto warn_if = [&](bool asked, std::string_view key) {
-    if (asked) warnings.push_back(warning_at(spec.position_of(key), "{} is not implemented", key));
+    if (asked) warnings.push_back(warning_at("unimplemented", spec.position_of(key), "{} is not implemented", key));
   };
   warn_if(!spec["managedServiceAccountRef"].text().empty(), "managedServiceAccountRef");
   warn_if(spec["gitopsAddon"]["enabled"].boolean(), "gitopsAddon");

@@ -44,8 +44,9 @@ void Family::adopt(Growth& growth, const Member& parent, const Value& object) {
   const std::string name = owner_name(object);
   const std::string parent_name = owner_name(parent.object);
   if (name == parent_name) {
-    diagnostics_.push_back(warning_at(
-        position_of_name(object), "the Application \"{}\" renders itself, and that copy is left out", name_of(object)));
+    diagnostics_.push_back(warning_at("self-rendering", position_of_name(object),
+                                      "the Application \"{}\" renders itself, and that copy is left out",
+                                      name_of(object)));
     return;
   }
   if (std::ranges::find(parent.lineage, name) != parent.lineage.end()) {

@@ -188,7 +188,7 @@ Project Project::parse(const Value& object, Diagnostics& diagnostics) {
   append(diagnostics, schema::validate(object));
   refuse_fields(spec, {"syncWindows", "signatureKeys", "sourceIntegrity", "destinationServiceAccounts"}, diagnostics);
   if (spec["orphanedResources"]["warn"].boolean()) {
-    diagnostics.push_back(warning_at(spec.position_of("orphanedResources"),
+    diagnostics.push_back(warning_at("unimplemented", spec.position_of("orphanedResources"),
                                      "orphanedResources is not implemented, so no such warning will be given"));
   }
   Project project;

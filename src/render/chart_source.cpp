@@ -105,7 +105,8 @@ Value inline_values(const Value& options, Recorder& recorder, Diagnostics& warni
   if (const Value& object = options["valuesObject"]; !object.is_null()) {
     if (!object.is_map()) throw Error(object.position(), "valuesObject must be a map, not {}", describe(object.kind()));
     if (!text.empty()) {
-      warnings.push_back(warning_at(options.position_of("values"), "values has no effect beside valuesObject"));
+      warnings.push_back(
+          warning_at("ignored-values", options.position_of("values"), "values has no effect beside valuesObject"));
     }
     return gotemplate::with_float_numbers(object);
   }

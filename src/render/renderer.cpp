@@ -90,8 +90,8 @@ std::vector<Value> combine(const std::vector<ObjectsPtr>& parts, std::string_vie
       if (winner == part->get() || name_of(object).empty()) {
         objects.push_back(object);
       } else {
-        warnings.push_back(
-            warning_at(position, "this replaces the {} of an earlier source", to_string(ObjectId::of(object))));
+        warnings.push_back(warning_at("replaced-object", position, "this replaces the {} of an earlier source",
+                                      to_string(ObjectId::of(object))));
       }
     }
   }

@@ -96,7 +96,8 @@ void Credentials::add_secret(const Value& object, Diagnostics& warnings) {
   }
   const std::string key = key_of(secret.text("url"));
   if (key.empty()) {
-    warnings.push_back(warning_at(object.position(), "the Secret {} has no readable url", secret.name));
+    warnings.push_back(
+        warning_at("unusable-secret", object.position(), "the Secret {} has no readable url", secret.name));
   } else if (type == "repo-creds") {
     templates_.insert_or_assign(key + (secret.text("url").ends_with('/') ? "/" : ""), std::move(secret));
   } else {

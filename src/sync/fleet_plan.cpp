@@ -96,7 +96,8 @@ class FleetPlanner {
 
   static Diagnostic missing_context(const Visit& visit) {
     if (visit.deliveries.empty()) {
-      return warning_at({}, "cluster {} has no kubeconfig context, so nothing is removed from it", visit.plan.cluster);
+      return warning_at("no-context", {}, "cluster {} has no kubeconfig context, so nothing is removed from it",
+                        visit.plan.cluster);
     }
     const Delivery& first = visit.deliveries.front();
     return error_at(first.target.application.object["spec"].position_of("destination"),

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
+
 namespace drover {
 namespace {
 
@@ -10,6 +12,26 @@ bool is_error(const Diagnostic& diagnostic) {
 }
 
 }  // namespace
+
+Diagnostic diagnostic_at(Position position, std::string message, Severity severity, std::string_view rule) {
+  Diagnostic diagnostic{
+      .severity = severity, .location = locate(position), .message = std::move(message), .rule = std::string(rule)};
+  for (Step& step : story_of(position)) {
+    if (step.is_cause) {
+      diagnostic.message += ": " + step.text;
+    } else {
+      diagnostic.trace.push_back({locate(step.position), std::move(step.text)});
+    }
+  }
+  return diagnostic;
+}
+
+bool is_silenced(const Diagnostic& diagnostic) {
+  if (diagnostic.rule.empty()) return false;
+  const std::string name = " " + diagnostic.rule + " ";
+  const auto silences = [&](const Location& location) { return contains(location.silenced, name); };
+  return silences(diagnostic.location) || std::ranges::any_of(diagnostic.trace, silences, &Note::location);
+}
 
 bool has_errors(const Diagnostics& diagnostics) {
   return std::ranges::any_of(diagnostics, is_error);

@@ -29,24 +29,31 @@ struct Diagnostic {
   std::string message;
   std::string hint;         ///< what to do about it
   std::vector<Note> trace;  ///< innermost first
+  std::string rule;         ///< the name by which it can be silenced; every warning has one
 
   friend auto operator<=>(const Diagnostic&, const Diagnostic&) = default;
 };
 
 using Diagnostics = std::vector<Diagnostic>;
 
+/// With the position's story as its trace.
+Diagnostic diagnostic_at(Position position, std::string message, Severity severity = Severity::Error,
+                         std::string_view rule = "");
+
 template <class... Arguments>
 Diagnostic error_at(Position position, fmt::format_string<Arguments...> text, Arguments&&... arguments) {
-  return {.location = locate(position), .message = fmt::format(text, std::forward<Arguments>(arguments)...)};
+  return diagnostic_at(position, fmt::format(text, std::forward<Arguments>(arguments)...));
 }
 
+/// `rule` is one of those in check/rules.cpp.
 template <class... Arguments>
-Diagnostic warning_at(Position position, fmt::format_string<Arguments...> text, Arguments&&... arguments) {
-  Diagnostic warning = error_at(position, text, std::forward<Arguments>(arguments)...);
-  warning.severity = Severity::Warning;
-  return warning;
+Diagnostic warning_at(std::string_view rule, Position position, fmt::format_string<Arguments...> text,
+                      Arguments&&... arguments) {
+  return diagnostic_at(position, fmt::format(text, std::forward<Arguments>(arguments)...), Severity::Warning, rule);
 }
 
+/// Whether a comment at its line, or at a line of its trace, turns its rule off.
+bool is_silenced(const Diagnostic& diagnostic);
 bool has_errors(const Diagnostics& diagnostics);
 void append(Diagnostics& diagnostics, const Diagnostics& more);
 

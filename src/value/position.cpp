@@ -45,20 +45,36 @@ bool may_hold_credential(std::string_view line) {
   return RE2::PartialMatch(line, pattern);
 }
 
+/// What the pattern captures in the text, with a space before and after each name.
+std::string rules_named(std::string_view text, const RE2& pattern) {
+  std::string rules;
+  re2::StringPiece rest(text.data(), text.size());
+  for (std::string names; RE2::FindAndConsume(&rest, pattern, &names);)
+    rules += " " + replace_all(names, ",", " ") + " ";
+  return rules;
+}
+
 }  // namespace
 
-SourcePtr Source::make(std::string name, std::string text, Origin origin) {
+struct Source::Index {
+  std::vector<size_t> line_starts;
+  bool may_be_quoted = false;
+  std::string silenced_everywhere;
+};
+
+SourcePtr Source::make(std::string name, std::string text, Origin origin, Story story) {
   const auto known = registry().lock();
   do {
     known->last_id = known->last_id % max_id + 1;
   } while (known->sources.contains(known->last_id));
-  auto source = std::make_shared<const Source>(known->last_id, std::move(name), std::move(text), std::move(origin));
+  auto source = std::make_shared<const Source>(known->last_id, std::move(name), std::move(text), std::move(origin),
+                                               std::move(story));
   known->sources.emplace(known->last_id, source);
   return source;
 }
 
-Source::Source(uint32_t id, std::string name, std::string text, Origin origin)
-    : id_(id), name_(std::move(name)), text_(std::move(text)), origin_(std::move(origin)) {}
+Source::Source(uint32_t id, std::string name, std::string text, Origin origin, Story story)
+    : id_(id), name_(std::move(name)), text_(std::move(text)), origin_(std::move(origin)), story_(std::move(story)) {}
 
 Source::~Source() {
   registry().lock()->sources.erase(id_);
@@ -68,15 +84,35 @@ Position Source::position(size_t line, size_t column) const {
   return {.source = id_, .line = std::min(line, max_line), .column = std::min(column, max_column)};
 }
 
-std::string Source::excerpt(size_t line) const {
-  const std::string_view text = without_bom(text_);
+const Source::Index& Source::index() const {
   std::call_once(indexed_, [&] {
-    if (declares_secret(text)) return;
-    for (const std::string_view each : split(text, '\n')) line_starts_.push_back(each.data() - text.data());
+    static const RE2 whole_file(R"((?:#|/\*) *drover:ignore-file +([a-z0-9, -]+))");
+    const std::string_view text = without_bom(text_);
+    Index index{.may_be_quoted = !declares_secret(text), .silenced_everywhere = rules_named(text, whole_file)};
+    for (const std::string_view each : split(text, '\n')) index.line_starts.push_back(each.data() - text_.data());
+    index_ = std::make_unique<const Index>(std::move(index));
   });
-  if (line == 0 || line > line_starts_.size()) return {};
-  std::string_view content = text.substr(line_starts_[line - 1], max_excerpt + 1);
-  content = content.substr(0, content.find_first_of("\r\n"));
+  return *index_;
+}
+
+std::string_view Source::line_text(size_t line) const {
+  const std::vector<size_t>& starts = index().line_starts;
+  if (line == 0 || line > starts.size()) return {};
+  const size_t end = line == starts.size() ? text_.size() : starts[line] - 1;
+  const std::string_view content = std::string_view(text_).substr(starts[line - 1], end - starts[line - 1]);
+  return content.substr(0, content.size() - (content.ends_with('\r') ? 1 : 0));
+}
+
+std::string Source::silenced(size_t line) const {
+  static const RE2 beside(R"((?:#|/\*) *drover:ignore +([a-z0-9, -]+))");
+  static const RE2 alone(R"(^\s*(?:#|\{\{-? */\*) *drover:ignore +([a-z0-9, -]+))");
+  const auto start_of = [&](size_t number) { return line_text(number).substr(0, max_column); };
+  return index().silenced_everywhere + rules_named(start_of(line), beside) + rules_named(start_of(line - 1), alone);
+}
+
+std::string Source::excerpt(size_t line) const {
+  if (!index().may_be_quoted) return {};
+  const std::string_view content = line_text(line).substr(0, max_excerpt + 1);
   const bool is_text = std::ranges::none_of(content, [](unsigned char c) { return c < ' ' && c != '\t'; });
   return is_text && content.size() <= max_excerpt && !may_hold_credential(content) ? std::string(content) : "";
 }
@@ -90,7 +126,21 @@ Location locate(Position position) {
     Location earlier = locate(source->origin_(line, column));
     if (!earlier.file.empty()) return earlier;
   }
-  return {.file = source->name_, .line = line, .column = column, .excerpt = source->excerpt(line)};
+  return {.file = source->name_,
+          .line = line,
+          .column = column,
+          .excerpt = source->excerpt(line),
+          .silenced = source->silenced(line)};
+}
+
+std::vector<Step> story_of(Position position) {
+  const SourcePtr source = find_source(position.source);
+  if (!source) return {};
+  const int line = static_cast<int>(position.line);
+  const int column = static_cast<int>(position.column);
+  std::vector<Step> steps = source->origin_ ? story_of(source->origin_(line, column)) : std::vector<Step>();
+  if (source->story_) std::ranges::move(source->story_(line, column), std::back_inserter(steps));
+  return steps;
 }
 
 std::string to_string(const Location& location) {

@@ -24,9 +24,17 @@ struct Location {
   std::string file;  ///< empty when unknown
   int line = 0;
   int column = 0;
-  std::string excerpt;  ///< the line's text; empty where it could show a secret
+  std::string excerpt;   ///< the line's text; empty where it could show a secret
+  std::string silenced;  ///< the rules that `drover:ignore` comments turn off here, each between spaces
 
   friend auto operator<=>(const Location&, const Location&) = default;
+};
+
+/// One thing that had a part in a value: a template that printed it, or a setting that it overrode.
+struct Step {
+  Position position;
+  std::string text;
+  bool is_cause = false;  ///< it says why the value is missing
 };
 
 /// A text that values are read from. Whoever wants their positions to last keeps it.
@@ -35,9 +43,12 @@ class Source {
   /// For generated text: the place that gave this line and column, or none.
   using Origin = std::function<Position(int line, int column)>;
 
-  static std::shared_ptr<const Source> make(std::string name, std::string text, Origin origin = {});
+  /// And the way from that place to here.
+  using Story = std::function<std::vector<Step>(int line, int column)>;
 
-  Source(uint32_t id, std::string name, std::string text, Origin origin);
+  static std::shared_ptr<const Source> make(std::string name, std::string text, Origin origin = {}, Story story = {});
+
+  Source(uint32_t id, std::string name, std::string text, Origin origin, Story story);
   Source(const Source&) = delete;
   Source& operator=(const Source&) = delete;
   ~Source();
@@ -48,22 +59,31 @@ class Source {
 
  private:
   friend Location locate(Position position);
+  friend std::vector<Step> story_of(Position position);
 
+  struct Index;
+  const Index& index() const;
+  std::string_view line_text(size_t line) const;
   std::string excerpt(size_t line) const;
+  std::string silenced(size_t line) const;
 
   uint32_t id_;
   std::string name_;
   std::string text_;
   Origin origin_;
+  Story story_;
   // Worked out at the first message, so that many messages about one large file stay cheap.
   mutable std::once_flag indexed_;
-  mutable std::vector<size_t> line_starts_;  ///< empty if no line may be quoted
+  mutable std::unique_ptr<const Index> index_;
 };
 
 using SourcePtr = std::shared_ptr<const Source>;
 
 /// Follows origins back to the line that a person wrote.
 Location locate(Position position);
+
+/// What the sources on the way back know of it, nearest the located line first. Only a traced render records much.
+std::vector<Step> story_of(Position position);
 
 /// "file:line:column", as far as known.
 std::string to_string(const Location& location);

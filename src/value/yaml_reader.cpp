@@ -195,8 +195,9 @@ class Reader {
     std::unordered_map<std::string_view, Position> seen;
     for (const Value& key : keys) {
       if (const Position earlier = std::exchange(seen[key.text()], key.position())) {
-        options_.repeated_keys->push_back(
-            warning_at(key.position(), "{} repeats line {}, whose value is lost", key.text(), locate(earlier).line));
+        options_.repeated_keys->push_back(warning_at("repeated-key", key.position(),
+                                                     "{} repeats line {}, whose value is lost", key.text(),
+                                                     locate(earlier).line));
       }
     }
   }

@@ -26,7 +26,7 @@ Templating::Templating(const Value& spec, Diagnostics& warnings) : warnings_(war
 
 void Templating::warn(Position position, std::string_view message) {
   if (warned_.insert(std::bit_cast<uint64_t>(position)).second)
-    warnings_.push_back(warning_at(position, "{}", message));
+    warnings_.push_back(warning_at("template-quirk", position, "{}", message));
 }
 
 Templating::Place Templating::place_below(Place place, std::string_view key) const {

@@ -130,8 +130,9 @@ class Decider {
   Contest enter(const Value& placement, Findings& findings, Diagnostics& diagnostics) {
     const ClusterList clusters = offered(placement, findings);
     if (findings.no_clusters) {
-      diagnostics.push_back(warning_at(position_of_name(placement), "Placement \"{}\" selects nothing. {}",
-                                       name_of(placement), findings.no_clusters->message));
+      diagnostics.push_back(warning_at("empty-placement", position_of_name(placement),
+                                       "Placement \"{}\" selects nothing. {}", name_of(placement),
+                                       findings.no_clusters->message));
     }
     const Rules rules = Rules::parse(placement["spec"]);
     Contest contest{.chosen = chosen_before(placement)};
@@ -205,12 +206,12 @@ class Decider {
     const Value& placement = result.placement;
     if (!result.lost_to_outage.empty()) {
       Diagnostic& warning = result.diagnostics.emplace_back(warning_at(
-          position_of_name(placement), "Placement \"{}\" leaves out {} in an outage, such as {}", name_of(placement),
-          count_of(result.lost_to_outage.size(), "cluster"), *result.lost_to_outage.begin()));
+          "outage", position_of_name(placement), "Placement \"{}\" leaves out {} in an outage, such as {}",
+          name_of(placement), count_of(result.lost_to_outage.size(), "cluster"), *result.lost_to_outage.begin()));
       warning.hint = "nothing is uninstalled there; to keep them selected, tolerate the unreachable taint";
     }
     if (contest.restless) {
-      result.diagnostics.push_back(warning_at(placement["spec"].position_of("prioritizerPolicy"),
+      result.diagnostics.push_back(warning_at("restless-placement", placement["spec"].position_of("prioritizerPolicy"),
                                               "these weights never settle, so Placement \"{}\" keeps its clusters",
                                               name_of(placement)));
     }

@@ -124,8 +124,9 @@ void Engine::on_exponent(Position written_at) {
   if (!warned_.emplace(std::bit_cast<uint64_t>(position()), std::bit_cast<uint64_t>(written_at)).second) return;
   const Location origin = locate(written_at);
   if (origin.file.empty()) return;
-  Diagnostic warning = warning_at(position(), "the integer from {}:{} is printed with an exponent, like 2e+07",
-                                  origin.file, origin.line);
+  Diagnostic warning =
+      warning_at("float-exponent", position(), "the integer from {}:{} is printed with an exponent, like 2e+07",
+                 origin.file, origin.line);
   warning.hint = "Helm reads every number as a float: pipe it through int64, or quote it in the values";
   warnings_.push_back(std::move(warning));
 }

@@ -118,7 +118,8 @@ bool keeps_hook(const Value& events, const Options& options, Diagnostics& warnin
   for (const std::string_view written : split(events.text(), ',')) {
     const std::string event = to_lower(trim(written));
     if (std::ranges::count(hook_events, event) == 0) {
-      warnings.push_back(warning_at(events.position(), "Helm knows no hook \"{}\", and leaves this object out", event));
+      warnings.push_back(warning_at("unknown-hook", events.position(),
+                                    "Helm knows no hook \"{}\", and leaves this object out", event));
       return false;
     }
     is_test = is_test || event.starts_with("test");

@@ -40,8 +40,8 @@ void warn_of_ignored_nulls(const Plan& plan, const Value& given, const Value& va
       return !value->is_null();
     };
     if (!holds(&values) || holds(&given)) continue;
-    Diagnostic warning =
-        warning_at(removal.position, "Helm 4.2 ignores this null, where Helm 4.1 removes the subchart's default");
+    Diagnostic warning = warning_at("ignored-null", removal.position,
+                                    "Helm 4.2 ignores this null, where Helm 4.1 removes the subchart's default");
     warning.hint = "to remove the default, give the null in the application's values";
     warnings.push_back(std::move(warning));
   }

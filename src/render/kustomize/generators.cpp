@@ -166,8 +166,8 @@ void absorb(const Layer& layer, ResourceSet& set, Resource generated, const Valu
   const bool merges = behavior == "merge";
   const bool takes_over = merges || behavior == "replace";
   if (!takes_over && behavior != "create" && !behavior.text().empty()) {
-    layer.build.warnings.push_back(
-        warning_at(behavior.position(), "behavior is not create, merge or replace, so it means create"));
+    layer.build.warnings.push_back(warning_at("unknown-behavior", behavior.position(),
+                                              "behavior is not create, merge or replace, so it means create"));
   }
   const Position position = generated.object.position();
   const std::vector<size_t> found = set.find(generated.type, generated.current);

@@ -188,7 +188,7 @@ class Renames {
       return;
     }
     Diagnostic warning = warning_at(
-        field.position(),
+        "unrewritten-reference", field.position(),
         "{} is generated with a hash suffix, but this reference was not rewritten (namespaces differ)", field.text());
     warning.hint = fmt::format("give the generator the namespace {}", lookup.referrer.current.ns);
     build_.warnings.push_back(std::move(warning));

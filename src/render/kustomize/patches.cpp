@@ -84,7 +84,8 @@ std::vector<size_t> targets_of(const Layer& layer, ResourceSet& set, const Value
   std::vector<size_t> targets = set.select(Target(entry["target"]));
   // A component is written for many builds, so there it is no surprise.
   if (targets.empty() && !layer.is_component) {
-    layer.build.warnings.push_back(warning_at(entry.position_of("target"), "this target matches no object"));
+    layer.build.warnings.push_back(
+        warning_at("unmatched-patch", entry.position_of("target"), "this target matches no object"));
   }
   return targets;
 }

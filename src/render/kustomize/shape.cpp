@@ -145,6 +145,7 @@ Value conform_fields(const Value& map, std::string_view shape, std::string_view 
       Diagnostic problem = unknown_field(key, subject, fields);
       if (warnings == nullptr) throw Error(problem);
       problem.severity = Severity::Warning;
+      problem.rule = "ignored-field";
       warnings->push_back(std::move(problem));
     } else if (!member.is_null()) {
       entries.push_back(

@@ -127,7 +127,7 @@ void substitute_vars(Build& build, ResourceSet& set, const Vars& vars, const Fie
   });
   for (const auto& [name, var] : vars) {
     if (!substituter.used(name))
-      build.warnings.push_back(warning_at(var.position(), "the var {} is never replaced", name));
+      build.warnings.push_back(warning_at("unused-var", var.position(), "the var {} is never replaced", name));
   }
 }
 

@@ -1,0 +1,17 @@
+#include "cli/commands.hpp"
+
+namespace drover::cli {
+
+std::vector<Command> all_commands(CommonOptions& common) {
+  std::vector<Command> all;
+  all.push_back(render_command(common));
+  all.push_back(expand_command(common));
+  all.push_back(plan_command(common));
+  all.push_back(apply_command(common));
+  all.push_back(serve_command(common));
+  all.push_back(approve_command(common));
+  all.push_back(sandbox_command());
+  return all;
+}
+
+}  // namespace drover::cli
