@@ -10,14 +10,28 @@ drover_library(fleet
     appset/templating.cpp
     causes.cpp
     clusters.cpp
+    conditions.cpp
     expand.cpp
     family.cpp
     hub_objects.cpp
+    placement/board.cpp
     placement/candidates.cpp
+    placement/cel/checker.cpp
+    placement/cel/expression.cpp
+    placement/cel/lexer.cpp
+    placement/cel/library.cpp
+    placement/cel/operators.cpp
+    placement/cel/parser.cpp
+    placement/cel/runtime.cpp
+    placement/cel/strings.cpp
+    placement/conclusion.cpp
     placement/decisions.cpp
-    placement/placement.cpp
+    placement/entrant.cpp
+    placement/explain.cpp
+    placement/follower.cpp
     placement/rules.cpp
     placement/scheduler.cpp
+    placement/selectors.cpp
     project.cpp
     settle.cpp
   USES drover_gotemplate drover_render drover_schema drover_source)

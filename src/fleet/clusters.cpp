@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "object/cluster_secret.hpp"
 #include "object/identity.hpp"
 #include "object/secret.hpp"
 
@@ -70,12 +71,29 @@ void add_managed_cluster(ClustersByName& clusters, const Value& managed) {
   if (!cluster.secret.is_null()) return;
   // Selectors use this label to mean every declared cluster.
   cluster.labels.set(secret_type_label, "cluster");
-  const std::span<const Value> configs = managed["spec"]["managedClusterClientConfigs"].items();
-  if (!configs.empty()) cluster.server = without_last_slashes(configs.front()["url"].text());
-  if (cluster.server.empty()) cluster.server = fmt::format("https://{}-control-plane", name_of(managed));
+  cluster.server = server_of(managed);
 }
 
 }  // namespace
+
+std::string server_of(const Value& managed_cluster) {
+  const std::span<const Value> configs = managed_cluster["spec"]["managedClusterClientConfigs"].items();
+  const std::string_view url = configs.empty() ? "" : without_last_slashes(configs.front()["url"].text());
+  return url.empty() ? fmt::format("https://{}-control-plane", name_of(managed_cluster)) : std::string(url);
+}
+
+void check_scope(const Cluster& cluster, const Value& object, bool namespaced) {
+  const std::vector<std::string> namespaces = namespaces_of(cluster.secret);
+  if (namespaces.empty()) return;
+  if (namespaced ? std::ranges::count(namespaces, namespace_of(object)) > 0
+                 : secret_field(cluster.secret, "clusterResources") == "true") {
+    return;
+  }
+  throw Error(position_of_name(object), "{} \"{}\" is {}, and the Secret of the cluster {} allows only {}",
+              kind_of(object), name_of(object),
+              namespaced ? fmt::format("in the namespace {}", namespace_of(object)) : "cluster-wide", cluster.name,
+              fmt::join(namespaces, ", "));
+}
 
 Clusters::Clusters(const HubObjects& hub, std::string hub_namespace, Undeclared undeclared)
     : hub_namespace_(std::move(hub_namespace)), undeclared_(undeclared) {

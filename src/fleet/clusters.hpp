@@ -31,6 +31,12 @@ struct Cluster {
   bool is_declared() const { return !secret.is_null() || !managed_cluster.is_null(); }
 };
 
+/// Its first client config, or else a name that stands in for one.
+std::string server_of(const Value& managed_cluster);
+
+/// Throws Error if the cluster's Secret limits it to namespaces, and the object is not in one of them.
+void check_scope(const Cluster& cluster, const Value& object, bool namespaced);
+
 /// What a destination means when no object declares its cluster.
 enum class Undeclared : uint8_t {
   Refuse,

@@ -232,6 +232,7 @@ bool Project::allows_repository(std::string_view url) const {
 }
 
 void Project::check_object(const Value& object, bool namespaced, const Cluster& cluster) const {
+  check_scope(cluster, object, namespaced);
   if (!rules_) return;
   if (const std::string_view rule = rules_->rule_against(object, namespaced); !rule.empty()) {
     throw Error(

@@ -12,6 +12,12 @@ Edit::Edit(Value object) : object_(std::move(object)) {
   require("/metadata/uid", uid_of(object_));
 }
 
+Edit Edit::of_unchanged(const Value& object) {
+  Edit edit(object);
+  edit.require("/metadata/resourceVersion", object["metadata"]["resourceVersion"]);
+  return edit;
+}
+
 void Edit::require(std::string_view path, const Value& value) {
   operations_.push_back(Value::map({{"op", "test"}, {"path", path}, {"value", value}}));
 }

@@ -14,6 +14,8 @@ namespace drover::hub {
 class Edit {
  public:
   explicit Edit(Value object);
+  /// One that also fails if the object has changed in any way.
+  static Edit of_unchanged(const Value& object);
 
   /// Adds nothing if the field already has the value. Null removes it. `path` is a JSON pointer.
   void set(std::string_view path, const Value& current, const Value& wanted);

@@ -157,7 +157,19 @@ net::Task<bool> Client::remove(std::string path, std::string uid, Value options)
   co_return true;
 }
 
+std::span<const std::string> Client::separate_namespaces(const Resource& resource, const ListOptions& options) const {
+  if (resource.namespaced && options.ns.empty()) return connection_.namespaces;
+  return {};
+}
+
 net::Task<std::string> Client::list(Resource resource, ListOptions options, std::function<void(Value)> visit) {
+  if (const auto separate = separate_namespaces(resource, options); !separate.empty()) {
+    for (const std::string& ns : separate) {
+      options.ns = ns;
+      co_await list(resource, options, visit);
+    }
+    co_return "";
+  }
   const std::string url = fmt::format("{}&limit={}", list_url(resource, options), options.page_size);
   const std::string accept(options.metadata_only ? metadata_only : "application/json");
   const Value api_version = resource.api_version();

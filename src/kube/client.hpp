@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -58,6 +59,9 @@ class Client {
 
   const Connection& connection() const { return connection_; }
 
+  /// The namespaces to ask one by one, where the connection may not ask for this collection in all at once.
+  std::span<const std::string> separate_namespaces(const Resource& resource, const ListOptions& options) const;
+
   net::Task<Value> get(std::string path, std::string accept = "application/json");
   /// Null if it does not exist.
   net::Task<Value> find(std::string path);
@@ -69,7 +73,7 @@ class Client {
   /// Deletes only the object with this uid. False if that one is already gone.
   net::Task<bool> remove(std::string path, std::string uid, Value options = {});
 
-  /// Visits every object, page by page, and answers the list's resourceVersion.
+  /// Visits every object, page by page, and answers the list's resourceVersion if it was one list.
   net::Task<std::string> list(Resource resource, ListOptions options, std::function<void(Value)> visit);
   net::Task<std::vector<Value>> list(Resource resource, ListOptions options = {});
   /// Gives each event after `version`, until the server ends the watch, which it does within `lasts`.

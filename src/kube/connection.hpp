@@ -23,6 +23,7 @@ struct Connection {
   Value exec;                        ///< a credential plugin, in the form of a kubeconfig's `exec`
   Value exec_cluster;                ///< what such a plugin may ask to know about the cluster
   std::vector<std::pair<std::string, std::string>> impersonation;  ///< as headers
+  std::vector<std::string> namespaces;  ///< if there are any, "all namespaces" means only these
 
   friend bool operator==(const Connection&, const Connection&) = default;
 };
@@ -35,6 +36,8 @@ std::optional<Connection> in_cluster_connection(
 
 /// From an Argo CD cluster Secret. Throws Error.
 Connection cluster_secret_connection(const Value& secret);
+/// The Argo CD cluster Secret that gives this connection back. Throws Error for what a Secret cannot hold.
+Value cluster_secret(const Connection& connection, std::string_view secret_name, std::string_view ns);
 
 /// Decodes a base64 field that holds PEM text. Throws Error.
 std::string decode_pem(const Value& map, std::string_view key);

@@ -1,5 +1,7 @@
 #include "kube/watch.hpp"
 
+#include <algorithm>
+
 namespace drover::kube {
 namespace {
 
@@ -26,15 +28,35 @@ Watch::Watch(Client& client, Resource resource, ListOptions options, Handlers ha
       options_(std::move(options)),
       handlers_(std::move(handlers)),
       version_(std::move(version)) {
-  task_.spawn(follow());
+  for (const std::string& ns : client_.separate_namespaces(resource_, options_)) {
+    ListOptions narrowed = options_;
+    narrowed.ns = ns;
+    parts_.emplace_back(client_, resource_, narrowed, handlers_);
+  }
+  if (parts_.empty()) task_.spawn(follow());
+}
+
+bool Watch::listed() const {
+  return parts_.empty() ? listed_ : std::ranges::all_of(parts_, &Watch::listed);
+}
+
+std::exception_ptr Watch::failure() const {
+  const auto failed = std::ranges::find_if(parts_, [](const Watch& part) { return part.failure_ != nullptr; });
+  return failed == parts_.end() ? failure_ : failed->failure_;
 }
 
 net::Task<> Watch::ready() {
+  for (Watch& part : parts_) co_await part.ready();
+  if (!parts_.empty()) co_return;
   co_await progress_.wait_until([this] { return listed_ || failure_; });
   if (failure_) std::rethrow_exception(failure_);
 }
 
 net::Task<> Watch::catch_up(Value written) {
+  for (Watch& part : parts_) {
+    if (part.options_.ns == namespace_of(written)) co_await part.catch_up(written);
+  }
+  if (!parts_.empty()) co_return;
   const std::string_view version = written["metadata"]["resourceVersion"].text();
   co_await progress_.wait_until([&] { return failure_ || !is_before(version_, version); }, net::now() + 5s);
 }

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <exception>
 #include <functional>
+#include <list>
 #include <set>
 #include <string>
 #include <utility>
@@ -30,8 +31,8 @@ class Watch {
   /// Waits, for a few seconds at most, until the handlers have seen this write's answer.
   net::Task<> catch_up(Value written);
 
-  bool listed() const { return listed_; }
-  std::exception_ptr failure() const { return failure_; }
+  bool listed() const;
+  std::exception_ptr failure() const;
 
  private:
   using Name = std::pair<std::string, std::string>;
@@ -51,6 +52,7 @@ class Watch {
   std::exception_ptr failure_;
   net::Signal progress_;
   net::Scope task_;
+  std::list<Watch> parts_;  ///< one for each namespace, which then do all the work, on a connection limited to those
 };
 
 }  // namespace drover::kube

@@ -2,14 +2,10 @@
 
 #include <array>
 #include <cstdint>
-#include <map>
 #include <optional>
-#include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
-#include "base/clock.hpp"
 #include "fleet/hub_objects.hpp"
 
 namespace drover::fleet::placement {
@@ -23,6 +19,8 @@ enum class Resource : uint8_t { Cpu, Memory };
 
 /// A ManagedCluster, in the form that every Placement reads.
 struct Candidate {
+  Value object;
+  Value scores;  ///< the status of each of its AddOnPlacementScores, by name
   Value name;
   Value labels;
   Value claims;  ///< as a map
@@ -32,33 +30,37 @@ struct Candidate {
   Value decision;  ///< its entry in a PlacementDecision, shared by all of them
 };
 
-bool is_outage(const Value& taint);
+/// How the candidates differ from those before.
+struct Delta {
+  /// A cluster that came, went or was edited.
+  struct Change {
+    std::optional<ClusterIndex> before;
+    std::optional<ClusterIndex> after;
+    bool health = false;  ///< its taints, or whether it is in an outage
+    bool merits = false;  ///< what prioritizers read
+    bool traits = false;  ///< its labels or claims
+  };
 
-struct AddOnScore {
-  int64_t value = 0;
-  std::optional<Time> expires;  ///< the first second at which it counts 0
+  std::vector<Change> changes;
+  /// Whether clusters came or went, so that the others have new places.
+  bool renumbered = false;
+  std::vector<std::optional<ClusterIndex>> places;  ///< each earlier cluster's new place
+
+  /// The list in the new places, without the clusters that went.
+  ClusterList follow(const ClusterList& earlier) const;
 };
 
-/// The hub's ManagedClusters, and what is worked out once for all Placements.
+/// The hub's ManagedClusters, apart from those that are being deleted.
 class Candidates {
  public:
-  explicit Candidates(const HubObjects& hub);
+  Delta update(const HubObjects& hub);
 
   size_t size() const { return clusters_.size(); }
   const Candidate& operator[](ClusterIndex index) const { return clusters_[index]; }
   std::optional<ClusterIndex> find(std::string_view name) const;
 
-  /// Throws Error for a set with a bad selector.
-  const ClusterList& members(const Value& set);
-  /// One for each cluster.
-  const std::vector<AddOnScore>& scores(const std::string& resource, const std::string& score);
-
  private:
-  const HubObjects& hub_;
   std::vector<Candidate> clusters_;
-  std::unordered_map<std::string_view, ClusterIndex> by_name_;
-  std::map<std::string, ClusterList> members_;
-  std::map<std::pair<std::string, std::string>, std::vector<AddOnScore>> scores_;
 };
 
 }  // namespace drover::fleet::placement

@@ -43,20 +43,40 @@ void add_groups(std::vector<Group>& groups, const std::string& name, std::span<c
 
 void divide(std::vector<Group>& groups, const Value& strategy, ClusterList rest, const Candidates& candidates) {
   const size_t size = group_size(strategy["clustersPerDecisionGroup"], rest.size());
-  for (const Value& group : strategy["decisionGroups"].items()) {
+  const std::string_view path = "spec.decisionStrategy.groupStrategy.decisionGroups";
+  read_each(strategy["decisionGroups"], path, [&](const Value& group) {
     const Value& name = group["groupName"];
     if (!is_label_value(name.text())) throw Error(name.position(), "a groupName must be a valid label value");
     const ClusterSelector selector = ClusterSelector::parse(group["groupClusterSelector"]);
-    const auto matched = std::stable_partition(
-        rest.begin(), rest.end(), [&](ClusterIndex index) { return !selector.matches(candidates[index]); });
+    const auto matched = std::stable_partition(rest.begin(), rest.end(), [&](ClusterIndex index) {
+      return selector.first_unmet(candidates[index]) != nullptr;
+    });
     add_groups(groups, name.string(), {matched, rest.end()}, size);
     rest.erase(matched, rest.end());
-  }
+  });
   add_groups(groups, "", rest, size);
   if (groups.empty()) groups.emplace_back();
 }
 
 }  // namespace
+
+std::vector<std::string_view> names_in(const std::vector<Value>& decisions) {
+  std::vector<std::string_view> names;
+  for (const Value& decision : decisions) {
+    for (const Value& entry : decision["status"]["decisions"].items()) names.push_back(entry["clusterName"].text());
+  }
+  return names;
+}
+
+ClusterList clusters_in(const std::vector<Value>& decisions, const Candidates& candidates) {
+  ClusterList clusters;
+  for (const std::string_view name : names_in(decisions)) {
+    if (const auto index = candidates.find(name)) clusters.push_back(*index);
+  }
+  std::ranges::sort(clusters);
+  clusters.erase(std::unique(clusters.begin(), clusters.end()), clusters.end());
+  return clusters;
+}
 
 Decisions write_decisions(const Value& placement, const ClusterList& chosen, const Candidates& candidates,
                           const HubObjects& hub, Diagnostics& diagnostics) {

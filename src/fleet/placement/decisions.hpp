@@ -7,6 +7,11 @@
 
 namespace drover::fleet::placement {
 
+/// Each entry's cluster, in order.
+std::vector<std::string_view> names_in(const std::vector<Value>& decisions);
+/// Those of them that are candidates.
+ClusterList clusters_in(const std::vector<Value>& decisions, const Candidates& candidates);
+
 struct Decisions {
   std::vector<Value> objects;
   Value groups = Value::list();  ///< for `status.decisionGroups`

@@ -23,7 +23,8 @@ struct SettledPlacement {
   std::vector<Value> decisions;
   /// An error means that it is misconfigured, and that generators must not believe its decisions.
   Diagnostics diagnostics;
-  /// Clusters that it could have chosen, were they not unreachable or unavailable.
+  /// Clusters that it could have chosen, were they not unreachable or unavailable. Where OCM decides, also those
+  /// that OCM has yet to choose.
   std::set<std::string> lost_to_outage;
   /// When a toleration or a score that it relies on runs out.
   std::optional<Time> again;

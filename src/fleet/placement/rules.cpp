@@ -10,6 +10,10 @@
 namespace drover::fleet::placement {
 namespace {
 
+/// In the order of Prioritizer::Kind.
+constexpr std::array<std::string_view, 4> built_ins{"Steady", "Balance", "ResourceAllocatableCPU",
+                                                    "ResourceAllocatableMemory"};
+
 void check_toleration(const Value& toleration) {
   const bool exists = toleration["operator"].text() == "Exists";
   if (!exists && toleration["key"].text().empty()) {
@@ -36,16 +40,13 @@ Prioritizer parse_prioritizer(const Value& coordinate, int64_t weight) {
     if (add_on.is_null()) throw Error(coordinate.position_of("type"), "a score of type AddOn needs the field addOn");
     return {Prioritizer::Kind::AddOn, weight, add_on["resourceName"].string(), add_on["scoreName"].string()};
   }
-  // In the order of Prioritizer::Kind.
-  constexpr std::array<std::string_view, 4> names{"Steady", "Balance", "ResourceAllocatableCPU",
-                                                  "ResourceAllocatableMemory"};
   const std::string_view name = coordinate["builtIn"].text();
-  const auto* const found = std::ranges::find(names, name);
-  if (found == names.end()) {
+  const auto* const found = std::ranges::find(built_ins, name);
+  if (found == built_ins.end()) {
     throw Error(coordinate.position_of("builtIn"), "the prioritizer \"{}\" is not one of {}", name,
-                fmt::join(names, ", "));
+                fmt::join(built_ins, ", "));
   }
-  return {static_cast<Prioritizer::Kind>(found - names.begin()), weight};
+  return {static_cast<Prioritizer::Kind>(found - built_ins.begin()), weight};
 }
 
 std::vector<Prioritizer> parse_prioritizers(const Value& policy) {
@@ -75,20 +76,18 @@ std::vector<Prioritizer> parse_prioritizers(const Value& policy) {
 
 }  // namespace
 
-ClusterSelector ClusterSelector::parse(const Value& selector) {
-  if (!selector["celSelector"]["celExpressions"].empty()) {
-    throw Error(selector.position_of("celSelector"), "celSelector is not implemented");
-  }
-  return {Selector::from(selector["labelSelector"]), Selector::from(selector["claimSelector"])};
+std::string Prioritizer::name() const {
+  if (kind == Kind::AddOn) return fmt::format("AddOn {}/{}", resource, score);
+  return std::string(built_ins.at(static_cast<size_t>(kind)));
 }
 
 Rules Rules::parse(const Value& spec) {
   Rules rules{.tolerations = spec["tolerations"]};
-  for (const Value& predicate : spec["predicates"].items()) {
+  read_each(spec["predicates"], "spec.predicates", [&](const Value& predicate) {
     rules.predicates.push_back(ClusterSelector::parse(predicate["requiredClusterSelector"]));
-  }
-  for (const Value& toleration : rules.tolerations.items()) check_toleration(toleration);
-  rules.prioritizers = parse_prioritizers(spec["prioritizerPolicy"]);
+  });
+  read_each(rules.tolerations, "spec.tolerations", check_toleration);
+  within("spec.prioritizerPolicy", [&] { rules.prioritizers = parse_prioritizers(spec["prioritizerPolicy"]); });
   if (const Value& count = spec["numberOfClusters"]; !count.is_null()) {
     if (count.number() < 0) throw Error(count.position(), "numberOfClusters cannot be negative");
     rules.wanted = static_cast<size_t>(std::min<double>(count.number(), INT32_MAX));
@@ -96,12 +95,9 @@ Rules Rules::parse(const Value& spec) {
   return rules;
 }
 
-bool Rules::matches(const Candidate& cluster) const {
-  return predicates.empty() ||
-         std::ranges::any_of(predicates, [&](const ClusterSelector& selector) { return selector.matches(cluster); });
-}
-
-Time Rules::tolerates_until(const Value& taint) const {
+Time Rules::bars_from(const Value& taint, bool was_chosen) const {
+  const std::string_view effect = taint["effect"].text();
+  if (effect == "PreferNoSelect" || (effect == "NoSelectIfNew" && was_chosen)) return Time::max();
   constexpr double longest = 1e12;
   Time until = Time::min();
   for (const Value& toleration : tolerations.items()) {
@@ -115,6 +111,20 @@ Time Rules::tolerates_until(const Value& taint) const {
     }
   }
   return until;
+}
+
+void within(std::string_view path, const std::function<void()>& read) {
+  try {
+    read();
+  } catch (const Error& error) {
+    Diagnostic diagnostic = error.diagnostic;
+    diagnostic.message += fmt::format(" (in {})", path);
+    throw Error(diagnostic);
+  }
+}
+
+void read_each(const Value& list, std::string_view path, const std::function<void(const Value&)>& read) {
+  for (size_t i = 0; i < list.size(); ++i) within(fmt::format("{}[{}]", path, i), [&] { read(list.items()[i]); });
 }
 
 }  // namespace drover::fleet::placement

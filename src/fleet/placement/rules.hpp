@@ -1,25 +1,15 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "fleet/placement/candidates.hpp"
-#include "object/selector.hpp"
+#include "base/clock.hpp"
+#include "fleet/placement/selectors.hpp"
 
 namespace drover::fleet::placement {
-
-struct ClusterSelector {
-  Selector labels;
-  Selector claims;
-
-  /// Throws Error.
-  static ClusterSelector parse(const Value& selector);
-  bool matches(const Candidate& cluster) const {
-    return labels.matches(cluster.labels) && claims.matches(cluster.claims);
-  }
-};
 
 struct Prioritizer {
   enum class Kind : uint8_t { Steady, Balance, Cpu, Memory, AddOn };
@@ -28,6 +18,10 @@ struct Prioritizer {
   int64_t weight;
   std::string resource;  ///< this and `score` are for an add-on
   std::string score;
+
+  /// Whether its scores are the same whatever anyone chooses.
+  bool is_fixed() const { return kind != Kind::Steady && kind != Kind::Balance; }
+  std::string name() const;
 };
 
 /// What a Placement's spec says about which clusters to choose.
@@ -40,9 +34,12 @@ struct Rules {
   /// Throws Error for a misconfigured spec.
   static Rules parse(const Value& spec);
 
-  bool matches(const Candidate& cluster) const;
-  /// The first second at which the taint is not tolerated: Time::min() if it never is, Time::max() if always.
-  Time tolerates_until(const Value& taint) const;
+  /// The first second at which the taint bars a cluster: Time::min() if it always does, Time::max() if never.
+  Time bars_from(const Value& taint, bool was_chosen) const;
 };
+
+/// Adds the field's path to an Error from `read`, since an object on the hub has no lines to point at.
+void within(std::string_view path, const std::function<void()>& read);
+void read_each(const Value& list, std::string_view path, const std::function<void(const Value&)>& read);
 
 }  // namespace drover::fleet::placement
