@@ -51,7 +51,9 @@ int print_expansion(const CommonOptions& common, const std::string& out) {
                                               .prepare = stop_clock,
                                               .wanted = cluster_filter(common)});
   check_cluster_filter(common, expansion);
-  print_objects(without_transition_times(expansion.hub_objects), common.format);
+  std::vector<Value> objects = without_transition_times(expansion.hub_objects);
+  std::ranges::move(fleet::site::rendered_objects(expansion.sites), std::back_inserter(objects));
+  print_objects(objects, common.format);
   if (!out.empty()) write_applications(expansion, common, out);
   append(inputs.diagnostics, expansion.diagnostics);
   report(inputs.diagnostics);
@@ -62,7 +64,7 @@ int print_expansion(const CommonOptions& common, const std::string& out) {
 
 Command expand_command(CommonOptions& common) {
   const auto out = std::make_shared<std::string>();
-  return {"expand", "Print the Placements' decisions and the Applications, offline",
+  return {"expand", "Print the Placements' decisions, the Applications and the sites' objects, offline",
           path_flags(common) + Flags{{"--out", out.get(), "DIR", "Also write DIR/<cluster>/<application>.yaml"}},
           [&common, out] { return print_expansion(common, *out); }};
 }

@@ -9,6 +9,20 @@ drover_library(fleet
     appset/parameters.cpp
     appset/templating.cpp
     causes.cpp
+    clusterinstance/built_in_templates.cpp
+    clusterinstance/changes.cpp
+    clusterinstance/course.cpp
+    clusterinstance/identifiers.cpp
+    clusterinstance/networks.cpp
+    clusterinstance/record.cpp
+    clusterinstance/references.cpp
+    clusterinstance/rendering.cpp
+    clusterinstance/site.cpp
+    clusterinstance/sites.cpp
+    clusterinstance/spec.cpp
+    clusterinstance/status.cpp
+    clusterinstance/surroundings.cpp
+    clusterinstance/user_templates.cpp
     clusters.cpp
     conditions.cpp
     expand.cpp

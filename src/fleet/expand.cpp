@@ -4,7 +4,9 @@
 #include <thread>
 
 #include "base/parallel.hpp"
+#include "base/text.hpp"
 #include "fleet/causes.hpp"
+#include "fleet/clusterinstance/spec.hpp"
 #include "object/identity.hpp"
 #include "schema/schema.hpp"
 #include "value/json.hpp"
@@ -75,7 +77,8 @@ class Expander {
  public:
   Expander(const HubObjects& given, HubObjects context, source::Repositories& repositories, render::Renderer& renderer,
            const ExpandOptions& options)
-      : context_(std::move(context)),
+      : given_(given.others()),
+        context_(std::move(context)),
         repositories_(repositories),
         renderer_(renderer),
         options_(options),
@@ -91,7 +94,7 @@ class Expander {
       settle_members();
       list_applications();
       if (round == max_rounds || applications_.size() > max_applications) return give_up();
-      if (!family_.regrow(render_for_hub())) return finish();
+      if (!family_.regrow(render_for_hub()) && !sites_are_stale_) return finish();
     }
   }
 
@@ -111,9 +114,62 @@ class Expander {
       if (kind == HubKind::Application) continue;
       hub_.put(with_live_state(object, context_.find(kind, namespace_of(object), name_of(object))));
     }
+    settle_sites();
     use_credentials();
     clusters_ = Clusters(hub_, options_.hub_namespace, Undeclared::Accept);
     settled_ = settle(hub_, clusters_, repositories_, options_.now);
+  }
+
+  /// What the Applications bring is that of the round before.
+  void settle_sites() {
+    std::vector<const Member*> instances;
+    for (const auto& [name, member] : family_.members()) {
+      if (site::is_site_key(name) && !is_terminating(member.object)) instances.push_back(&member);
+    }
+    sites_ = {};
+    if (instances.empty()) return;
+    surroundings_ = {.answers = std::move(surroundings_.answers)};
+    for (const Value& object : given_) surroundings_.add_input(object, options_.hub_namespace);
+    for (const auto& [key, listed] : applications_) {
+      if (!listed.goes_to_hub() || !yields_.contains(key) || !yields_.at(key).rendered.value) continue;
+      for (const Value& object : yields_.at(key).rendered.value->objects) {
+        surroundings_.add_input(object, listed.target.value->application.destination_namespace);
+      }
+    }
+    sites_ = site::survey_sites(instances, context_, surroundings_, options_.ask_hub, options_.now);
+    for (site::Site& site : sites_.all) {
+      const std::string parent = site.lineage.empty() ? "" : site.lineage.back();
+      const auto listed = applications_.find(parent.substr(parent.find('/') + 1));
+      if (listed != applications_.end()) site.enforce(listed->second.target.value);
+      const Value cluster = site::managed_cluster_of(site, context_);
+      if (cluster.is_null()) continue;
+      const auto given = family_.members().find(owner_name(cluster));
+      if (given == family_.members().end()) {
+        hub_.put(cluster);
+      } else if (!labels_of(given->second.object).contains(site::owned_by_label)) {
+        site.diagnostics.push_back(two_owners(given->second.object, cluster));
+        site.diagnostics.back().hint = "move its labels to the ClusterInstance's extraLabels";
+        site.course.reset();
+      }
+    }
+  }
+
+  /// Their Applications wait until the sites are installed and registered.
+  void await_sites(Expansion& expansion, Causes& causes) const {
+    if (!options_.ask_hub) return;
+    for (const site::Site& site : sites_.all) {
+      const Cluster* cluster = clusters_.named(site.cluster_name());
+      if (cluster == nullptr || (cluster->secret.is_null() && !cluster->is_hub)) {
+        expansion.awaited_clusters.emplace(site.cluster_name());
+      }
+    }
+    const size_t waiting = std::ranges::count_if(applications_, [&](const auto& entry) {
+      const std::optional<Target>& target = entry.second.target.value;
+      return target && expansion.awaited_clusters.contains(target->cluster.name);
+    });
+    if (waiting == 0) return;
+    causes.add({warning_at("site-not-registered", {}, "{} left out, for sites that are not registered yet",
+                           count_of(waiting, "Application"))});
   }
 
   void use_credentials() {
@@ -197,6 +253,7 @@ class Expander {
       if (!current) stale.push_back(&listed);
     }
     render_all(stale);
+    sites_are_stale_ = !stale.empty() && !sites_.all.empty();
     std::vector<Brood> broods;
     for (const auto& [key, listed] : applications_) {
       if (listed.goes_to_hub()) broods.push_back({&listed.member, yields_.at(key).hub_objects});
@@ -220,6 +277,10 @@ class Expander {
     for (const Cluster& cluster : clusters_.all()) {
       if (cluster.managed_cluster.is_map()) unseen.by_placements.erase(std::string(cluster.id()));
     }
+    // One that cannot be rendered may well be chosen once it can.
+    for (const site::Site& site : sites_.all) {
+      if (!site.course) unseen.by_anything.emplace(site.cluster_name());
+    }
     return unseen;
   }
 
@@ -233,20 +294,22 @@ class Expander {
   }
 
   Expansion finish() {
+    Expansion expansion{.hub_objects = settled_objects()};
+    Causes causes;
+    await_sites(expansion, causes);
     std::vector<const Listed*> wanted;
     for (const auto& [key, listed] : applications_) {
       if (listed.goes_to_hub()) continue;
       yields_.erase(key);
-      if (listed.target.value && (!options_.wanted || options_.wanted(listed.target.value->cluster))) {
-        wanted.push_back(&listed);
-      }
+      if (!listed.target.value || expansion.awaited_clusters.contains(listed.target.value->cluster.name)) continue;
+      if (!options_.wanted || options_.wanted(listed.target.value->cluster)) wanted.push_back(&listed);
     }
     render_all(wanted);
 
-    Expansion expansion{.hub_objects = settled_objects()};
-    Causes causes;
     bool inputs_complete = check_inputs(causes);
     for (const SettledSet& set : settled_.sets) causes.add(set.applications.diagnostics);
+    for (const site::Site& site : sites_.all) causes.add(site.diagnostics);
+    causes.add(sites_.not_checked);
     causes.add(family_.diagnostics());
     causes.add(clashes_);
     for (auto& [key, listed] : applications_) {
@@ -272,6 +335,7 @@ class Expander {
     }
     expansion.diagnostics = std::move(causes).take();
     expansion.clusters = std::move(clusters_);
+    expansion.sites = std::move(sites_.all);
     return expansion;
   }
 
@@ -287,6 +351,7 @@ class Expander {
     for (const auto& [name, member] : family_.members()) {
       const HubKind kind = *hub_kind(member.object);
       if (kind == HubKind::Application || kind == HubKind::ApplicationSet || kind == HubKind::Placement) continue;
+      if (kind == HubKind::ClusterInstance) continue;
       const Diagnostics errors = schema::validate(member.object);
       causes.add(errors);
       if (kind == HubKind::GitOpsCluster) causes.add(check_gitops_cluster(member.object));
@@ -303,7 +368,7 @@ class Expander {
   std::vector<Value> settled_objects() const {
     HubObjects settled;
     for (const auto& [name, member] : family_.members()) {
-      if (hub_kind(member.object) != HubKind::PlacementDecision) settled.put(member.object);
+      if (hub_kind(member.object) != HubKind::PlacementDecision) settled.put(site::without_credentials(member.object));
     }
     for (const SettledPlacement& placement : settled_.placements) {
       if (!family_.members().contains(owner_name(placement.placement))) continue;
@@ -319,6 +384,7 @@ class Expander {
     return objects;
   }
 
+  const std::vector<Value>& given_;
   HubObjects context_;
   source::Repositories& repositories_;
   render::Renderer& renderer_;
@@ -328,7 +394,11 @@ class Expander {
   Diagnostics credential_warnings_;
   std::map<std::string, Yield> yields_;  ///< by the Application's key
 
+  site::Surroundings surroundings_;
+
   // The rest is the latest round's.
+  site::Sites sites_;
+  bool sites_are_stale_ = false;
   HubObjects hub_;
   Clusters clusters_;
   Settled settled_;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/clock.hpp"
+#include "fleet/clusterinstance/sites.hpp"
 #include "fleet/clusters.hpp"
 #include "fleet/family.hpp"
 #include "fleet/hub_objects.hpp"
@@ -26,6 +27,8 @@ struct ExpandOptions {
   std::function<void(const Target&, render::Request&)> prepare;
   /// Applications on other clusters are not rendered, unless the cluster is the hub. Unset means all.
   std::function<bool(const Cluster&)> wanted;
+  /// Unset where the hub is out of reach. Sites are then judged by the inputs alone.
+  site::AskHub ask_hub;
 };
 
 struct ExpandedApplication {
@@ -53,7 +56,10 @@ struct Expansion {
   /// Everything that went wrong, with each cause once.
   Diagnostics diagnostics;
   std::vector<ExpandedApplication> applications;  ///< sorted by key
-  std::map<std::string, Owner> owners;            ///< by `owner_name`
+  std::vector<site::Site> sites;                  ///< sorted by key
+  /// Clusters of sites that the live hub has yet to register. Their Applications are not rendered.
+  std::set<std::string, std::less<>> awaited_clusters;
+  std::map<std::string, Owner> owners;  ///< by `owner_name`
 };
 
 /// What every render of the target needs: its Application, and its project's rule for repositories.

@@ -10,7 +10,7 @@ namespace {
 constexpr std::string_view argo = "argoproj.io";
 constexpr std::string_view ocm = "cluster.open-cluster-management.io";
 
-constexpr std::array<HubType, 12> types{{
+constexpr std::array<HubType, 13> types{{
     {HubKind::Application, argo, "v1alpha1", "Application", "applications", true},
     {HubKind::ApplicationSet, argo, "v1alpha1", "ApplicationSet", "applicationsets", true},
     {HubKind::AppProject, argo, "v1alpha1", "AppProject", "appprojects", true},
@@ -21,6 +21,8 @@ constexpr std::array<HubType, 12> types{{
     {HubKind::PlacementDecision, ocm, "v1beta1", "PlacementDecision", "placementdecisions", true},
     {HubKind::AddOnPlacementScore, ocm, "v1alpha1", "AddOnPlacementScore", "addonplacementscores", true},
     {HubKind::GitOpsCluster, "apps.open-cluster-management.io", "v1beta1", "GitOpsCluster", "gitopsclusters", true},
+    {HubKind::ClusterInstance, "siteconfig.open-cluster-management.io", "v1alpha1", "ClusterInstance",
+     "clusterinstances", true},
     {HubKind::Secret, "", "v1", "Secret", "secrets", true},
     {HubKind::ConfigMap, "", "v1", "ConfigMap", "configmaps", true},
 }};
@@ -94,6 +96,7 @@ HubObjects HubObjects::from(std::span<const Value> objects, std::string_view ns,
   HubObjects hub;
   for (const Value& given : objects) {
     const std::optional<HubKind> kind = hub_kind(given);
+    if (!kind || is_built_in(*kind)) hub.others_.push_back(given);
     if (!kind) continue;
     const Value object = with_default_namespace(given, ns);
     const auto [first, added] = hub.objects_.at(index_of(*kind)).emplace(key_of(object), object);

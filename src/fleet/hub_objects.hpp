@@ -25,6 +25,7 @@ enum class HubKind : uint8_t {
   PlacementDecision,
   AddOnPlacementScore,
   GitOpsCluster,
+  ClusterInstance,
   Secret,  ///< only Argo CD's cluster, repository and repo-creds Secrets
   ConfigMap,
 };
@@ -80,8 +81,11 @@ class HubObjects {
   /// Sorted by key.
   std::vector<Value> all(HubKind kind) const;
   std::vector<Value> all(HubKind kind, std::string_view ns) const;
+  /// The ordinary objects that `from` was given, Secrets and ConfigMaps included. A site may refer to them.
+  const std::vector<Value>& others() const { return others_; }
 
  private:
+  std::vector<Value> others_;
   std::array<std::map<std::string, Value>, static_cast<size_t>(HubKind::ConfigMap) + 1> objects_;
 };
 

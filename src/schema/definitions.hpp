@@ -8,5 +8,6 @@ namespace drover::schema {
 extern const std::string_view common_definitions;
 extern const std::string_view argo_definitions;
 extern const std::string_view ocm_definitions;
+extern const std::string_view site_definitions;
 
 }  // namespace drover::schema

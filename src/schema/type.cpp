@@ -82,7 +82,7 @@ class TypeParser {
 std::vector<KindDefinition> parse_definitions() {
   TypeParser parser;
   std::vector<KindDefinition> kinds;
-  for (const std::string_view text : {common_definitions, argo_definitions, ocm_definitions}) {
+  for (const std::string_view text : {common_definitions, argo_definitions, ocm_definitions, site_definitions}) {
     const Value document = parse_text(text);
     parser.declare(document["types"]);
     for (const Value& facts : document["kinds"].items()) {

@@ -95,7 +95,7 @@ spec:
 }
 
 TEST(Crds, MatchTheOriginals) {
-  EXPECT_EQ(hub_crds().size(), 10);
+  EXPECT_EQ(hub_crds().size(), 11);
   const Value application = crd("Application");
   const Value& version = application["versions"].items().front();
   EXPECT_EQ(application["names"]["shortNames"], yaml("[app, apps]"));

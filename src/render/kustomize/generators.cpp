@@ -53,20 +53,22 @@ Entry read_literal(const Value& literal) {
   return entry_at(literal.position(), literal.text().substr(0, equals), value);
 }
 
-Entry read_whole_file(const Layer& layer, const Value& entry) {
+Entry read_whole_file(const Layer& layer, const Value& entry, bool secret) {
   const std::vector<std::string_view> parts = split(entry.text(), '=');
   if (parts.size() > 2 || parts.front().empty() || parts.back().empty()) {
     throw Error(entry.position(), "a file must be given as path or key=path");
   }
-  return entry_at(entry.position(), parts.size() == 2 ? parts[0] : source::base_name(parts[0]),
-                  layer.read(Value(parts.back()).at(entry.position()))->text());
+  const SourcePtr file = layer.read(Value(parts.back()).at(entry.position()));
+  // A secret's position must not lead to a line that a message could quote.
+  return {Value(parts.size() == 2 ? parts[0] : source::base_name(parts[0])).at(entry.position()),
+          Value(file->text()).at(secret ? entry.position() : file->position(1, 1))};
 }
 
 std::vector<Entry> read_pairs(const Layer& layer, const Value& settings, bool secret) {
   std::vector<Entry> pairs;
   for (const Value& path : settings["envs"].items()) read_env_file(layer, path, secret, pairs);
   for (const Value& literal : settings["literals"].items()) pairs.push_back(read_literal(literal));
-  for (const Value& file : settings["files"].items()) pairs.push_back(read_whole_file(layer, file));
+  for (const Value& file : settings["files"].items()) pairs.push_back(read_whole_file(layer, file, secret));
   std::unordered_map<std::string_view, Position> seen;
   for (const Entry& pair : pairs) {
     const auto [earlier, added] = seen.emplace(pair.key.text(), pair.key.position());
