@@ -1,17 +1,22 @@
 drover_library(cli
   SOURCES
+    apply_command.cpp
     command.cpp
     command_line.cpp
     commands.cpp
     expand_command.cpp
+    plan_branch.cpp
     plan_command.cpp
-    plan_report.cpp
+    plan_markdown.cpp
+    plan_outline.cpp
+    plan_output.cpp
+    planning.cpp
     render_command.cpp
     sandbox_command.cpp
     serve_command.cpp
     terminal.cpp
     workspace.cpp
-  USES drover_hub drover_sandbox CLI11::CLI11)
+  USES drover_hub drover_review drover_sandbox CLI11::CLI11)
 set_source_files_properties(command_line.cpp PROPERTIES COMPILE_DEFINITIONS DROVER_VERSION="${PROJECT_VERSION}")
 
 add_executable(drover main.cpp deferred_libraries.cpp)

@@ -10,6 +10,7 @@ Command render_command(CommonOptions& common);
 Command expand_command(CommonOptions& common);
 
 Command plan_command(CommonOptions& common);
+Command show_command(CommonOptions& common);
 Command apply_command(CommonOptions& common);
 
 Command serve_command(CommonOptions& common);

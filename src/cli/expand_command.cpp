@@ -38,19 +38,8 @@ std::vector<Value> without_transition_times(std::vector<Value> objects) {
 }
 
 int print_expansion(const CommonOptions& common, const std::string& out) {
-  source::Repositories repositories(repository_options(common, true));
-  // The hub's secret key is out of reach. A public one, and a stopped clock, keep charts the same from run to run.
-  const auto stop_clock = [](const fleet::Target&, render::Request& request) {
-    request.now = std::chrono::sys_days(std::chrono::year(2000) / 1 / 1);
-  };
-  render::Renderer renderer(repositories, renderer_options(common, "offline"));
-  Inputs inputs = read_inputs(common, repositories);
-  fleet::Expansion expansion = fleet::expand(inputs.hub, {}, repositories, renderer,
-                                             {.hub_namespace = common.hub_namespace,
-                                              .now = current_time(),
-                                              .prepare = stop_clock,
-                                              .wanted = cluster_filter(common)});
-  check_cluster_filter(common, expansion);
+  auto [inputs, expansion] = expand_offline(common, repository_options(common, true), current_time());
+  append(expansion.diagnostics, unknown_clusters(common, expansion));
   std::vector<Value> objects = without_transition_times(expansion.hub_objects);
   std::ranges::move(fleet::site::rendered_objects(expansion.sites), std::back_inserter(objects));
   print_objects(objects, common.format);

@@ -69,7 +69,8 @@ std::function<bool(const fleet::Cluster&)> cluster_filter(const CommonOptions& c
   };
 }
 
-void check_cluster_filter(const CommonOptions& common, fleet::Expansion& expansion) {
+Diagnostics unknown_clusters(const CommonOptions& common, const fleet::Expansion& expansion) {
+  Diagnostics errors;
   for (const std::string& name : common.clusters) {
     const auto is_named = [&](const fleet::Cluster& cluster) { return goes_by(cluster, name); };
     const auto goes_there = [&](const fleet::ExpandedApplication& one) {
@@ -77,9 +78,30 @@ void check_cluster_filter(const CommonOptions& common, fleet::Expansion& expansi
     };
     if (std::ranges::none_of(expansion.clusters.all(), is_named) &&
         std::ranges::none_of(expansion.applications, goes_there)) {
-      expansion.diagnostics.push_back(error_at({}, "--cluster: nothing declares a cluster {}", name));
+      errors.push_back(error_at({}, "--cluster: nothing declares a cluster {}", name));
     }
   }
+  return errors;
+}
+
+Diagnostics OfflineExpansion::diagnostics() const {
+  Diagnostics all = inputs.diagnostics;
+  append(all, expansion.diagnostics);
+  return all;
+}
+
+OfflineExpansion expand_offline(const CommonOptions& common, source::RepositoryOptions options, Time now) {
+  source::Repositories repositories(std::move(options));
+  // The hub's secret key is out of reach. A public one, and a stopped clock, keep charts the same from run to run.
+  const auto stop_clock = [](const fleet::Target&, render::Request& request) {
+    request.now = std::chrono::sys_days(std::chrono::year(2000) / 1 / 1);
+  };
+  render::Renderer renderer(repositories, renderer_options(common, "offline"));
+  OfflineExpansion offline{read_inputs(common, repositories)};
+  offline.expansion = fleet::expand(
+      offline.inputs.hub, {}, repositories, renderer,
+      {.hub_namespace = common.hub_namespace, .now = now, .prepare = stop_clock, .wanted = cluster_filter(common)});
+  return offline;
 }
 
 void print_objects(const std::vector<Value>& objects, Format format) {

@@ -28,8 +28,18 @@ Inputs read_inputs(const CommonOptions& common, source::Repositories& repositori
 
 /// Which clusters `--cluster` lets through.
 std::function<bool(const fleet::Cluster&)> cluster_filter(const CommonOptions& common);
-/// Reports a `--cluster` that names no cluster.
-void check_cluster_filter(const CommonOptions& common, fleet::Expansion& expansion);
+/// An error for each `--cluster` that names no cluster.
+Diagnostics unknown_clusters(const CommonOptions& common, const fleet::Expansion& expansion);
+
+struct OfflineExpansion {
+  Inputs inputs;
+  fleet::Expansion expansion;
+
+  Diagnostics diagnostics() const;
+};
+
+/// Expands the PATH arguments without a hub. Charts give the same objects on every run.
+OfflineExpansion expand_offline(const CommonOptions& common, source::RepositoryOptions options, Time now);
 
 /// As a YAML stream, or as a JSON List.
 void print_objects(const std::vector<Value>& objects, Format format);

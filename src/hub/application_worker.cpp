@@ -36,9 +36,11 @@ bool review_holds(sync::ApplicationPlan& plan, const Value& application, StatusB
   size_t count = 0;
   for (const sync::Step& step : plan.steps) {
     if (step.hold.empty() || count++ >= most_named) continue;
-    reasons +=
-        fmt::format("{}{} {} is held: {}", reasons.empty() ? "" : "; ",
-                    step.action == sync::Action::Delete ? "deleting" : "taking over", to_string(step.id), step.hold);
+    reasons += fmt::format("{}{} {} is held: {}", reasons.empty() ? "" : "; ",
+                           step.action == sync::Action::Delete ? "deleting"
+                           : step.replaces()                   ? "replacing"
+                                                               : "taking over",
+                           to_string(step.id), step.hold);
   }
   if (plan.removal) reasons.insert(0, "the Application is being deleted, and ");
   if (count > most_named) reasons += fmt::format("; and {} more", count - most_named);

@@ -2,11 +2,13 @@ drover_library(sync
   SOURCES
     absence.cpp
     applier.cpp
+    apply_lock.cpp
     claims.cpp
     cluster_facts.cpp
     desired.cpp
     diff.cpp
     fingerprint.cpp
+    fleet_apply.cpp
     fleet_plan.cpp
     guards.cpp
     health.cpp
@@ -15,8 +17,10 @@ drover_library(sync
     live_state.cpp
     plan.cpp
     planner.cpp
+    preconditions.cpp
     pruner.cpp
     refusal.cpp
+    replacement.cpp
     tracking.cpp
     yielded_fields.cpp
   USES drover_fleet drover_kube)

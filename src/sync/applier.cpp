@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "sync/desired.hpp"
+#include "sync/preconditions.hpp"
 #include "sync/refusal.hpp"
 
 namespace drover::sync {
@@ -11,6 +12,8 @@ namespace {
 
 using namespace std::chrono_literals;
 using State = Applied::State;
+
+constexpr int most_conflicts = 20;
 
 /// Within a wave, what others cannot do without comes first and goes last.
 int tier_of(const GroupKind& type) {
@@ -64,19 +67,11 @@ class Applier {
   /// An object is listed before it is written, so that a crash cannot leave one that is never pruned.
   net::Task<> record_intent() {
     if (plan_.key.empty()) co_return;
-    record_ = session_.inventory.record_of(plan_.key);
-    if (!plan_.removal) {
-      record_.lineage = plan_.lineage;
-      record_.on_removal = plan_.on_removal;
-    }
-    bool adds = false;
-    for (const Step& step : plan_.steps) {
-      if (step.action == Action::Release) record_.objects.erase(step.id);
-      if (step.action == Action::Keep) record_.objects[step.id] = {step.resource.version, step.fingerprint};
-      if (step.is_declared() && step.writes() && step.tracked) {
-        adds |= record_.objects.emplace(step.id, Record::Item{step.resource.version}).second;
-      }
-    }
+    const Record stored = session_.inventory.record_of(plan_.key);
+    record_ = plan_.intent(stored);
+    const bool adds = std::ranges::any_of(plan_.steps, [&](const Step& step) {
+      return step.is_declared() && step.writes() && step.tracked && !stored.objects.contains(step.id);
+    });
     if (adds) co_await session_.inventory.save(plan_.key, record_);
   }
 
@@ -120,6 +115,7 @@ class Applier {
       co_return co_await session_.shared_creates[step.id].run([&] { return create_unless_present(step); });
     }
     kube::Resource resource = step.resource;
+    if (step.replaces() && !co_await make_room(step)) co_return;
     if (is_terminating(step.live) && !co_await await_gone(step)) co_return;
     if (resource.plural.empty() && !co_await await_kind(resource)) co_return;
 
@@ -128,11 +124,16 @@ class Applier {
     const net::Instant deadline = net::now() + (may_be_early ? 10s : 0s);
     for (net::Backoff backoff(20ms, 500ms);; co_await net::pause(backoff.next())) {
       try {
-        const Value written = co_await session_.client.apply(resource.path_of(step.desired), step.desired);
+        const Value written =
+            co_await (options_.conditional ? apply_if_unchanged(step, resource)
+                                           : session_.client.apply(resource.path_of(step.desired), step.desired));
         finish(step);
         if (!step.tracked) co_return;
         record_.objects[step.id] = {resource.version, {step.fingerprint.desired, owned_digest(written)}};
-        if (resource.collectable) sightings_.spawn(session_.live.catch_up(resource, written));
+        if (step.resource.plural.empty()) late_kinds_[resource.path()] = resource;
+        if (resource.collectable && (!session_.live.lists_once || session_.live.is_followed(resource))) {
+          sightings_.spawn(session_.live.catch_up(resource, written));
+        }
         co_return;
       } catch (const kube::ApiError& error) {
         const bool awaits_namespace = error.not_found() && session_.expected_namespaces.contains(step.id.ns);
@@ -141,6 +142,62 @@ class Applier {
         co_return fail(explain_refusal(error, step, session_.name()));
       }
     }
+  }
+
+  /// Throws Error if the step is stale.
+  net::Task<> require_fresh(Step& step) {
+    const Diagnostics reasons = co_await recheck(session_, plan_, step);
+    if (!reasons.empty()) throw Error(reasons.front());
+  }
+
+  /// The server checks the version. Where it has moved on, a second look tells whether that matters.
+  net::Task<Value> apply_if_unchanged(Step step, const kube::Resource& resource) {
+    if (step.replaces() || is_terminating(step.live)) {
+      step.action = Action::Create;
+      step.live = {};
+      step.forced_by.clear();
+    }
+    for (int tries = 1;; ++tries) {
+      try {
+        co_return co_await session_.client.apply(resource.path_of(step.desired), with_preconditions(step));
+      } catch (const kube::ApiError& error) {
+        if (!error.conflict() || tries == most_conflicts) throw;
+      }
+      co_await require_fresh(step);
+      if (step.action == Action::Keep) co_return step.live;
+    }
+  }
+
+  net::Task<> delete_object(Step step) {
+    constexpr std::array policies{"Foreground", "Background", "Orphan"};
+    Value options = Value::map({{"propagationPolicy", policies.at(static_cast<size_t>(plan_.options.propagation))}});
+    const Action planned = step.action;
+    for (int tries = 0; tries < most_conflicts; ++tries) {
+      if (options_.conditional) {
+        co_await require_fresh(step);
+        if (step.action != planned) co_return;
+        options.edit("preconditions").set("resourceVersion", step.live["metadata"]["resourceVersion"]);
+      }
+      const bool deleted = co_await session_.client.remove(step.resource.path(step.id.ns, step.id.name),
+                                                           std::string(uid_of(step.live)), options);
+      if (deleted || !options_.conditional) co_return;
+    }
+    throw Error({}, "{} changes too often to be deleted safely", to_string(step.id));
+  }
+
+  /// Deletes the object that a step replaces. It may lack drover's label, so no watch would show it go.
+  net::Task<bool> make_room(const Step& step) {
+    co_await delete_object(step);
+    const std::string reason = to_string(step.id) + " to be deleted";
+    const net::Instant deadline = net::now() + options_.patience;
+    for (net::Backoff backoff(20ms, 1s);; co_await net::pause(backoff.next())) {
+      const Value now = co_await session_.client.find(step.resource.path_of(step.desired));
+      if (uid_of(now) != uid_of(step.live)) co_return true;
+      if (net::now() >= deadline) break;
+      options_.on_waiting(reason);
+    }
+    wait_for(reason);
+    co_return false;
   }
 
   /// For a kind that something else installs, such as an operator in an earlier wave.
@@ -174,17 +231,27 @@ class Applier {
   }
 
   net::Task<bool> await_gone(const Step& step) {
-    return await_clear([this, &step] {
+    if (step.resource.collectable) co_await session_.live.follow(step.resource);
+    co_return co_await await_clear([this, &step] {
       return session_.live.find(step.resource, step.id) == nullptr ? "" : to_string(step.id) + " to be deleted";
     });
   }
 
   /// Waits until the objects before this wave, or else all of them, are healthy.
   net::Task<bool> pass_health_gate(std::optional<int> wave) {
+    const auto counts = [&](const Step& step) { return step.is_declared() && (!wave || step.wave < *wave); };
+    std::map<std::string, kube::Resource> kinds = late_kinds_;
+    for (const Step& step : plan_.steps) {
+      const bool exists = step.tracked && (step.action != Action::Create || step.writes());
+      if (counts(step) && exists && !step.resource.plural.empty()) kinds.emplace(step.resource.path(), step.resource);
+    }
+    for (const auto& [path, resource] : kinds) {
+      if (resource.collectable) sightings_.spawn(session_.live.follow(resource));
+    }
     co_await sightings_.join();
     co_return co_await await_clear([&]() -> std::string {
       for (const Step& step : plan_.steps) {
-        if (!step.is_declared() || (wave && step.wave >= *wave)) continue;
+        if (!counts(step)) continue;
         const Observed* seen = session_.live.find(step.resource, step.id);
         if (seen == nullptr || !seen->health || seen->health->status <= Health::Status::Suspended) continue;
         if (seen->health->status != Health::Status::Degraded) {
@@ -214,12 +281,9 @@ class Applier {
   }
 
   net::Task<> remove(const Step& step) {
-    constexpr std::array policies{"Foreground", "Background", "Orphan"};
     if (step.action == Action::Await) co_return;
     try {
-      co_await session_.client.remove(
-          step.resource.path(step.id.ns, step.id.name), std::string(uid_of(step.live)),
-          Value::map({{"propagationPolicy", policies.at(static_cast<size_t>(plan_.options.propagation))}}));
+      co_await delete_object(step);
       finish(step);
     } catch (const kube::ApiError& error) {
       fail(explain_refusal(error, step, session_.name()));
@@ -231,7 +295,8 @@ class Applier {
   ApplyOptions options_;
   Record record_;
   Applied result_;
-  net::Scope sightings_;  ///< writes that the watches have yet to show
+  std::map<std::string, kube::Resource> late_kinds_;  ///< by path, those that the plan knew nothing about
+  net::Scope sightings_;                              ///< writes that the watches have yet to show
 };
 
 }  // namespace

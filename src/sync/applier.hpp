@@ -13,6 +13,8 @@ namespace drover::sync {
 struct ApplyOptions {
   /// How long to wait, each time, for a wave to become healthy or for deleted objects to go.
   Duration patience{};
+  /// Each write goes ahead only while its object is as the plan found it.
+  bool conditional = false;
   std::function<void(const Step&)> on_written = [](const Step&) {};
   std::function<void(const std::string& reason)> on_waiting = [](const std::string&) {};
 };

@@ -22,22 +22,6 @@ std::vector<std::string_view> annotated_list(const Value& object, std::string_vi
   return words;
 }
 
-/// Whether a sync leaves the object out. Throws for a hook, which it would be wrong to apply as an ordinary object.
-bool is_skipped(const Value& object) {
-  for (const std::string_view annotation : {"argocd.argoproj.io/hook", "helm.sh/hook"}) {
-    const auto hooks = annotated_list(object, annotation);
-    for (const std::string_view hook : hooks) {
-      if (hook == "crd-install") return false;
-      if (hook == "Skip" || hook.starts_with("test") || hook.ends_with("-rollback")) continue;
-      Diagnostic error = error_at(annotations_of(object).position_of(annotation), "{} hooks are not supported", hook);
-      error.hint = "switch this object off in the chart's values, or remove the annotation to apply it like any other";
-      throw Error(error);
-    }
-    if (!hooks.empty()) return true;
-  }
-  return false;
-}
-
 void check_metadata(const Value& object) {
   const Value& metadata = object["metadata"];
   if (name_of(object).empty()) throw Error(metadata.position_of("generateName"), "generateName is not supported");
@@ -58,18 +42,6 @@ void check_metadata(const Value& object) {
   }
 }
 
-/// Leaves out what only a server writes, and what would do harm under server-side apply.
-Value normalize(const Value& rendered) {
-  Value object = content_of(rendered);
-  // A few custom kinds keep ordinary data there.
-  if (!rendered["status"].empty() && group_of(object) != "argoproj.io") object.set("status", rendered["status"]);
-  // With stringData, a key that leaves Git would stay.
-  if (is_secret(object)) object = with_data_only(std::move(object));
-  // Forcing an aggregated role's rules would empty it until its controller fills it again.
-  if (kind_of(object) == "ClusterRole" && object["aggregationRule"].is_map()) object.erase("rules");
-  return object;
-}
-
 using Served = std::map<std::pair<GroupKind, std::string>, std::optional<kube::Resource>>;
 
 net::Task<> look_up(Session& session, Served::value_type& entry) {
@@ -77,7 +49,7 @@ net::Task<> look_up(Session& session, Served::value_type& entry) {
   resource = co_await session.discovery.find(key.first, key.second);
   if (!resource || !resource->collectable) co_return;
   try {
-    co_await session.live.follow(*resource);
+    co_await session.live.read(*resource);
   } catch (const kube::ApiError& error) {
     if (!error.not_found()) throw;
     session.discovery.forget(*resource);
@@ -120,6 +92,32 @@ Desired prepare(const Session& session, const Delivery& delivery, const Served& 
 
 }  // namespace
 
+bool is_skipped(const Value& object) {
+  for (const std::string_view annotation : {"argocd.argoproj.io/hook", "helm.sh/hook"}) {
+    const auto hooks = annotated_list(object, annotation);
+    for (const std::string_view hook : hooks) {
+      if (hook == "crd-install") return false;
+      if (hook == "Skip" || hook.starts_with("test") || hook.ends_with("-rollback")) continue;
+      Diagnostic error = error_at(annotations_of(object).position_of(annotation), "{} hooks are not supported", hook);
+      error.hint = "switch this object off in the chart's values, or remove the annotation to apply it like any other";
+      throw Error(error);
+    }
+    if (!hooks.empty()) return true;
+  }
+  return false;
+}
+
+Value normalize(const Value& rendered) {
+  Value object = content_of(rendered);
+  // A few custom kinds keep ordinary data there.
+  if (!rendered["status"].empty() && group_of(object) != "argoproj.io") object.set("status", rendered["status"]);
+  // With stringData, a key that leaves Git would stay.
+  if (is_secret(object)) object = with_data_only(std::move(object));
+  // Forcing an aggregated role's rules would empty it until its controller fills it again.
+  if (kind_of(object) == "ClusterRole" && object["aggregationRule"].is_map()) object.erase("rules");
+  return object;
+}
+
 void declare_unknown(Session& session, const Value& application) {
   session.claims.doubt(fleet::key_of(application), application["spec"]["destination"]["namespace"].string());
 }
@@ -150,13 +148,15 @@ int wave_of(const Value& object) {
 void announce(Session& session, const Delivery& delivery) {
   const fleet::Application& application = delivery.target.application;
   if (application.options.create_namespace) session.expected_namespaces.insert(application.destination_namespace);
-  for (const Value& object : delivery.rendered.objects) {
-    if (kind_of(object) == "Namespace") session.expected_namespaces.emplace(name_of(object));
-    if (kind_of(object) != "CustomResourceDefinition") continue;
-    for (const Value& version : object["spec"]["versions"].items()) {
-      const kube::Resource resource = kube::Resource::defined_by(object, version["name"].text());
-      if (version["served"].boolean()) session.expected_kinds[{resource.type, resource.version}] = resource;
-    }
+  for (const Value& object : delivery.rendered.objects) announce(session, object);
+}
+
+void announce(Session& session, const Value& object) {
+  if (kind_of(object) == "Namespace") session.expected_namespaces.emplace(name_of(object));
+  if (kind_of(object) != "CustomResourceDefinition") return;
+  for (const Value& version : object["spec"]["versions"].items()) {
+    const kube::Resource resource = kube::Resource::defined_by(object, version["name"].text());
+    if (version["served"].boolean()) session.expected_kinds[{resource.type, resource.version}] = resource;
   }
 }
 

@@ -32,6 +32,12 @@ struct Desired {
 
 /// Makes the kinds and namespaces that the delivery brings known to the cluster's other applications.
 void announce(Session& session, const Delivery& delivery);
+void announce(Session& session, const Value& object);
+
+/// Whether a sync leaves the object out. Throws for a hook, which it would be wrong to apply as an ordinary object.
+bool is_skipped(const Value& object);
+/// Leaves out what only a server writes, and what would do harm under server-side apply.
+Value normalize(const Value& rendered);
 
 /// Gives each object its namespace and marks, checks it against the project, and claims it for the application.
 net::Task<Outcome<std::vector<Desired>>> declare(Session& session, const Delivery& delivery);

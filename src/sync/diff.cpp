@@ -44,11 +44,6 @@ std::map<std::string_view, const Value*> by_name(const Value& list) {
   return items;
 }
 
-std::string member_path(const std::string& parent, std::string_view key) {
-  if (key.find_first_of("./ []") != std::string_view::npos) return fmt::format("{}[\"{}\"]", parent, key);
-  return fmt::format("{}{}{}", parent, parent.empty() ? "" : ".", key);
-}
-
 class Comparison {
  public:
   std::vector<FieldChange> changes;
@@ -91,6 +86,16 @@ class Comparison {
 };
 
 }  // namespace
+
+std::string member_path(const std::string& parent, std::string_view key) {
+  if (key.find_first_of("./ []") != std::string_view::npos) return fmt::format("{}[\"{}\"]", parent, key);
+  return fmt::format("{}{}{}", parent, parent.empty() ? "" : ".", key);
+}
+
+bool overlap(std::string_view path, std::string_view other) {
+  if (path.size() < other.size()) std::swap(path, other);
+  return path.starts_with(other) && (path.size() == other.size() || contains(".[", path.substr(other.size(), 1)));
+}
 
 std::vector<FieldChange> diff(const Value& before, const Value& after) {
   const Value old_state = before.is_null() ? Value::map() : content_of(redact(before, {}));

@@ -16,6 +16,11 @@ struct FieldChange {
   std::optional<Value> after;
 };
 
+/// The path of a map's member.
+std::string member_path(const std::string& parent, std::string_view key);
+/// Whether the paths name one field, or one of them a part of the other.
+bool overlap(std::string_view path, std::string_view other);
+
 /// How two states of an object differ, but for status and the server's bookkeeping. Null stands for no object.
 std::vector<FieldChange> diff(const Value& before, const Value& after);
 

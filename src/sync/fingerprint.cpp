@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kube/client.hpp"
+#include "sync/diff.hpp"
 #include "value/json.hpp"
 
 namespace drover::sync {
@@ -42,6 +43,73 @@ void write_owned(const Value& fields, const Value& value, std::string& out) {
   }
 }
 
+const Value& fields_at(const Value& entry, std::span<const std::string> steps) {
+  const Value* fields = &entry["fieldsV1"];
+  for (const std::string& step : steps) fields = &(*fields)[step];
+  return *fields;
+}
+
+Owners owners_at(const Value& object, std::span<const std::string> steps) {
+  Owners owners;
+  for (const Value& entry : object["metadata"]["managedFields"].items()) {
+    if (!fields_at(entry, steps).is_map()) continue;
+    owners.drover = owners.drover || is_own(entry);
+    if (!is_own(entry)) owners.other = entry["manager"].text().empty() ? "a nameless manager" : entry["manager"].text();
+  }
+  return owners;
+}
+
+class FieldComparison {
+ public:
+  explicit FieldComparison(const Value& object) : object_(object) {}
+
+  std::vector<ChangedField> changed;
+
+  void descend(const Value& fields, const std::string& path, const Value& value, const Value& other) {
+    if (value == other) return;
+    for (const auto& [key, children] : fields.entries()) {
+      const std::string& step = steps_.emplace_back(key.text());
+      const std::string rest = step.size() < 2 ? "" : step.substr(2);
+      if (step.starts_with("f:") && !(path.empty() && rest == "status")) {
+        compare_member(children, member_path(path, rest), value[rest], other[rest]);
+      } else if (step.starts_with("k:")) {
+        compare_item(children, path, parse_json(rest), value, other);
+      } else if (step.starts_with("v:")) {
+        const Value member = parse_json(rest);
+        if (std::ranges::count(value.items(), member) != std::ranges::count(other.items(), member)) record(path);
+      }
+      steps_.pop_back();
+    }
+  }
+
+ private:
+  void record(std::string path) { changed.push_back({std::move(path), owners_at(object_, steps_)}); }
+
+  void compare_member(const Value& fields, const std::string& path, const Value& value, const Value& other) {
+    if (!fields.empty()) return descend(fields, path, value, other);
+    // A map that was applied empty looks like an atomic one, but others may fill it with fields of their own.
+    const auto has_parts = [&](const Value& entry) { return !fields_at(entry, steps_).empty(); };
+    const bool was_filled =
+        other.empty() && std::ranges::any_of(object_["metadata"]["managedFields"].items(), has_parts);
+    if (value != other && !was_filled) record(path);
+  }
+
+  void compare_item(const Value& fields, const std::string& path, const Value& keys, const Value& list,
+                    const Value& other_list) {
+    const Value* item = item_with_keys(list, keys, 0);
+    const Value* other = item_with_keys(other_list, keys, 0);
+    if (item == nullptr && other == nullptr) return;
+    const Value& name = (item != nullptr ? *item : *other)["name"];
+    const auto index = item != nullptr ? item - list.items().data() : other - other_list.items().data();
+    const std::string item_path =
+        path + "[" + (name.is_string() ? "name=" + name.string() : std::to_string(index)) + "]";
+    item != nullptr&& other != nullptr ? descend(fields, item_path, *item, *other) : record(item_path);
+  }
+
+  const Value& object_;
+  std::vector<std::string> steps_;
+};
+
 }  // namespace
 
 Value content_of(Value object) {
@@ -71,12 +139,16 @@ Digest owned_digest(const Value& object) {
   return Digest::of(text);
 }
 
-bool others_own(const Value& object, std::span<const std::string> path) {
-  return std::ranges::any_of(object["metadata"]["managedFields"].items(), [&](const Value& entry) {
-    const Value* fields = &entry["fieldsV1"];
-    for (const std::string& key : path) fields = &(*fields)["f:" + key];
-    return fields->is_map() && !is_own(entry);
-  });
+Owners owners_of(const Value& object, std::span<const std::string> path) {
+  std::vector<std::string> steps;
+  for (const std::string& key : path) steps.push_back("f:" + key);
+  return owners_at(object, steps);
+}
+
+std::vector<ChangedField> changed_fields(const Value& fields, const Value& object, const Value& other) {
+  FieldComparison comparison(object);
+  comparison.descend(fields, "", object, other);
+  return std::move(comparison.changed);
 }
 
 }  // namespace drover::sync

@@ -2,6 +2,7 @@
 
 #include <span>
 #include <string>
+#include <vector>
 
 #include "base/digest.hpp"
 #include "value/value.hpp"
@@ -26,7 +27,21 @@ const Value& owned_fields(const Value& object);
 /// Of that set and the values in it.
 Digest owned_digest(const Value& object);
 
-/// Whether a manager other than drover has the field at this path of map keys.
-bool others_own(const Value& object, std::span<const std::string> path);
+/// Who has a field.
+struct Owners {
+  bool drover = false;
+  std::string other;  ///< the name of one more manager, or ""
+};
+
+/// Of the field at this path of map keys.
+Owners owners_of(const Value& object, std::span<const std::string> path);
+
+struct ChangedField {
+  std::string path;  ///< as in a FieldChange
+  Owners owners;
+};
+
+/// Those of a FieldsV1 set in which `object` differs from `other`, each with its owners in `object`.
+std::vector<ChangedField> changed_fields(const Value& fields, const Value& object, const Value& other);
 
 }  // namespace drover::sync

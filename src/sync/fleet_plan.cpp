@@ -4,6 +4,7 @@
 #include <list>
 
 #include "sync/guards.hpp"
+#include "sync/refusal.hpp"
 
 namespace drover::sync {
 namespace {
@@ -12,18 +13,11 @@ namespace {
 struct Visit {
   fleet::Cluster cluster;
   std::vector<std::string> names;
-  std::string identity;
   std::list<Delivery> deliveries;
   Records records;
   std::vector<std::string> abandoned;
   ClusterPlan plan;
 };
-
-const fleet::ExpandedApplication* find_application(const fleet::Expansion& expansion, const std::string& key) {
-  const auto key_of = [](const fleet::ExpandedApplication& one) { return fleet::key_of(one.object); };
-  const auto found = std::ranges::lower_bound(expansion.applications, key, {}, key_of);
-  return found != expansion.applications.end() && key_of(*found) == key ? &*found : nullptr;
-}
 
 /// Whether anything in the run could have put applications on clusters that it no longer names.
 bool has_parents(const fleet::Expansion& expansion) {
@@ -52,7 +46,10 @@ class FleetPlanner {
  private:
   Visit& visit_for(const fleet::Cluster& cluster) {
     const std::string name(cluster.id());
-    return visits_.try_emplace(name, Visit{.cluster = cluster, .names = {name}, .plan = {name}}).first->second;
+    return visits_
+        .try_emplace(name,
+                     Visit{.cluster = cluster, .names = {name}, .plan = {.cluster = name, .server = cluster.server}})
+        .first->second;
   }
 
   void gather(std::vector<Value> for_hub) {
@@ -66,7 +63,7 @@ class FleetPlanner {
       if (one.target && one.rendered.value) {
         if (!options_.wanted(one.target->cluster)) continue;
         visit_for(one.target->cluster)
-            .deliveries.push_back({*one.target, *one.rendered.value, one.lineage, on_removal(one)});
+            .deliveries.push_back({*one.target, *one.rendered.value, one.lineage, on_removal_in(expansion_, one)});
         continue;
       }
       const auto cluster =
@@ -77,21 +74,6 @@ class FleetPlanner {
     for (const fleet::Cluster& cluster : expansion_.clusters.all()) {
       if (options_.wanted(cluster)) visit_for(cluster);
     }
-  }
-
-  /// Under a controller, an owner that may not prune would keep the Application itself.
-  OnRemoval on_removal(const fleet::ExpandedApplication& one) const {
-    OnRemoval policy = on_removal_of(one.target->application);
-    if (one.lineage.empty()) return policy;
-    const std::string& owner = one.lineage.back();
-    if (expansion_.owners.at(owner).policy.preserve_resources) return OnRemoval::Keep;
-    const auto* parent =
-        owner.starts_with("Application/") ? find_application(expansion_, owner.substr(owner.find('/') + 1)) : nullptr;
-    if (parent == nullptr || !parent->target) return policy;
-    const fleet::SyncOptions& options = parent->target->application.options;
-    return std::max(policy, options.never_prune     ? OnRemoval::Keep
-                            : options.confirm_prune ? OnRemoval::Confirm
-                                                    : OnRemoval::Delete);
   }
 
   static Diagnostic missing_context(const Visit& visit) {
@@ -111,10 +93,10 @@ class FleetPlanner {
       Session& session = *sessions_.open(visit.cluster);
       net::Scope reading;
       reading.spawn(session.inventory.load());
-      const Value system = co_await session.client.get(kube::namespaces().path("", "kube-system"));
+      const std::string identity = co_await identify(session);
       co_await reading.join();
-      visit.identity = uid_of(system);
-      surveyed_[visit.plan.cluster] = visit.identity;
+      visit.plan.identity = identity;
+      surveyed_[visit.plan.cluster] = visit.plan.identity;
       visit.records = session.inventory.all();
     } catch (const std::exception& error) {
       report(visit, error);
@@ -122,10 +104,7 @@ class FleetPlanner {
   }
 
   static void report(Visit& visit, const std::exception& error) {
-    Diagnostic diagnostic = diagnose(error);
-    if (dynamic_cast<const kube::Unreachable*>(&error) == nullptr) {
-      diagnostic.message = fmt::format("cluster {}: {}", visit.plan.cluster, diagnostic.message);
-    }
+    const Diagnostic diagnostic = diagnose_cluster(error, visit.plan.cluster);
     if (std::ranges::count(visit.plan.diagnostics, diagnostic) == 0) visit.plan.diagnostics.push_back(diagnostic);
   }
 
@@ -134,12 +113,14 @@ class FleetPlanner {
     std::map<std::string, Visit*> by_identity;
     for (auto entry = visits_.begin(); entry != visits_.end();) {
       Visit& visit = entry->second;
-      Visit* first = visit.identity.empty() ? &visit : by_identity.try_emplace(visit.identity, &visit).first->second;
+      Visit* first =
+          visit.plan.identity.empty() ? &visit : by_identity.try_emplace(visit.plan.identity, &visit).first->second;
       if (first == &visit) {
         ++entry;
         continue;
       }
       first->names.push_back(entry->first);
+      first->plan.aliases.push_back(entry->first);
       first->deliveries.splice(first->deliveries.end(), visit.deliveries);
       entry = visits_.erase(entry);
     }
@@ -166,11 +147,11 @@ class FleetPlanner {
     const fleet::ExpandedApplication* application = find_application(expansion_, key);
     if (application == nullptr) return false;
     const auto there = surveyed_.find(std::string(application->target->cluster.id()));
-    return there == surveyed_.end() || there->second == here.identity;
+    return there == surveyed_.end() || there->second == here.plan.identity;
   }
 
   net::Task<> plan(Visit& visit) {
-    if (visit.identity.empty()) co_return;
+    if (visit.plan.identity.empty()) co_return;
     Session& session = sessions_.at(visit.plan.cluster);
     for (const Delivery& delivery : visit.deliveries) announce(session, delivery);
     for (const std::string& key : visit.abandoned) session.claims.declare(key, {});
@@ -195,6 +176,7 @@ class FleetPlanner {
     // Each application makes sure of its namespace, and only the first counts as changing anything.
     std::set<ObjectId> made;
     for (ApplicationPlan& plan : visit.plan.applications) {
+      if (auto record = visit.records.extract(plan.key)) plan.listed = std::move(record.mapped());
       for (Step& step : plan.steps) {
         if (step.only_if_absent && !has_errors(plan.diagnostics)) step.repeated = !made.insert(step.id).second;
       }
@@ -263,10 +245,6 @@ class FleetPlanner {
 
 }  // namespace
 
-Sessions::Sessions(kube::Kubeconfig config, const std::string& hub_context) : config_(std::move(config)) {
-  sessions_.emplace(fleet::hub_name, std::make_shared<Session>(config_.connection(hub_context)));
-}
-
 bool Sessions::can_reach(const fleet::Cluster& cluster) const {
   return cluster.is_hub || config_.find_context(cluster.name, cluster.server);
 }
@@ -274,11 +252,37 @@ bool Sessions::can_reach(const fleet::Cluster& cluster) const {
 std::shared_ptr<Session> Sessions::open(const fleet::Cluster& cluster) {
   const std::string id(cluster.id());
   if (const auto known = sessions_.find(id); known != sessions_.end()) return known->second;
-  const auto context = config_.find_context(cluster.name, cluster.server);
+  const auto context = cluster.is_hub ? hub_context_ : config_.find_context(cluster.name, cluster.server);
   if (!context) throw Error({}, "no kubeconfig context has the name {} or its server", cluster.name);
   kube::Connection connection = config_.connection(*context);
-  connection.name = id;
-  return sessions_[id] = std::make_shared<Session>(std::move(connection));
+  if (!cluster.is_hub) connection.name = id;
+  const auto session = std::make_shared<Session>(std::move(connection));
+  session->live.lists_once = true;
+  return sessions_[id] = session;
+}
+
+net::Task<std::string> identify(Session& session) {
+  co_return std::string(uid_of(co_await session.client.get(kube::namespaces().path("", "kube-system"))));
+}
+
+const fleet::ExpandedApplication* find_application(const fleet::Expansion& expansion, const std::string& key) {
+  const auto key_of = [](const fleet::ExpandedApplication& one) { return fleet::key_of(one.object); };
+  const auto found = std::ranges::lower_bound(expansion.applications, key, {}, key_of);
+  return found != expansion.applications.end() && key_of(*found) == key ? &*found : nullptr;
+}
+
+OnRemoval on_removal_in(const fleet::Expansion& expansion, const fleet::ExpandedApplication& one) {
+  OnRemoval policy = on_removal_of(one.target->application);
+  if (one.lineage.empty()) return policy;
+  const std::string& owner = one.lineage.back();
+  if (expansion.owners.at(owner).policy.preserve_resources) return OnRemoval::Keep;
+  const auto* parent =
+      owner.starts_with("Application/") ? find_application(expansion, owner.substr(owner.find('/') + 1)) : nullptr;
+  if (parent == nullptr || !parent->target) return policy;
+  const fleet::SyncOptions& options = parent->target->application.options;
+  return std::max(policy, options.never_prune     ? OnRemoval::Keep
+                          : options.confirm_prune ? OnRemoval::Confirm
+                                                  : OnRemoval::Delete);
 }
 
 bool is_abandoned(const fleet::Expansion& expansion, const std::string& application,

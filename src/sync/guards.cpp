@@ -7,14 +7,12 @@
 #include "base/text.hpp"
 
 namespace drover::sync {
-namespace {
 
 bool holds_data(const GroupKind& type) {
   return type.is("", "PersistentVolumeClaim") || type.is("", "PersistentVolume") ||
          type.is("siteconfig.open-cluster-management.io", "ClusterInstance");
 }
 
-/// What Kubernetes and OpenShift put into every namespace.
 bool is_furniture(const ObjectId& id) {
   static const std::set<std::pair<std::string_view, std::string_view>> known{
       {"ConfigMap", "kube-root-ca.crt"},
@@ -29,6 +27,8 @@ bool is_furniture(const ObjectId& id) {
   return known.contains({id.type.kind, id.name});
 }
 
+namespace {
+
 bool would_be_missed(const Value& object, const std::set<ObjectId>& going) {
   const ObjectId id = ObjectId::of(object);
   if (is_terminating(object)) return false;
@@ -38,8 +38,8 @@ bool would_be_missed(const Value& object, const std::set<ObjectId>& going) {
   return object["metadata"]["ownerReferences"].empty();
 }
 
-net::Task<std::string> describe_contents(Session& session, std::vector<kube::Resource> resources, std::string ns,
-                                         std::function<bool(const Value&)> counts) {
+net::Task<Collateral> describe_contents(Session& session, std::vector<kube::Resource> resources, std::string ns,
+                                        std::function<bool(const Value&)> counts) {
   constexpr size_t most_named = 3;
   std::set<std::string> found;
   co_await net::for_each(resources, [&](const kube::Resource& resource) {
@@ -47,16 +47,17 @@ net::Task<std::string> describe_contents(Session& session, std::vector<kube::Res
       if (counts(object)) found.insert(to_string(ObjectId::of(object)));
     }));
   });
-  if (found.empty()) co_return "";
+  if (found.empty()) co_return Collateral();
   const auto named_end = std::next(found.begin(), static_cast<ptrdiff_t>(std::min(found.size(), most_named)));
-  co_return fmt::format("it would take along {}: {}{}", count_of(found.size(), "object"),
-                        fmt::join(found.begin(), named_end, ", "), found.size() > most_named ? ", ..." : "");
+  co_return Collateral{fmt::format("it would take along {}: {}{}", count_of(found.size(), "object"),
+                                   fmt::join(found.begin(), named_end, ", "), found.size() > most_named ? ", ..." : ""),
+                       {found.begin(), found.end()}};
 }
 
-net::Task<std::string> namespace_contents(Session& session, std::string ns, const std::set<ObjectId>& going) {
+net::Task<Collateral> namespace_contents(Session& session, std::string ns, const std::set<ObjectId>& going) {
   const kube::Discovery::Catalog catalog = co_await session.discovery.catalog();
   if (!catalog.failed.empty())
-    co_return fmt::format("its contents are unknown, as {} does not answer", catalog.failed[0]);
+    co_return Collateral{fmt::format("its contents are unknown, as {} does not answer", catalog.failed[0])};
   std::set<GroupKind> seen{{"", "Event"}, {"events.k8s.io", "Event"}, {"authorization.openshift.io", "RoleBinding"}};
   std::vector<kube::Resource> resources;
   for (const kube::Resource& resource : catalog.resources) {
@@ -66,9 +67,9 @@ net::Task<std::string> namespace_contents(Session& session, std::string ns, cons
                                        [&](const Value& object) { return would_be_missed(object, going); });
 }
 
-net::Task<std::string> definition_contents(Session& session, const Value& definition, const std::set<ObjectId>& going) {
+net::Task<Collateral> definition_contents(Session& session, const Value& definition, const std::set<ObjectId>& going) {
   const auto resource = co_await session.discovery.find_any(kube::Resource::defined_by(definition, "").type);
-  if (!resource) co_return "its objects are unknown, as no version of it is served";
+  if (!resource) co_return Collateral{"its objects are unknown, as no version of it is served"};
   co_return co_await describe_contents(session, {*resource}, "", [&](const Value& object) {
     return !is_terminating(object) && !going.contains(ObjectId::of(object));
   });
@@ -101,16 +102,16 @@ std::string possible_heir(const Session& session, const ObjectId& id, const std:
   return "";
 }
 
-net::Task<std::string> collateral_of(Session& session, const Value& object, const std::set<ObjectId>& going) {
+net::Task<Collateral> collateral_of(Session& session, const Value& object, const std::set<ObjectId>& going) {
   const ObjectId id = ObjectId::of(object);
   try {
     if (id.type.is("", "Namespace")) co_return co_await namespace_contents(session, id.name, going);
     if (kube::is_definition(id.type)) co_return co_await definition_contents(session, object, going);
-    if (id.type.is("argoproj.io", "ApplicationSet")) co_return co_await set_contents(session, object);
+    if (id.type.is("argoproj.io", "ApplicationSet")) co_return Collateral{co_await set_contents(session, object)};
   } catch (const kube::ApiError& error) {
-    co_return fmt::format("its contents are unknown: {}", error.what());
+    co_return Collateral{fmt::format("its contents are unknown: {}", error.what())};
   }
-  co_return holds_data(id.type) ? "it would take its data along" : "";
+  co_return Collateral{holds_data(id.type) ? "it would take its data along" : ""};
 }
 
 }  // namespace drover::sync

@@ -2,6 +2,7 @@
 
 #include <set>
 #include <string>
+#include <vector>
 
 #include "sync/session.hpp"
 
@@ -16,7 +17,16 @@ constexpr bool is_mass_removal(size_t going, size_t total) {
 /// Why the object may have moved to an application that cannot be rendered just now, or "".
 std::string possible_heir(const Session& session, const ObjectId& id, const std::string& owner);
 
-/// What deleting the object would destroy beyond the objects in `going`, or "" if nothing.
-net::Task<std::string> collateral_of(Session& session, const Value& object, const std::set<ObjectId>& going);
+/// Whether Kubernetes or OpenShift puts it into every namespace.
+bool is_furniture(const ObjectId& id);
+bool holds_data(const GroupKind& type);
+
+struct Collateral {
+  std::string reason;                ///< in words; empty if nothing would be lost
+  std::vector<std::string> objects;  ///< sorted, where they are known
+};
+
+/// What deleting the object would destroy beyond the objects in `going`.
+net::Task<Collateral> collateral_of(Session& session, const Value& object, const std::set<ObjectId>& going);
 
 }  // namespace drover::sync

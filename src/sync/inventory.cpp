@@ -34,18 +34,35 @@ Digest to_digest(const Value& hex) {
 
 }  // namespace
 
+Value encode_record(const Record& record) {
+  Value objects = Value::list();
+  for (const auto& [id, item] : record.objects) {
+    objects.push_back(Value::list({id.type.group, id.type.kind, id.ns, id.name, item.version,
+                                   item.fingerprint.desired.hex(), item.fingerprint.live.hex()}));
+  }
+  return Value::map({{"lineage", to_list(record.lineage)},
+                     {"objects", objects},
+                     {"onRemoval", removal_words.at(static_cast<size_t>(record.on_removal))}});
+}
+
+Record decode_record(const Value& fields) {
+  Record record;
+  for (const Value& owner : fields["lineage"].items()) record.lineage.push_back(owner.string());
+  const auto* const word = std::ranges::find(removal_words, fields["onRemoval"].text());
+  if (word == removal_words.end()) throw Error({}, "a record is malformed");
+  record.on_removal = static_cast<OnRemoval>(word - removal_words.begin());
+  for (const Value& row : fields["objects"].items()) {
+    const auto cells = row.items();
+    if (cells.size() != 7) throw Error({}, "a row of a record is malformed");
+    record.objects[{{cells[0].string(), cells[1].string()}, cells[2].string(), cells[3].string()}] = {
+        cells[4].string(), {to_digest(cells[5]), to_digest(cells[6])}};
+  }
+  return record;
+}
+
 std::string encode_records(const Records& records) {
   Value applications = Value::map();
-  for (const auto& [key, record] : records) {
-    Value objects = Value::list();
-    for (const auto& [id, item] : record.objects) {
-      objects.push_back(Value::list({id.type.group, id.type.kind, id.ns, id.name, item.version,
-                                     item.fingerprint.desired.hex(), item.fingerprint.live.hex()}));
-    }
-    applications.set(key, Value::map({{"lineage", to_list(record.lineage)},
-                                      {"objects", objects},
-                                      {"onRemoval", removal_words.at(static_cast<size_t>(record.on_removal))}}));
-  }
+  for (const auto& [key, record] : records) applications.set(key, encode_record(record));
   return gzip(to_json(Value::map({{"applications", applications}, {"format", format_version}})));
 }
 
@@ -57,19 +74,7 @@ Records decode_records(std::string_view bytes) {
     throw Error({}, "it has format {}, and this drover reads {}", to_json(stored["format"]), format_version);
   }
   Records records;
-  for (const auto& [key, fields] : stored["applications"].entries()) {
-    Record& record = records[key.string()];
-    for (const Value& owner : fields["lineage"].items()) record.lineage.push_back(owner.string());
-    const auto* const word = std::ranges::find(removal_words, fields["onRemoval"].text());
-    if (word == removal_words.end()) throw Error({}, "the record of {} is malformed", key.text());
-    record.on_removal = static_cast<OnRemoval>(word - removal_words.begin());
-    for (const Value& row : fields["objects"].items()) {
-      const auto cells = row.items();
-      if (cells.size() != 7) throw Error({}, "a row of {} is malformed", key.text());
-      record.objects[{{cells[0].string(), cells[1].string()}, cells[2].string(), cells[3].string()}] = {
-          cells[4].string(), {to_digest(cells[5]), to_digest(cells[6])}};
-    }
-  }
+  for (const auto& [key, fields] : stored["applications"].entries()) records[key.string()] = decode_record(fields);
   return records;
 }
 
@@ -84,13 +89,22 @@ void Inventory::Shard::adopt(const Value& secret) {
 
 net::Task<> Inventory::read_all() {
   if (loaded_) co_return;
-  for (const Value& secret :
-       co_await client_.list(kube::secrets(), {.ns = std::string(home), .labels = std::string(inventory_label)})) {
-    for (size_t index = 0; index < shard_count; ++index) {
-      if (name_of(secret) == shard_name(index)) shards_[index].adopt(secret);
-    }
+  co_await reload();
+}
+
+net::Task<bool> Inventory::reload() {
+  const std::vector<Value> secrets =
+      co_await client_.list(kube::secrets(), {.ns = std::string(home), .labels = std::string(inventory_label)});
+  bool changed = false;
+  for (size_t index = 0; index < shard_count; ++index) {
+    const auto found = std::ranges::find(secrets, shard_name(index), name_of);
+    const Value secret = found == secrets.end() ? Value() : *found;
+    if (secret["metadata"]["resourceVersion"].text() == shards_[index].version) continue;
+    shards_[index].adopt(secret);
+    changed = true;
   }
   loaded_ = true;
+  co_return changed;
 }
 
 net::Task<> Inventory::load() {

@@ -33,6 +33,10 @@ struct Record {
 
 using Records = std::map<std::string, Record, std::less<>>;
 
+Value encode_record(const Record& record);
+/// Throws Error if it is malformed.
+Record decode_record(const Value& fields);
+
 /// The stored form: gzipped JSON with a format version.
 std::string encode_records(const Records& records);
 /// Throws Error if it is damaged or from a later release.
@@ -49,6 +53,8 @@ class Inventory {
 
   /// Reads it, the first time.
   net::Task<> load();
+  /// Reads it again. True if another process has changed it.
+  net::Task<bool> reload();
   /// Null for none. It lasts until the next wait.
   const Record* find(std::string_view application) const;
   /// A copy; empty for none.

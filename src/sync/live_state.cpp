@@ -45,10 +45,31 @@ std::shared_ptr<LiveState::Kind> LiveState::start(const kube::Resource& resource
   return kind;
 }
 
+net::Task<> LiveState::list(const kube::Resource& resource, Kind& kind) {
+  if (kind.listed) co_return;
+  co_await client_.list(resource, {.labels = std::string(managed_label)}, [&](const Value& object) {
+    kind.objects[Name(namespace_of(object), name_of(object))] = Observed::of(object);
+  });
+  kind.listed = true;
+}
+
+net::Task<> LiveState::read(kube::Resource resource) {
+  if (!lists_once || is_followed(resource)) co_return co_await follow(resource);
+  std::shared_ptr<Kind>& slot = kinds_[{resource.type, resource.version}];
+  if (!slot) slot = std::make_shared<Kind>();
+  const std::shared_ptr<Kind> kind = slot;
+  if (!kind->listed) co_await kind->lists.run([&] { return list(resource, *kind); });
+}
+
+bool LiveState::is_followed(const kube::Resource& resource) const {
+  const auto kind = kinds_.find({resource.type, resource.version});
+  return kind != kinds_.end() && kind->second->watch;
+}
+
 net::Task<> LiveState::follow(kube::Resource resource) {
   std::shared_ptr<Kind>& slot = kinds_[{resource.type, resource.version}];
   // That may be old news, from before the kind's definition came back.
-  if (!slot || found_no_such_kind(slot->watch->failure())) slot = start(resource);
+  if (!slot || !slot->watch || found_no_such_kind(slot->watch->failure())) slot = start(resource);
   const std::shared_ptr<Kind> kind = slot;
   co_await kind->watch->ready();
 }

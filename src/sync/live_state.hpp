@@ -29,6 +29,9 @@ class LiveState {
  public:
   explicit LiveState(kube::Client& client) : client_(client) {}
 
+  /// Makes `find` answer for the kind: by following it, or under `lists_once` by one list.
+  net::Task<> read(kube::Resource resource);
+  bool is_followed(const kube::Resource& resource) const;
   /// Starts to watch the kind, if need be. Throws while the cluster cannot be followed.
   net::Task<> follow(kube::Resource resource);
   /// Null also for an object that has lost the label, so only a GET can show that one is absent.
@@ -38,6 +41,9 @@ class LiveState {
 
   /// Notified on every change.
   net::Signal& changes() { return changes_; }
+
+  /// For a command. Watching its own writes come back would cost it, and the server, half as much again.
+  bool lists_once = false;
 
   /// Told of each change, with the application that the object belongs or belonged to.
   std::function<void(const ObjectId&, const std::string& owner)> on_change = [](const auto&, const auto&) {};
@@ -49,8 +55,11 @@ class LiveState {
   struct Kind {
     std::map<Name, Observed> objects;
     std::optional<kube::Watch> watch;
+    bool listed = false;  ///< without a watch
+    net::Batcher lists;
   };
 
+  net::Task<> list(const kube::Resource& resource, Kind& kind);
   std::shared_ptr<Kind> start(const kube::Resource& resource);
 
   kube::Client& client_;

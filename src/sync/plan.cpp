@@ -8,6 +8,26 @@ bool ApplicationPlan::writes() const {
   return std::ranges::any_of(steps, &Step::writes);
 }
 
+Record ApplicationPlan::intent(Record record) const {
+  if (!removal) {
+    record.lineage = lineage;
+    record.on_removal = on_removal;
+  }
+  for (const Step& step : steps) {
+    if (!step.tracked) continue;
+    if (step.action == Action::Release) record.objects.erase(step.id);
+    if (step.action == Action::Keep) record.objects[step.id] = {step.resource.version, step.fingerprint};
+    if (step.is_declared() && step.writes()) record.objects.emplace(step.id, Record::Item{step.resource.version});
+  }
+  return record;
+}
+
+bool ApplicationPlan::is_idle(const Record* record) const {
+  if (writes() || std::ranges::count(steps, Action::Await, &Step::action) > 0) return false;
+  if (key.empty() || record == nullptr) return key.empty() || removal;
+  return intent(*record) == *record && !(removal && record->objects.empty());
+}
+
 std::string ApplicationPlan::hold_token() const {
   std::string held;
   for (const Step& step : steps) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,7 @@
 #include "value/diagnostic.hpp"
 
 // A plan is plain data. The planner decides everything and writes nothing; the applier writes and decides nothing.
+// What the applier reads of it must also be in review/plan_codec.cpp, to reach a saved plan.
 namespace drover::sync {
 
 enum class Action : uint8_t {
@@ -41,6 +43,13 @@ struct Step {
   std::string hold;    ///< why it waits for approval; empty if it does not
   std::string note;
 
+  std::vector<std::string> yielded;  ///< JSON pointers of the fields that stay as the cluster has them
+  std::vector<std::string>
+      forced_by;  ///< the immutable fields for which an update deletes the object and makes it anew
+  std::vector<std::string> takes_along;  ///< the objects that would go with it, and are not steps themselves
+
+  void add_hold(const std::string& reason) { hold += hold.empty() || reason.empty() ? reason : ", and " + reason; }
+  bool replaces() const { return !forced_by.empty(); }
   bool is_declared() const { return action <= Action::Update; }
   bool is_change() const { return action == Action::Create || action == Action::Update || action == Action::Delete; }
   /// Whether it will be carried out.
@@ -58,10 +67,15 @@ struct ApplicationPlan {
   // For the inventory's record.
   std::vector<std::string> lineage;
   OnRemoval on_removal = OnRemoval::Delete;
+  std::optional<Record> listed;  ///< the record that a fleet's plan started from
 
   std::vector<std::shared_ptr<const void>> sources;  ///< keep the steps' positions alive
 
   bool writes() const;
+  /// `record` as it is before the first write: with all that the plan declares, and without what it releases.
+  Record intent(Record record) const;
+  /// Whether applying it would change nothing, not even this record of the inventory.
+  bool is_idle(const Record* record) const;
   /// Stands for exactly the steps that are held, so that an approval covers no others. Empty if there are none.
   std::string hold_token() const;
   void approve();

@@ -4,14 +4,13 @@
 
 #include "sync/pruner.hpp"
 #include "sync/refusal.hpp"
+#include "sync/replacement.hpp"
 #include "sync/tracking.hpp"
 #include "sync/yielded_fields.hpp"
 #include "value/json.hpp"
 
 namespace drover::sync {
 namespace {
-
-const std::string replicas_pointer = "/spec/replicas";
 
 bool is_autoscaler(const GroupKind& type) {
   return type.is("autoscaling", "HorizontalPodAutoscaler");
@@ -39,7 +38,8 @@ class Comparer {
                                                  .wave = one.wave,
                                                  .tracked = !plan_.key.empty(),
                                                  .desired = std::move(one.object)});
-      step.fingerprint.desired = digest_of(Value::list({step.desired, to_list(yielded(step))}));
+      step.yielded = yielded(step);
+      step.fingerprint.desired = digest_of(Value::list({step.desired, to_list(step.yielded)}));
       if (!is_provably_unchanged(step)) questions.spawn(ask_server(step, one.served));
     }
     co_await questions.join();
@@ -47,13 +47,8 @@ class Comparer {
 
  private:
   std::vector<std::string> yielded(const Step& step) const {
-    std::vector<std::string> pointers;
-    for (const fleet::IgnoredFields& ignored : delivery_.target.application.ignored) {
-      if (ignored.applies_to(step.desired)) {
-        pointers.insert(pointers.end(), ignored.json_pointers.begin(), ignored.json_pointers.end());
-      }
-    }
-    if (autoscaled_.contains(step.id)) pointers.push_back(replicas_pointer);
+    std::vector<std::string> pointers = ignored_in(delivery_.target.application, step.desired);
+    if (autoscaled_.contains(step.id)) pointers.emplace_back(replicas_pointer);
     return pointers;
   }
 
@@ -80,15 +75,15 @@ class Comparer {
       if (!may_take(step)) co_return;
       if (step.live.is_null() || is_terminating(step.live)) {
         step.action = Action::Create;
-        if (options_.verify_creates && served && step.live.is_null()) co_await dry_run(step);
+        if (options_.verify_creates && served && step.live.is_null()) co_await dry_run(step, declared);
         co_return;
       }
-      std::vector<std::string> pointers = yielded(step);
-      if (co_await has_outside_autoscaler(step)) pointers.push_back(replicas_pointer);
-      step.desired = yield_fields(declared, step.live, pointers);
+      step.yielded = yielded(step);
+      if (co_await has_outside_autoscaler(step)) step.yielded.emplace_back(replicas_pointer);
+      step.desired = yield_fields(declared, step.live, step.yielded);
       step.action = Action::Update;
-      co_await dry_run(step);
-      if (step.predicted.is_null()) co_return;
+      co_await dry_run(step, declared);
+      if (step.predicted.is_null() || step.replaces()) co_return;
       if (step.predicted["metadata"]["resourceVersion"] == step.live["metadata"]["resourceVersion"]) break;
     }
     judge(step);
@@ -134,26 +129,30 @@ class Comparer {
     if (!replicas.is_int() || replicas == step.desired["spec"]["replicas"] || autoscaled_.contains(step.id)) {
       co_return false;
     }
-    const kube::Resource autoscalers{{"autoscaling", "HorizontalPodAutoscaler"}, "v1", "horizontalpodautoscalers"};
-    const std::vector<Value> found = co_await session_.client.list(autoscalers, {.ns = step.id.ns});
+    const std::vector<Value> found = co_await autoscalers_of(session_.client, step.id);
     co_return std::ranges::any_of(found, [&](const Value& autoscaler) {
       const bool is_leaving = owner_of(autoscaler) == plan_.key || is_terminating(autoscaler);
-      return scale_target(autoscaler) == step.id && (!is_leaving || !options_.prune);
+      return !is_leaving || !options_.prune;
     });
   }
 
-  net::Task<> dry_run(Step& step) {
+  net::Task<> dry_run(Step& step, const Value& declared) {
+    std::optional<kube::ApiError> refusal;
     try {
       step.predicted = co_await session_.client.apply(step.resource.path_of(step.desired), step.desired, true);
     } catch (const kube::ApiError& error) {
       step.predicted = {};
-      // Other refusals may be lifted by what is applied first: a namespace, a role, a webhook's own Pods.
-      const bool definition_may_change = session_.expected_kinds.contains({step.id.type, step.resource.version});
-      const bool namespace_missing = error.not_found() && error.status["details"]["kind"] == "namespaces" &&
-                                     !session_.expected_namespaces.contains(step.id.ns);
-      if (namespace_missing || (is_invalid_object(error) && !definition_may_change)) {
-        plan_.diagnostics.push_back(explain_refusal(error, step, session_.name()));
-      }
+      refusal = error;
+    }
+    if (!refusal || (step.action == Action::Update && co_await plan_replacement(session_, step, declared, *refusal))) {
+      co_return;
+    }
+    // Other refusals may be lifted by what is applied first: a namespace, a role, a webhook's own Pods.
+    const bool definition_may_change = session_.expected_kinds.contains({step.id.type, step.resource.version});
+    const bool namespace_missing = refusal->not_found() && refusal->status["details"]["kind"] == "namespaces" &&
+                                   !session_.expected_namespaces.contains(step.id.ns);
+    if (namespace_missing || (is_invalid_object(*refusal) && !definition_may_change)) {
+      plan_.diagnostics.push_back(explain_refusal(*refusal, step, session_.name()));
     }
   }
 
@@ -201,6 +200,7 @@ net::Task<ApplicationPlan> plan_delivery(Session& session, const Delivery& deliv
   }
   co_await plan_pruning(session, plan, options.prune);
   for (Step& step : plan.steps) {
+    if (step.action == Action::Delete) step.yielded = ignored_in(application, step.live);
     if (renders_nothing && !application.allow_empty && step.action == Action::Delete && step.hold.empty()) {
       step.hold = "the application renders nothing at all, as it would with a wrong path";
     }

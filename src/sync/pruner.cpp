@@ -61,7 +61,7 @@ class Pruner {
     const Value live = co_await read(step);
     // Some objects are served by two API groups, and may only have changed from one to the other.
     if (owner_of(live) != plan_.key || declared_uids_.contains(std::string(uid_of(live)))) co_return;
-    co_await session_.live.follow(step.resource);
+    co_await session_.live.read(step.resource);
 
     step.live = live;
     step.wave = attempt({}, [&](Diagnostics&) { return wave_of(live); }).value.value_or(0);
@@ -69,12 +69,9 @@ class Pruner {
     const std::string option = plan_.removal ? "Delete" : "Prune";
     // An Application that deleted itself would take all that it manages along.
     const bool is_itself = is_application(step) && fleet::key_of(live) == plan_.key;
-    const bool is_protected = (plan_.removal ? options.never_delete : options.never_prune) ||
-                              has_sync_option(live, option + "=false") ||
-                              annotations_of(live)["helm.sh/resource-policy"] == "keep";
     if (is_terminating(live) && !is_itself) {
       step.action = Action::Await;
-    } else if (is_itself || is_protected || !prune_) {
+    } else if (is_itself || is_protected(live, options, plan_.removal) || !prune_) {
       step.action = plan_.removal ? Action::Release : Action::Retain;
     } else {
       step.action = Action::Delete;
@@ -98,8 +95,9 @@ class Pruner {
 
   net::Task<> guard(Step& step, const std::set<ObjectId>& going) {
     if (step.action != Action::Delete) co_return;
-    const std::string collateral = co_await collateral_of(session_, step.live, going);
-    step.hold += step.hold.empty() || collateral.empty() ? collateral : ", and " + collateral;
+    Collateral collateral = co_await collateral_of(session_, step.live, going);
+    step.add_hold(collateral.reason);
+    step.takes_along = std::move(collateral.objects);
   }
 
   Session& session_;
@@ -109,6 +107,12 @@ class Pruner {
 };
 
 }  // namespace
+
+bool is_protected(const Value& object, const fleet::SyncOptions& options, bool removal) {
+  return (removal ? options.never_delete : options.never_prune) ||
+         has_sync_option(object, removal ? "Delete=false" : "Prune=false") ||
+         annotations_of(object)["helm.sh/resource-policy"] == "keep";
+}
 
 net::Task<> plan_pruning(Session& session, ApplicationPlan& plan, bool prune) {
   co_await Pruner(session, plan, prune).run();

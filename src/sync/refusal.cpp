@@ -61,4 +61,12 @@ Diagnostic explain_refusal(const kube::ApiError& error, const Step& step, std::s
   return diagnostic;
 }
 
+Diagnostic diagnose_cluster(const std::exception& error, std::string_view cluster) {
+  Diagnostic diagnostic = diagnose(error);
+  if (dynamic_cast<const kube::Unreachable*>(&error) == nullptr) {
+    diagnostic.message = fmt::format("cluster {}: {}", cluster, diagnostic.message);
+  }
+  return diagnostic;
+}
+
 }  // namespace drover::sync

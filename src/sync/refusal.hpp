@@ -13,4 +13,7 @@ bool is_invalid_object(const kube::ApiError& error);
 /// The server's reason, at the line of the field that it names.
 Diagnostic explain_refusal(const kube::ApiError& error, const Step& step, std::string_view cluster);
 
+/// A failure of the work on one cluster, in a message that names it.
+Diagnostic diagnose_cluster(const std::exception& error, std::string_view cluster);
+
 }  // namespace drover::sync

@@ -31,12 +31,6 @@ void put(Value& node, Path path, const Value* value) {
   }
 }
 
-bool is_own(const Value& live, Path path) {
-  const Value* fields = &owned_fields(live);
-  for (const std::string& key : path) fields = &(*fields)["f:" + key];
-  return fields->is_map();
-}
-
 }  // namespace
 
 ObjectId scale_target(const Value& autoscaler) {
@@ -44,13 +38,39 @@ ObjectId scale_target(const Value& autoscaler) {
   return {GroupKind::of(target), std::string(namespace_of(autoscaler)), target["name"].string()};
 }
 
+net::Task<std::vector<Value>> autoscalers_of(kube::Client& client, ObjectId workload) {
+  const kube::Resource autoscalers{{"autoscaling", "HorizontalPodAutoscaler"}, "v1", "horizontalpodautoscalers"};
+  std::vector<Value> found = co_await client.list(autoscalers, {.ns = workload.ns});
+  std::erase_if(found, [&](const Value& autoscaler) { return scale_target(autoscaler) != workload; });
+  co_return found;
+}
+
+std::vector<std::string> ignored_in(const fleet::Application& application, const Value& object) {
+  std::vector<std::string> pointers;
+  for (const fleet::IgnoredFields& ignored : application.ignored) {
+    if (ignored.applies_to(object)) {
+      pointers.insert(pointers.end(), ignored.json_pointers.begin(), ignored.json_pointers.end());
+    }
+  }
+  return pointers;
+}
+
+Value with_fields_of(Value object, const Value& other, const std::vector<std::string>& pointers) {
+  for (const std::string& pointer : pointers) {
+    const std::vector<std::string> path = parse_pointer(pointer).value_or(std::vector<std::string>());
+    if (!path.empty()) put(object, path, find_pointer(other, pointer));
+  }
+  return object;
+}
+
 Value yield_fields(Value desired, const Value& live, const std::vector<std::string>& pointers) {
   for (const std::string& pointer : pointers) {
     const std::vector<std::string> path = parse_pointer(pointer).value_or(std::vector<std::string>());
-    if (path.empty() || (find_pointer(desired, pointer) == nullptr && !is_own(live, path))) continue;
+    const Owners owners = owners_of(live, path);
+    if (path.empty() || (find_pointer(desired, pointer) == nullptr && !owners.drover)) continue;
     const Value* value = find_pointer(live, pointer);
     // Managers can share the parts of a map or list, so only a scalar is sure to stay once drover lets go.
-    const bool stays = value != nullptr && !value->is_map() && !value->is_list() && others_own(live, path);
+    const bool stays = value != nullptr && !value->is_map() && !value->is_list() && !owners.other.empty();
     put(desired, path, stays ? nullptr : value);
   }
   return desired;

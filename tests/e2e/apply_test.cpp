@@ -77,15 +77,16 @@ TEST_F(Apply, ShowsFieldsThatChangeAndTellsDriftFromGit) {
   ASSERT_TRUE(exits(deliver({{"shop/a.yaml", config_map("a")}, {"shop/web.yaml", deployment("web", 1)}}), 0));
   small.kubectl({"patch", "-n", ns, "configmap", "a", "-p", R"({"data": {"key": "by hand"}})"});
   commit({{"shop/web.yaml", deployment("web", 4, "2")}});
-  EXPECT_EQ(plan().output, fill(R"(Cluster cluster01
+  EXPECT_EQ(plan().output, fill(R"(Plan: 0 to create, 2 to update, 0 to delete, on 1 cluster.
+1 change would undo drift.
+
+Cluster cluster01
   Application $NS/shop
     ~ ConfigMap $NS/a  (undoes drift)
-        ~ data.key: "by hand" -> "one"
+        ~ data.key: "by hand" -> "one"  (set by kubectl-patch)
     ~ Deployment $NS/web
         ~ spec.replicas: 1 -> 4
         ~ spec.template.spec.containers[name=main].image: "registry.example.test/web:1" -> "registry.example.test/web:2"
-
-Plan: 0 to create, 2 to update, 0 to delete, on 1 cluster.
 )"));
   const Value json = parse_json(drover({"plan", ".", "-o", "json"}).output);
   EXPECT_EQ(json["summary"], yaml("{create: 0, update: 2, delete: 0, held: 0}"));

@@ -1,0 +1,135 @@
+#include <algorithm>
+#include <iostream>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "cli/commands.hpp"
+#include "cli/plan_output.hpp"
+#include "cli/planning.hpp"
+#include "sync/fleet_apply.hpp"
+#include "sync/hub_reader.hpp"
+#include "value/json.hpp"
+
+namespace drover::cli {
+namespace {
+
+struct ApplyFlags {
+  bool approve = false;
+  bool yes = false;
+  Duration timeout = std::chrono::minutes(5);
+  Duration lock_timeout{};
+};
+
+LivePlan load(const CommonOptions& common, const ApplyFlags& flags) {
+  if (common.paths.size() > 1) throw Error({}, "a saved plan is applied by itself, with no other PATH");
+  const std::string& path = common.paths.front();
+  LivePlan loaded{review::PlanFile(path, read_file(path)).open(review::PlanKey::from_environment())};
+  loaded.diagnostics = select_clusters(common, loaded.plan);
+  for (sync::ClusterPlan& cluster : loaded.plan.clusters) {
+    if (flags.approve) std::ranges::for_each(cluster.applications, &sync::ApplicationPlan::approve);
+  }
+  loaded.report = review::describe(loaded.plan.clusters);
+  return loaded;
+}
+
+bool confirm() {
+  finish_output();
+  std::cerr << "\nMake these changes? Only \"yes\" goes ahead: ";
+  std::string answer;
+  if (!std::getline(std::cin, answer)) std::cerr << '\n';
+  return trim(answer) == "yes";
+}
+
+/// Charts' random values must come out the same in every later plan.
+void store_random_key(sync::Sessions& sessions, const review::SavedPlan& plan) {
+  if (plan.random_key.empty()) return;
+  if (net::run(sync::identify(sessions.hub())) != plan.hub_identity) {
+    throw Error({}, "the plan must store a random key on its hub, and the context {} leads to another cluster",
+                sessions.hub().name());
+  }
+  if (net::run(sync::offer_random_key(sessions.hub().client, plan.random_key)) == plan.random_key) return;
+  throw Error({}, "another drover has set the hub's random key since the plan was made: plan again");
+}
+
+Diagnostics carry_out(sync::Sessions& sessions, review::SavedPlan plan, sync::PlanAge age, const ApplyFlags& flags,
+                      const review::Totals& planned, review::Totals& done) {
+  store_random_key(sessions, plan);
+  ProgressLine progress;
+  const auto show = [&](const std::string& cluster, const std::string& what) {
+    progress.show(fmt::format("{} of {} changes. {}: {}", done.writes(), planned.writes(), cluster, what));
+  };
+  sync::FleetApplier applier(
+      sessions, std::move(plan.clusters),
+      {.age = age,
+       .patience = flags.timeout,
+       .lock_patience = flags.lock_timeout,
+       .on_written =
+           [&](const std::string& cluster, const sync::Step& step) {
+             done.count(review::verb_of(step));
+             show(cluster, to_string(step.id));
+           },
+       .on_waiting = [&](const std::string& cluster,
+                         const std::string& reason) { show(cluster, "waiting for " + reason); }});
+  const bool finished = net::run_until_terminated(applier.run());
+  Diagnostics diagnostics = applier.diagnostics();
+  if (!finished) {
+    net::run(applier.release_locks());
+    diagnostics.push_back({.message = "the apply was interrupted", .hint = "the same command takes it up again"});
+  }
+  if (planned.held > 0) {
+    diagnostics.push_back({.message = count_of(planned.held, "change") + " held, and not made",
+                           .hint = "once you have read the plan, apply it with --approve"});
+  }
+  return diagnostics;
+}
+
+int run_apply(const CommonOptions& common, const ApplyFlags& flags) {
+  const bool is_json = common.format == Format::Json;
+  if (is_json && !flags.yes) throw Error({}, "apply -o json cannot ask, so it needs --yes");
+  const bool is_saved = std::ranges::any_of(common.paths, review::is_plan_file);
+  sync::Sessions sessions(kube::Kubeconfig::load(common.kubeconfig), common.context);
+  LivePlan live =
+      is_saved ? load(common, flags)
+               : plan_clusters(common, sessions,
+                               {.verify_creates = !flags.yes, .approve = flags.approve, .controlled = Severity::Error});
+  is_json ? report(live.diagnostics) : print_report(live.report, live.diagnostics, common.format);
+  const review::Totals planned = live.report.totals();
+  if (planned.writes() > 0 && !flags.yes && !confirm()) {
+    throw Error(Diagnostic{.message = "nothing was changed", .hint = "--yes applies without asking"});
+  }
+  finish_output();
+
+  using enum sync::PlanAge;
+  review::Totals done;
+  const Diagnostics failures = carry_out(sessions, std::move(live.plan),
+                                         is_saved    ? Saved
+                                         : flags.yes ? Fresh
+                                                     : Reviewed,
+                                         flags, planned, done);
+  report(failures);
+  append(live.diagnostics, failures);
+  if (is_json) {
+    Value document = format_json(live.report, live.diagnostics);
+    document.set("applied", review::to_value(done));
+    print(to_json(document, "  ") + "\n");
+  } else if (planned.writes() > 0) {
+    print(fmt::format("\nApplied: {} created, {} updated, {} deleted{}.\n", done.creates, done.updates, done.deletes,
+                      done.replaces > 0 ? fmt::format(", {} replaced", done.replaces) : ""));
+  }
+  return has_errors(live.diagnostics) ? 1 : 0;
+}
+
+}  // namespace
+
+Command apply_command(CommonOptions& common) {
+  const auto flags = std::make_shared<ApplyFlags>();
+  const Flags own{
+      {"-y,--yes", &flags->yes, "", "Do not ask"},
+      {"--approve", &flags->approve, "", "Also make the changes that the plan holds for approval"},
+      {"--timeout", &flags->timeout, "", "How long to wait for a wave's health or for a deletion [5m]"},
+      {"--lock-timeout", &flags->lock_timeout, "", "How long to wait for another apply to the same cluster"}};
+  return {"apply", "Plan, ask, and make the changes; or make those of a saved plan", path_flags(common) + own,
+          [&common, flags] { return run_apply(common, *flags); }};
+}
+
+}  // namespace drover::cli

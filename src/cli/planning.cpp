@@ -1,0 +1,158 @@
+#include "cli/planning.hpp"
+
+#include <algorithm>
+
+#include "cli/terminal.hpp"
+#include "cli/workspace.hpp"
+#include "sync/cluster_facts.hpp"
+#include "sync/hub_reader.hpp"
+
+namespace drover::cli {
+namespace {
+
+class Planning {
+ public:
+  Planning(const CommonOptions& common, sync::Sessions& sessions, const PlanningOptions& options)
+      : common_(common),
+        options_(options),
+        sessions_(sessions),
+        repositories_(repository_options(common, true)),
+        inputs_(read_inputs(common, repositories_)) {}
+
+  net::Task<LivePlan> run() {
+    ProgressLine progress;
+    progress.show("Planning...");
+    co_await read_hub();
+    co_await expand();
+    LivePlan live{.plan = {.diagnostics = inputs_.diagnostics}};
+    append(live.plan.diagnostics, expansion_.diagnostics);
+    if (key_is_new_ && uses_random_key()) {
+      live.plan.random_key = random_key_;
+      live.plan.hub_identity = co_await sync::identify(sessions_.hub());
+    }
+    live.plan.clusters = co_await sync::plan_fleet(
+        sessions_, expansion_, inputs_.others,
+        {.plan = {.verify_creates = options_.verify_creates}, .wanted = cluster_filter(common_)});
+
+    live.diagnostics = live.plan.diagnostics;
+    for (sync::ClusterPlan& cluster : live.plan.clusters) {
+      append(live.diagnostics, cluster.diagnostics);
+      for (sync::ApplicationPlan& plan : cluster.applications) {
+        if (options_.approve) plan.approve();
+        if (is_controlled(plan) && std::ranges::any_of(plan.steps, &sync::Step::is_change))
+          plan.diagnostics.push_back(refusal_of(plan));
+        append(live.diagnostics, plan.diagnostics);
+        if (plan.key.empty()) plan.sources = inputs_.sources;
+      }
+    }
+    live.report = review::describe(live.plan.clusters);
+    for (sync::ClusterPlan& cluster : live.plan.clusters) {
+      std::erase_if(cluster.applications,
+                    [&](const auto& plan) { return is_controlled(plan) && !has_errors(plan.diagnostics); });
+    }
+    add_untouched_clusters(live.plan.clusters);
+    co_return live;
+  }
+
+ private:
+  net::Task<> read_hub() {
+    sync::Session& hub = sessions_.hub();
+    net::Scope reading;
+    reading.spawn(read_key());
+    context_ = co_await sync::read_hub(hub.client, hub.discovery, common_.hub_namespace);
+    co_await reading.join();
+  }
+
+  net::Task<> read_key() {
+    random_key_ = co_await sync::read_random_key(sessions_.hub().client);
+    key_is_new_ = random_key_.empty();
+    if (key_is_new_) random_key_ = random_bytes(32);
+  }
+
+  net::Task<> expand() {
+    render::Renderer renderer(repositories_, renderer_options(common_, random_key_));
+    const fleet::ExpandOptions options{
+        .hub_namespace = common_.hub_namespace,
+        .now = current_time(),
+        .prepare =
+            [this, bridge = net::Bridge()](const fleet::Target& target, render::Request& request) {
+              sync::connect_render(request, target, bridge,
+                                   [this, cluster = target.cluster] { return sessions_.open(cluster); });
+            },
+        .wanted = cluster_filter(common_)};
+    expansion_ =
+        co_await net::offload([&] { return fleet::expand(inputs_.hub, context_, repositories_, renderer, options); });
+    append(expansion_.diagnostics, unknown_clusters(common_, expansion_));
+    // A file that could not be read may hold the cluster or the set that would have kept an application.
+    for (auto& [name, owner] : expansion_.owners) owner.known = owner.known && inputs_.complete;
+  }
+
+  bool uses_random_key() const {
+    return std::ranges::any_of(expansion_.applications, [](const fleet::ExpandedApplication& one) {
+      return one.rendered.value && one.rendered.value->may_be_random;
+    });
+  }
+
+  /// Two writers would undo each other's work.
+  bool is_controlled(const sync::ApplicationPlan& plan) const {
+    const size_t slash = plan.key.find('/');
+    const Value* stored =
+        context_.find(fleet::HubKind::Application, plan.key.substr(0, slash), plan.key.substr(slash + 1));
+    return stored != nullptr && !(*stored)["status"].empty();
+  }
+
+  Diagnostic refusal_of(const sync::ApplicationPlan& plan) const {
+    return {
+        .severity = options_.controlled,
+        .message = fmt::format("Application {} belongs to the hub's controller, so apply cannot change it", plan.key),
+        .hint = "commit the change, or delete the Application from the hub without its finalizer"};
+  }
+
+  /// A pipeline applies a saved plan to each of its clusters, whether or not it has anything for them.
+  void add_untouched_clusters(std::vector<sync::ClusterPlan>& plans) const {
+    std::set<std::string> covered;
+    for (const sync::ClusterPlan& plan : plans) {
+      covered.insert(plan.cluster);
+      covered.insert(plan.aliases.begin(), plan.aliases.end());
+    }
+    const auto wanted = cluster_filter(common_);
+    for (const fleet::Cluster& cluster : expansion_.clusters.all()) {
+      if (wanted(cluster) && covered.emplace(cluster.id()).second) plans.push_back({std::string(cluster.id())});
+    }
+  }
+
+  const CommonOptions& common_;
+  const PlanningOptions& options_;
+  sync::Sessions& sessions_;
+  source::Repositories repositories_;
+  Inputs inputs_;
+  fleet::HubObjects context_;
+  std::string random_key_;
+  bool key_is_new_ = false;
+  fleet::Expansion expansion_;
+};
+
+}  // namespace
+
+LivePlan plan_clusters(const CommonOptions& common, sync::Sessions& sessions, const PlanningOptions& options) {
+  return net::run(Planning(common, sessions, options).run());
+}
+
+Diagnostics select_clusters(const CommonOptions& common, review::SavedPlan& plan) {
+  std::set<std::string> selected;
+  for (const std::string& given : common.clusters) {
+    const std::string name(given == fleet::ocm_hub_name ? fleet::hub_name : given);
+    const auto found = std::ranges::find_if(plan.clusters, [&](const sync::ClusterPlan& cluster) {
+      return cluster.cluster == name || std::ranges::count(cluster.aliases, name) > 0;
+    });
+    if (found == plan.clusters.end()) throw Error({}, "--cluster: the plan was not made for a cluster {}", given);
+    selected.insert(found->cluster);
+  }
+  std::erase_if(plan.clusters,
+                [&](const auto& cluster) { return !selected.empty() && !selected.contains(cluster.cluster); });
+  Diagnostics diagnostics = plan.diagnostics;
+  for (const sync::ClusterPlan& cluster : plan.clusters) append(diagnostics, cluster.diagnostics);
+  return diagnostics;
+}
+
+}  // namespace drover::cli

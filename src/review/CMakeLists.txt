@@ -1,0 +1,10 @@
+drover_library(review
+  SOURCES
+    branch.cpp
+    grouping.cpp
+    plan_codec.cpp
+    plan_file.cpp
+    report.cpp
+    report_json.cpp
+    sealing.cpp
+  USES drover_sync OpenSSL::Crypto)
