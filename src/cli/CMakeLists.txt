@@ -12,6 +12,7 @@ drover_library(cli
     plan_output.cpp
     planning.cpp
     render_command.cpp
+    rollout_command.cpp
     sandbox_command.cpp
     serve_command.cpp
     terminal.cpp

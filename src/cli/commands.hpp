@@ -15,6 +15,7 @@ Command apply_command(CommonOptions& common);
 
 Command serve_command(CommonOptions& common);
 Command approve_command(CommonOptions& common);
+Command rollout_command(CommonOptions& common);
 
 Command sandbox_command();
 

@@ -1,12 +1,21 @@
 drover_library(fleet
   SOURCES
     application.cpp
+    appset/answering.cpp
+    appset/api_client.cpp
     appset/appset.cpp
     appset/cluster_generators.cpp
+    appset/forges.cpp
     appset/generators.cpp
     appset/git_generator.cpp
     appset/go_templates.cpp
+    appset/ignored_fields.cpp
     appset/parameters.cpp
+    appset/questions.cpp
+    appset/remote_generators.cpp
+    appset/rollout.cpp
+    appset/servers.cpp
+    appset/strategy.cpp
     appset/templating.cpp
     causes.cpp
     clusterinstance/built_in_templates.cpp

@@ -117,7 +117,18 @@ class Expander {
     settle_sites();
     use_credentials();
     clusters_ = Clusters(hub_, options_.hub_namespace, Undeclared::Accept);
-    settled_ = settle(hub_, clusters_, repositories_, options_.now);
+    answering_.give(others_for_hub());
+    do {
+      settled_ = settle(hub_, clusters_, repositories_, options_.now, answering_.answers());
+    } while (answering_.answer(settled_.sets));
+  }
+
+  std::vector<Value> others_for_hub() const {
+    std::vector<Value> objects = given_;
+    for (const auto& [key, yield] : yields_) {
+      if (yield.rendered.value) std::ranges::copy(yield.rendered.value->objects, std::back_inserter(objects));
+    }
+    return objects;
   }
 
   /// What the Applications bring is that of the round before.
@@ -331,7 +342,12 @@ class Expander {
       if (set.reads_decisions) set.kept_clusters.insert(unseen.by_placements.begin(), unseen.by_placements.end());
       const std::string name = owner_name(set.set);
       const bool known = set.applications.value && is_complete(name) && (inputs_complete || !set.reads_clusters);
-      expansion.owners[name] = {family_.members().at(name).lineage, known, std::move(set.kept_clusters), set.policy};
+      expansion.owners[name] = {family_.members().at(name).lineage,
+                                known,
+                                std::move(set.kept_clusters),
+                                set.policy,
+                                std::move(set.rollout),
+                                std::move(set.sources)};
     }
     expansion.diagnostics = std::move(causes).take();
     expansion.clusters = std::move(clusters_);
@@ -389,6 +405,7 @@ class Expander {
   source::Repositories& repositories_;
   render::Renderer& renderer_;
   const ExpandOptions& options_;
+  Answering answering_{options_.read_hub};
   Family family_;
   std::vector<Value> credentials_;
   Diagnostics credential_warnings_;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/clock.hpp"
+#include "fleet/appset/answering.hpp"
 #include "fleet/clusterinstance/sites.hpp"
 #include "fleet/clusters.hpp"
 #include "fleet/family.hpp"
@@ -29,6 +30,7 @@ struct ExpandOptions {
   std::function<bool(const Cluster&)> wanted;
   /// Unset where the hub is out of reach. Sites are then judged by the inputs alone.
   site::AskHub ask_hub;
+  Answering::HubReader read_hub;  ///< for what generators read there; unset offline
 };
 
 struct ExpandedApplication {
@@ -47,6 +49,8 @@ struct Owner {
   std::set<std::string>
       kept_clusters;  ///< by Cluster::id: what it had there stays, as the cluster is down or undeclared
   SetPolicy policy;   ///< the default for an Application
+  std::optional<Rollout> rollout;
+  std::vector<std::shared_ptr<const void>> sources;  ///< keep the positions in its Applications alive
 };
 
 struct Expansion {

@@ -23,6 +23,7 @@ struct Settled {
 /// One pass: Placements, then ApplicationSets. It blocks while Git generators fetch.
 ///
 /// Stored Applications are read only for their ownerReferences: of two sets that yield one name, the owner keeps it.
-Settled settle(const HubObjects& hub, const Clusters& clusters, source::Repositories& repositories, Time now);
+Settled settle(const HubObjects& hub, const Clusters& clusters, source::Repositories& repositories, Time now,
+               const Answers& answers = {});
 
 }  // namespace drover::fleet

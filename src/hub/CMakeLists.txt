@@ -1,5 +1,7 @@
 drover_library(hub
   SOURCES
+    answer_keeper.cpp
+    application_rollout.cpp
     application_status.cpp
     application_worker.cpp
     approval.cpp
@@ -8,8 +10,12 @@ drover_library(hub
     installer.cpp
     lineage.cpp
     log.cpp
+    metadata_edits.cpp
     placement_writer.cpp
+    releases.cpp
     repository_poller.cpp
+    set_monitor.cpp
+    set_status.cpp
     set_writer.cpp
     status_writer.cpp
     store.cpp

@@ -126,6 +126,11 @@ void StatusBuilder::set_compared(const render::Rendered& rendered, const sync::A
   set_text(status_, "sourceType", rendered.source_type);
 }
 
+void StatusBuilder::set_behind(const render::Rendered& newest) {
+  status_.edit("sync").set("status", "OutOfSync");
+  add_revisions(status_.edit("sync"), newest);
+}
+
 void StatusBuilder::set_operation(const Value& operation, const render::Rendered& rendered,
                                   const sync::ApplicationPlan& plan, const sync::Applied& applied) {
   using State = sync::Applied::State;

@@ -24,6 +24,8 @@ class StatusBuilder {
   /// `applied` is null if the plan was not carried out.
   void set_compared(const render::Rendered& rendered, const sync::ApplicationPlan& plan, const sync::Applied* applied,
                     const sync::LiveState& live);
+  /// The cluster is compared with earlier content, since this waits for its turn.
+  void set_behind(const render::Rendered& newest);
   /// `operation` is the request, in the form of an Application's `operation`.
   void set_operation(const Value& operation, const render::Rendered& rendered, const sync::ApplicationPlan& plan,
                      const sync::Applied& applied);

@@ -6,6 +6,7 @@
 #include "hub/approval.hpp"
 #include "hub/lineage.hpp"
 #include "hub/log.hpp"
+#include "hub/metadata_edits.hpp"
 #include "sync/cluster_facts.hpp"
 #include "sync/fingerprint.hpp"
 
@@ -27,8 +28,22 @@ bool depends_on_claims(const sync::ApplicationPlan& plan) {
          });
 }
 
+void log_changes(const sync::ApplicationPlan& plan, const sync::Applied& applied, const ClusterLink& link) {
+  for (size_t index = 0; index < plan.steps.size(); ++index) {
+    const sync::Step& step = plan.steps[index];
+    if (!applied.carried_out[index]) continue;
+    const std::string_view verb = step.drift                            ? "healed"
+                                  : step.action == sync::Action::Create ? "created"
+                                  : step.action == sync::Action::Update ? "updated"
+                                                                        : "deleted";
+    log_event("Application {}: {} {} on {}", plan.key, verb, to_string(step.id), link.name());
+  }
+}
+
+}  // namespace
+
 /// Releases the plan's holds if they are approved, and otherwise reports them. True if any remain.
-bool review_holds(sync::ApplicationPlan& plan, const Value& application, StatusBuilder& status) {
+bool ApplicationWorker::review_holds(sync::ApplicationPlan& plan, const Value& application, StatusBuilder& status) {
   constexpr size_t most_named = 5;
   const std::string token = plan.hold_token();
   if (is_approved(application, token)) plan.approve();
@@ -45,34 +60,36 @@ bool review_holds(sync::ApplicationPlan& plan, const Value& application, StatusB
   if (plan.removal) reasons.insert(0, "the Application is being deleted, and ");
   if (count > most_named) reasons += fmt::format("; and {} more", count - most_named);
   if (count > 0) status.add_condition(held_condition, hold_message(application, reasons, token));
+  if (count > 0) wake_at(net::now() + look_again_after);
   return count > 0;
 }
 
-void log_changes(const sync::ApplicationPlan& plan, const sync::Applied& applied, const ClusterLink& link) {
-  for (size_t index = 0; index < plan.steps.size(); ++index) {
-    const sync::Step& step = plan.steps[index];
-    if (!applied.carried_out[index]) continue;
-    const std::string_view verb = step.drift                            ? "healed"
-                                  : step.action == sync::Action::Create ? "created"
-                                  : step.action == sync::Action::Update ? "updated"
-                                                                        : "deleted";
-    log_event("Application {}: {} {} on {}", plan.key, verb, to_string(step.id), link.name());
-  }
-}
-
 /// A requested sync is always of the whole application, at its target revision.
-void check_operation(const Value& operation, const render::Rendered& rendered, Diagnostics& diagnostics) {
-  for (const auto& [key, value] : operation["sync"].entries()) {
+void ApplicationWorker::check_operation(const Value& application, const render::Rendered& rendered,
+                                        Diagnostics& diagnostics) {
+  const std::vector<Value> sources = render::sources_of(application);
+  const auto is_target = [&](const Value& revision, size_t index) {
+    const std::string_view target = sources.at(index)["targetRevision"].text();
+    return revision == rendered.revisions.at(index) || revision == (target.empty() ? "HEAD" : target);
+  };
+  for (const auto& [key, value] : application["operation"]["sync"].entries()) {
     const bool is_default =
         value == false || (value.is_string() && value.text().empty()) || (value.is_list() && value.empty());
-    const bool is_current = key == "revision" && (value == "HEAD" || lists(to_list(rendered.revisions), value.text()));
-    if (key != "prune" && key != "syncStrategy" && !is_default && !is_current) {
+    if (key == "prune" || key == "syncStrategy" || is_default) continue;
+    if (key != "revision" && key != "revisions") {
       diagnostics.push_back(error_at({}, "operation.sync.{} is not supported", key.text()));
+      continue;
+    }
+    const std::span<const Value> revisions = value.is_list() ? value.items() : std::span(&value, 1);
+    bool is_current = revisions.size() == sources.size();
+    for (size_t index = 0; is_current && index < sources.size(); ++index)
+      is_current = is_target(revisions[index], index);
+    if (!is_current) {
+      diagnostics.push_back(
+          error_at({}, "operation.sync.{} is not supported, unless it names the target revision", key.text()));
     }
   }
 }
-
-}  // namespace
 
 ApplicationWorker::ApplicationWorker(const Services& services, const Value& application)
     : services_(services),
@@ -89,6 +106,11 @@ ApplicationWorker::ApplicationWorker(const Services& services, const Value& appl
 Value ApplicationWorker::stored() const {
   const Value* application = services_.store.objects().find(HubKind::Application, ns_, name_);
   return application != nullptr && uid_of(*application) == uid_ ? *application : Value();
+}
+
+/// If so, the next pass is already due.
+bool ApplicationWorker::is_superseded(const Value& application) const {
+  return must_render_ || sync::content_of(application) != sync::content_of(admitted_);
 }
 
 bool ApplicationWorker::reads(const RepositoryPoller::Repository& repository) const {
@@ -109,10 +131,15 @@ void ApplicationWorker::admit(fleet::Admission& admission, const fleet::Clusters
   const auto earlier = std::exchange(link_, link.value.value_or(nullptr));
   if (earlier && earlier != link_) earlier->claims.forget(key_);
 
+  admit_release(admission);
+
   Followed repositories;
-  if (target_.value) {
-    for (const std::string& url : target_.value->application.repositories)
-      repositories.push_back(services_.poller.follow(url));
+  for (const std::optional<fleet::Target>* target : {&target_.value, &released_target_}) {
+    if (!*target) continue;
+    for (const std::string& url : (*target)->application.repositories) {
+      auto repository = services_.poller.follow(url);
+      if (std::ranges::count(repositories, repository) == 0) repositories.push_back(std::move(repository));
+    }
   }
   repositories_ = std::move(repositories);
   spec_is_new_ = true;
@@ -123,6 +150,7 @@ void ApplicationWorker::admit(fleet::Admission& admission, const fleet::Clusters
 void ApplicationWorker::render_again() {
   claiming_ = link_ ? link_->claiming.hold() : nullptr;
   if (cluster_ == fleet::hub_name && (is_parent_ || !delivery_.value)) generating_ = services_.generating.hold();
+  if (is_staged_) services_.sets.doubt(admitted_);
   must_render_ = true;
   compare_again();
 }
@@ -166,15 +194,21 @@ net::Task<> ApplicationWorker::reconcile() {
   if (application.is_null()) co_return;
   StatusBuilder status(application, current_time());
   Edit edit(application);
-  if (const Value& refresh = annotations_of(application)[refresh_annotation]; refresh.is_string()) {
+  if (annotations_of(application).contains(refresh_annotation)) {
     co_await refresh_all(repositories_);
-    edit.set("/metadata/annotations/argocd.argoproj.io~1refresh", refresh, {});
+    annotate(edit, refresh_annotation, {});
   }
 
+  // It would be out of date by the time that the set goes in steps again.
+  if (!is_staged_ && annotations_of(application).contains(release_annotation)) annotate(edit, release_annotation, {});
+
+  held_as_ = {};
+  std::string outage;
   try {
     co_await (is_terminating(application) ? finalize(application, status, edit)
                                           : compare_and_sync(application, status, edit));
   } catch (const std::exception& error) {
+    if (dynamic_cast<const kube::Unreachable*>(&error) != nullptr) outage = error.what();
     status.set_unknown(true);
     status.add_condition(is_terminating(application) ? "DeletionError" : "ComparisonError", error.what());
     wake_at(net::now() + outages_.next());
@@ -185,16 +219,15 @@ net::Task<> ApplicationWorker::reconcile() {
     if (condition_of(application, condition["type"].text()) == condition) continue;
     log_problem("Application {}: {}", key_, condition["message"].text());
   }
+  // An edit brings another pass.
+  if (is_staged_ && edit.empty() && !is_superseded(application) && !is_superseded(stored())) {
+    tell_standing(application, written, outage);
+  }
   if (edit.empty()) co_return status_.post(written);
   co_await status_.write_with(edit, written);
 }
 
-net::Task<> ApplicationWorker::render() {
-  must_render_ = false;
-  const Outcome<sync::Delivery> earlier = std::exchange(delivery_, {});
-  if (link_) declare_unknown(*link_, admitted_);
-  if (!target_.value) co_return;
-  const fleet::Target target = *target_.value;
+net::Task<Outcome<render::Rendered>> ApplicationWorker::render_target(fleet::Target target) {
   const Followed repositories = repositories_;
   render::Request request = fleet::request_for(target);
   sync::connect_render(request, target, net::Bridge(), [link = std::weak_ptr(link_)] {
@@ -203,12 +236,27 @@ net::Task<> ApplicationWorker::render() {
   });
 
   co_await refresh_stale(repositories);
-  Outcome<render::Rendered> rendered;
-  {
-    RepositoryPoller::Repository::Turn turn;
-    if (!repositories.empty()) turn = co_await repositories.front()->take_turn();
-    rendered = co_await net::offload([renderer = services_.renderer, request] { return renderer->render(request); });
-  }
+  RepositoryPoller::Repository::Turn turn;
+  if (!repositories.empty()) turn = co_await repositories.front()->take_turn();
+  co_return co_await net::offload([renderer = services_.renderer, request] { return renderer->render(request); });
+}
+
+sync::Delivery ApplicationWorker::delivery_for(const fleet::Target& target, render::Rendered rendered) const {
+  return {target, std::move(rendered), lineage_of(target.application.object, services_.store.objects()),
+          target.application.cascades ? sync::on_removal_of(target.application) : sync::OnRemoval::Keep};
+}
+
+net::Task<> ApplicationWorker::render() {
+  must_render_ = false;
+  newest_ = {};
+  const Outcome<sync::Delivery> earlier = std::exchange(delivery_, {});
+  if (link_) declare_unknown(*link_, admitted_);
+  if (!target_.value) co_return;
+  const fleet::Target target = *target_.value;
+  const Followed repositories = repositories_;
+  Outcome<render::Rendered> rendered = co_await render_target(target);
+  // The earlier steps must have heard of a commit before a later one offers it.
+  if (is_staged_) co_await net::for_each(repositories, [](const auto& repository) { return repository->await_news(); });
   delivery_.diagnostics = rendered.diagnostics;
   if (!rendered.value) {
     // A new Application may name a path that was committed since the last poll.
@@ -216,9 +264,7 @@ net::Task<> ApplicationWorker::render() {
     co_return;
   }
   spec_is_new_ = false;
-  sync::Delivery delivery{
-      target, std::move(*rendered.value), lineage_of(target.application.object, services_.store.objects()),
-      target.application.cascades ? sync::on_removal_of(target.application) : sync::OnRemoval::Keep};
+  sync::Delivery delivery = delivery_for(target, std::move(*rendered.value));
   is_parent_ = is_parent(delivery);
   check_nesting(delivery, delivery_.diagnostics);
   if (has_errors(delivery_.diagnostics)) co_return;
@@ -226,29 +272,31 @@ net::Task<> ApplicationWorker::render() {
     failures_.reset();
     no_sync_before_ = {};
   }
+  if (is_staged_) newest_ = release_of(delivery, services_.secret);
   delivery_.value = std::move(delivery);
+}
+
+void ApplicationWorker::report_unrendered(StatusBuilder& status) {
+  status.set_unknown(!link_);
+  status.add_condition(target_.value ? "ComparisonError" : "InvalidSpecError",
+                       describe_errors(target_.value ? delivery_.diagnostics : target_.diagnostics));
+  if (target_.value) wake_at(net::now() + failures_.next());
 }
 
 net::Task<> ApplicationWorker::compare_and_sync(const Value& application, StatusBuilder& status, Edit& edit) {
   const auto renewal = [this] { return delivery_.value ? delivery_.value->rendered.renewal : std::nullopt; };
-  if (renewal() && *renewal() <= current_time()) must_render_ = true;
+  // The cause of a failure may pass with no commit: the render may have needed its cluster.
+  if (!delivery_.value || (renewal() && *renewal() <= current_time())) must_render_ = true;
   while (must_render_) co_await render();
   if (renewal()) wake_at(net::now() + std::clamp<std::chrono::seconds>(*renewal() - current_time(), 1min, 1h));
   const std::shared_ptr<ClusterLink> link = link_;
   net::Barrier::Hold claiming = std::move(claiming_);
   net::Barrier::Hold generating = std::move(generating_);
   if (!is_parent_) generating.reset();
-  if (!delivery_.value) {
-    status.set_unknown(!link);
-    status.add_condition(target_.value ? "ComparisonError" : "InvalidSpecError",
-                         describe_errors(target_.value ? delivery_.diagnostics : target_.diagnostics));
-    if (target_.value) {
-      // The cause may pass with no commit: the render may have needed its cluster.
-      must_render_ = true;
-      wake_at(net::now() + failures_.next());
-    }
-    co_return;
-  }
+  if (is_staged_ && !releases_.has(newest_))
+    co_return co_await hold_back(application, status, edit, std::move(claiming));
+  if (!delivery_.value) co_return report_unrendered(status);
+  if (is_staged_) remember_released();
 
   const sync::Delivery& delivery = *delivery_.value;
   announce(*link, delivery);
@@ -266,11 +314,9 @@ net::Task<> ApplicationWorker::compare_and_sync(const Value& application, Status
                                                               : delivery.target.application.prune};
   auto plan = co_await plan_with_claims(*link, [&] { return plan_delivery(*link, delivery, *desired.value, options); });
   outages_.reset();
-  // If its inputs changed meanwhile, the next pass is already due.
-  if (!plan || must_render_ || sync::content_of(application) != sync::content_of(admitted_))
-    co_return status.keep_conditions();
-  if (review_holds(*plan, application, status)) wake_at(net::now() + look_again_after);
-  check_operation(requested, delivery.rendered, plan->diagnostics);
+  if (!plan || is_superseded(application)) co_return status.keep_conditions();
+  review_holds(*plan, application, status);
+  check_operation(application, delivery.rendered, plan->diagnostics);
   co_await carry_out(*link, delivery, *plan, application, status, edit);
   if (!generating) co_return;
   // The controller takes the hold over once it has seen the new children.
@@ -303,7 +349,8 @@ bool ApplicationWorker::may_sync_automatically(const sync::ApplicationPlan& plan
                                                const fleet::Application& application) {
   const bool git_changed = std::ranges::any_of(
       plan.steps, [](const sync::Step& step) { return step.writes() && step.tracked && !step.drift; });
-  if (!application.automated || !(git_changed || (application.self_heal && plan.writes()))) return false;
+  if (!(application.automated || is_staged_) || !(git_changed || (application.self_heal && plan.writes())))
+    return false;
   if (net::now() < no_sync_before_) {
     wake_at(no_sync_before_);
     return false;
@@ -327,7 +374,7 @@ net::Task<> ApplicationWorker::carry_out(ClusterLink& link, const sync::Delivery
     status.set_compared(delivery.rendered, plan, nullptr, link.live);
     if (has_errors(plan.diagnostics)) {
       status.add_condition("SyncError", describe_errors(plan.diagnostics));
-    } else if (settings.automated && earlier["phase"] == "Failed") {
+    } else if ((settings.automated || is_staged_) && earlier["phase"] == "Failed") {
       status.add_condition("SyncError", earlier["message"].text());
     }
     co_return;

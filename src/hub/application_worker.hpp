@@ -7,7 +7,9 @@
 #include "fleet/project.hpp"
 #include "hub/application_status.hpp"
 #include "hub/cluster_pool.hpp"
+#include "hub/releases.hpp"
 #include "hub/repository_poller.hpp"
+#include "hub/set_monitor.hpp"
 #include "hub/status_writer.hpp"
 #include "sync/planner.hpp"
 
@@ -22,6 +24,8 @@ struct Services {
   /// Held while a change may yet bring new Applications, which could want what others are about to prune.
   net::Barrier& generating;
   net::Semaphore& status_turns;
+  SetMonitor& sets;
+  std::string secret;  ///< the installation's own
 };
 
 /// Keeps one Application's cluster as Git declares it, and its status true.
@@ -46,12 +50,25 @@ class ApplicationWorker {
   bool reads(const RepositoryPoller::Repository& repository) const;
 
  private:
+  /// What an Application that waits for its turn goes on delivering.
+  struct Recalled {
+    std::optional<sync::Delivery> delivery;
+    bool is_exact = false;
+  };
+
+  static void check_operation(const Value& application, const render::Rendered& rendered, Diagnostics& diagnostics);
+  bool review_holds(sync::ApplicationPlan& plan, const Value& application, StatusBuilder& status);
+
   Value stored() const;
+  bool is_superseded(const Value& application) const;
   void wake_at(net::Instant time);
 
   net::Task<> run();
   net::Task<> reconcile();
   net::Task<> render();
+  net::Task<Outcome<render::Rendered>> render_target(fleet::Target target);
+  sync::Delivery delivery_for(const fleet::Target& target, render::Rendered rendered) const;
+  void report_unrendered(StatusBuilder& status);
   net::Task<> compare_and_sync(const Value& application, StatusBuilder& status, Edit& edit);
   net::Task<> carry_out(ClusterLink& link, const sync::Delivery& delivery, const sync::ApplicationPlan& plan,
                         const Value& application, StatusBuilder& status, Edit& edit);
@@ -59,6 +76,16 @@ class ApplicationWorker {
       ClusterLink& link, std::function<net::Task<sync::ApplicationPlan>()> plan);
   net::Task<> finalize(const Value& application, StatusBuilder& status, Edit& edit);
   bool may_sync_automatically(const sync::ApplicationPlan& plan, const fleet::Application& application);
+
+  // These are in application_rollout.cpp.
+  void admit_release(fleet::Admission& admission);
+  void remember_released();
+  net::Task<Recalled> recall_release();
+  net::Task<> hold_back(const Value& application, StatusBuilder& status, Edit& edit, net::Barrier::Hold claiming);
+  net::Task<> keep_released(ClusterLink& link, const Recalled& recalled, sync::ApplicationPlan plan,
+                            const Diagnostics& refusals, const Value& application, StatusBuilder& status, Edit& edit);
+  void release_now(StatusBuilder& status, Edit& edit) const;
+  void tell_standing(const Value& application, const Value& status, const std::string& outage);
 
   const Services& services_;
   std::string ns_;
@@ -75,6 +102,13 @@ class ApplicationWorker {
   Followed repositories_;
   Outcome<fleet::Target> target_;
   Outcome<sync::Delivery> delivery_;
+
+  bool is_staged_ = false;  ///< the rest of this group is empty otherwise
+  Releases releases_;
+  Value newest_;  ///< `delivery_` as a release
+  std::optional<fleet::Target> released_target_;
+  std::optional<std::pair<Value, sync::Delivery>> released_;  ///< with its content
+  fleet::Standing::State held_as_{};                          ///< Unknown unless this pass held it back
 
   bool must_render_ = false;
   bool must_compare_ = false;

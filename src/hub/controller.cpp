@@ -46,7 +46,9 @@ class Controller {
         pool_(options.hub, [this](const ClusterLink& link, const std::string& key) { on_cluster_change(link, key); }),
         poller_({rendering_, &rendering_->repositories}, options.poll,
                 [this](const auto& changed) { on_commit(changed); }),
-        services_{store_, pool_, poller_, {rendering_, &rendering_->renderer}, generating_, status_turns_} {}
+        answers_(hub, [this] { unsettle(); }),
+        services_{store_,      pool_,         poller_,  {rendering_, &rendering_->renderer},
+                  generating_, status_turns_, monitor_, options.rendering.random_key} {}
 
   net::Task<> run(kube::Discovery& discovery) {
     // Nothing is decided, and so nothing is deleted, before every input has loaded.
@@ -72,12 +74,20 @@ class Controller {
 
   void on_hub_change(HubKind kind, const Value& before, const Value& after) {
     const Value& object = after.is_null() ? before : after;
-    if (object.is_null() || !matters(kind, before, after)) return;
+    if (object.is_null()) return;
+    const bool is_input = matters(kind, before, after);
+    if (kind == HubKind::Application) monitor_.notice(before, after, is_input);
+    if (!is_input) return;
     if (kind == HubKind::Application) {
       changes_.applications.insert(fleet::key_of(object));
       if (before.is_null()) changes_.until_dispatched = generating_.hold();
     } else if (kind == HubKind::ApplicationSet) {
       until_settled_ = generating_.hold();
+      if (fleet::is_staged(before) != fleet::is_staged(after)) {
+        for (const Value& application : monitor_.applications_of(object)) {
+          changes_.applications.insert(fleet::key_of(application));
+        }
+      }
     } else if (kind == HubKind::AppProject) {
       changes_.projects = true;
     } else if (kind == HubKind::ManagedCluster) {
@@ -90,6 +100,10 @@ class Controller {
     } else if (kind == HubKind::ConfigMap && name_of(object).starts_with("argocd-")) {
       changes_.credentials = true;
     }
+    unsettle();
+  }
+
+  void unsettle() {
     unsettled_ = true;
     changed_.notify();
   }
@@ -108,8 +122,7 @@ class Controller {
     }
     if (std::ranges::any_of(generator_repositories_, [&](const auto& read) { return read.get() == &repository; })) {
       until_settled_ = generating_.hold();
-      unsettled_ = true;
-      changed_.notify();
+      unsettle();
     }
   }
 
@@ -186,9 +199,11 @@ class Controller {
     const net::Barrier::Hold generating = std::move(until_settled_);
     dispatch();
     const auto clusters = clusters_;
-    const fleet::Settled settled = co_await net::offload([hub = store_.objects(), clusters, rendering = rendering_] {
-      return fleet::settle(hub, *clusters, rendering->repositories, current_time());
-    });
+    const fleet::Settled settled =
+        co_await net::offload([hub = store_.objects(), clusters, rendering = rendering_, answers = answers_.answers()] {
+          return fleet::settle(hub, *clusters, rendering->repositories, current_time(), answers);
+        });
+    if (std::ranges::any_of(settled.sets, &fleet::SettledSet::is_waiting)) until_settled_ = generating_.hold();
 
     Followed read;
     for (const fleet::SettledSet& set : settled.sets) {
@@ -219,7 +234,9 @@ class Controller {
   Store store_;
   ClusterPool pool_;
   RepositoryPoller poller_;
-  SetWriter sets_{store_};
+  AnswerKeeper answers_;
+  SetMonitor monitor_{store_, generating_};
+  SetWriter sets_{store_, monitor_, answers_, poller_};
   Services services_;
   Followed generator_repositories_;
   std::map<std::string, std::unique_ptr<ApplicationWorker>> workers_;

@@ -2,7 +2,6 @@
 
 #include <thread>
 
-#include "base/text.hpp"
 #include "hub/log.hpp"
 #include "source/url.hpp"
 
@@ -11,11 +10,6 @@ namespace {
 
 size_t turns_per_repository() {
   return std::max(2U, std::thread::hardware_concurrency());
-}
-
-std::string host_of(std::string_view url) {
-  if (contains(url, "://")) url.remove_prefix(url.find("://") + 3);
-  return std::string(url.substr(0, url.find('/')));
 }
 
 }  // namespace
@@ -35,6 +29,11 @@ net::Task<RepositoryPoller::Repository::Turn> RepositoryPoller::Repository::take
 net::Task<> RepositoryPoller::Repository::refresh() {
   const size_t round = wanted_ = started_ + 1;
   progress_.notify();
+  co_await progress_.wait_until([&] { return finished_ >= round; });
+}
+
+net::Task<> RepositoryPoller::Repository::await_news() {
+  const size_t round = started_;
   co_await progress_.wait_until([&] { return finished_ >= round; });
 }
 
@@ -59,7 +58,8 @@ std::shared_ptr<RepositoryPoller::Repository> RepositoryPoller::follow(const std
   const bool is_known = followed_.contains(name);
   std::shared_ptr<Repository> repository = followed_[name].lock();
   if (!repository) {
-    net::Semaphore& host = hosts_.try_emplace(host_of(name), turns_per_repository() * 2 + 2).first->second;
+    net::Semaphore& host =
+        hosts_.try_emplace(source::Url::parse(name).host, turns_per_repository() * 2 + 2).first->second;
     followed_[name] = repository = std::make_shared<Repository>(*this, url, host, is_known);
   }
   return repository;

@@ -20,6 +20,8 @@ class RepositoryPoller {
 
     /// Asks now, and ends after the listener has been told of any change.
     net::Task<> refresh();
+    /// Ends once the listener has been told of any commit that a render may already have seen.
+    net::Task<> await_news();
 
     /// True until the first refresh, if it was followed before: what is remembered from then would roll commits back.
     bool is_stale() const { return was_dropped_ && finished_ == 0; }

@@ -7,7 +7,10 @@
 #include "fleet/application.hpp"
 #include "hub/approval.hpp"
 #include "hub/log.hpp"
+#include "hub/metadata_edits.hpp"
+#include "hub/releases.hpp"
 #include "sync/guards.hpp"
+#include "value/json.hpp"
 
 namespace drover::hub {
 namespace {
@@ -15,18 +18,22 @@ namespace {
 using fleet::HubKind;
 
 constexpr auto removal_window = std::chrono::minutes(10);
+/// On a set: when its Applications were removed lately, so that a restart forgets none.
+constexpr std::string_view removals_annotation = "drover.io/removals";
+constexpr std::string_view refresh_annotation = "argocd.argoproj.io/application-set-refresh";
 
 /// The generated labels or annotations, with those that others may keep on a generated Application.
 Value with_preserved(std::string_view section, const Value& generated, const Value& stored, const Value& set) {
+  constexpr std::array<std::string_view, 5> always{approval_annotation, release_annotation,
+                                                   "argocd.argoproj.io/refresh", "argocd.argoproj.io/hydrate",
+                                                   "notified.notifications.argoproj.io"};
   Value result = generated["metadata"][section];
+  if (result.contains(release_annotation)) result.erase(release_annotation);
   for (const Entry& entry : stored["metadata"][section].entries()) {
     const std::string_view key = entry.key.text();
-    if (key == approval_annotation || key == "argocd.argoproj.io/refresh" ||
-        key == "notified.notifications.argoproj.io" || lists(set["spec"]["preservedFields"][section], key)) {
-      result.set(entry);
-    }
+    if (std::ranges::count(always, key) > 0 || lists(set["spec"]["preservedFields"][section], key)) result.set(entry);
   }
-  return result.empty() ? Value() : result;
+  return result;
 }
 
 /// Others' finalizers stay.
@@ -40,48 +47,107 @@ Value merged_finalizers(const Value& generated, const Value& stored) {
   return result.empty() ? Value() : result;
 }
 
+/// Changes a list in the metadata, unless somebody else has meanwhile.
+void set_list(Edit& edit, std::string_view key, const Value& wanted) {
+  const Value stored = edit.object()["metadata"][key];
+  if (stored == wanted) return;
+  const std::string path = fmt::format("/metadata/{}", key);
+  edit.require(path, stored);
+  edit.set(path, stored, wanted);
+}
+
+template <class Predicate>
+Edit without_items(const Value& object, std::string_view key, Predicate goes) {
+  Value items = object["metadata"][key];
+  std::erase_if(items.edit_items(), goes);
+  Edit edit(object);
+  set_list(edit, key, items);
+  return edit;
+}
+
 bool is_kept_for_outage(const Value& application, const fleet::SettledSet& set, const fleet::Clusters& clusters) {
   const auto cluster = attempt({}, [&](Diagnostics&) { return clusters.resolve(application["spec"]["destination"]); });
   return cluster.value && set.kept_clusters.contains(std::string(cluster.value->id()));
+}
+
+std::vector<Value> recent_removals(const Value& set, Time now) {
+  const auto stored =
+      attempt({}, [&](Diagnostics&) { return parse_json(annotations_of(set)[removals_annotation].text()); });
+  std::vector<Value> times = stored.value.value_or(Value()).edit("times").edit_items();
+  std::erase_if(times,
+                [&](const Value& time) { return parse_time(time.text()).value_or(Time()) + removal_window < now; });
+  return times;
+}
+
+/// Those of `going` that may go now. In reverse order, a step waits until the later ones are gone.
+std::vector<Value> next_to_go(std::vector<Value> going, const std::vector<Value>& owned,
+                              const fleet::Strategy& strategy) {
+  if (!strategy.deletes_in_reverse()) return going;
+  size_t last = 0;
+  for (const Value& application : going) last = std::max(last, strategy.step_of(application));
+  for (const Value& application : owned) {
+    if (is_terminating(application)) last = std::max(last, strategy.step_of(application));
+  }
+  std::erase_if(going, [&](const Value& application) { return strategy.step_of(application) < last; });
+  return going;
+}
+
+/// A cluster that never had the Application is no reason to wait.
+fleet::Rollout without_strangers(fleet::Rollout rollout, const Value& set, const fleet::HubObjects& hub) {
+  for (fleet::Rollout::Step& step : rollout.steps) {
+    std::erase_if(step.members, [&](const std::string& name) {
+      return rollout.absent.contains(name) && hub.find(HubKind::Application, namespace_of(set), name) == nullptr;
+    });
+  }
+  return rollout;
 }
 
 }  // namespace
 
 struct SetWriter::Work {
   const fleet::SettledSet* settled;
-  size_t owned = 0;
   std::vector<Value> obsolete;
   Diagnostics problems;
-  std::string hold;
-  std::string leaving;  ///< an Application that is wanted, and must first finish being deleted
+  std::string pending;
 
   const Value& set() const { return settled->set; }
 };
 
 net::Task<> SetWriter::write(const std::vector<fleet::SettledSet>& sets, const fleet::Clusters& clusters) {
-  std::map<std::string, Work> all;
+  answers_.follow(sets);
+  Works all;
+  std::set<std::string> uids;
   std::set<std::string> generated;
+  std::string_view awaited;
   for (const fleet::SettledSet& settled : sets) {
-    all.emplace(uid_of(settled.set), Work{.settled = &settled, .problems = settled.applications.diagnostics});
+    all.emplace(*uids.emplace(uid_of(settled.set)).first,
+                Work{.settled = &settled, .problems = settled.applications.diagnostics});
+    if (settled.is_waiting) awaited = name_of(settled.set);
     if (!settled.applications.value) continue;
     for (const Value& application : *settled.applications.value) generated.insert(fleet::key_of(application));
   }
-  for (const Value& application : store_.objects().all(HubKind::Application)) {
-    const auto owner = all.find(controller_of(application, "ApplicationSet")["uid"].string());
-    if (owner == all.end() || is_terminating(application)) continue;
-    Work& work = owner->second;
-    ++work.owned;
-    if (work.settled->applications.value && work.settled->policy.may_delete &&
-        !generated.contains(fleet::key_of(application)) && !is_kept_for_outage(application, *work.settled, clusters)) {
-      work.obsolete.push_back(application);
+  for (auto& [uid, work] : all) {
+    if (!work.settled->applications.value || !work.settled->policy.may_delete) continue;
+    for (const Value& application : monitor_.applications_of(work.set())) {
+      if (!is_terminating(application) && !generated.contains(fleet::key_of(application)) &&
+          !is_kept_for_outage(application, *work.settled, clusters)) {
+        work.obsolete.push_back(application);
+      }
     }
   }
   std::erase_if(rewritten_, [&](const auto& entry) { return !generated.contains(entry.first); });
-  std::erase_if(removals_, [&](const auto& entry) { return !all.contains(entry.first); });
+  std::erase_if(holds_, [&](const auto& entry) { return !all.contains(entry.first); });
+  monitor_.keep_only(uids);
 
   // New Applications come first, so that a renamed one takes its objects over before the old one could delete them.
   co_await net::for_each(all, [&](auto& entry) { return write_applications(entry.second, all); });
-  co_await net::for_each(all, [&](auto& entry) { return remove_and_report(entry.second); });
+  co_await net::for_each(all, [&](auto& entry) { return remove_and_report(entry.second, awaited); });
+  net::Scope chores;
+  for (const fleet::SettledSet& settled : sets) chores.spawn(tend(settled));
+  for (const Value& set : store_.objects().all(HubKind::ApplicationSet)) {
+    if (is_terminating(set)) chores.spawn(finalize(set));
+  }
+  co_await chores.join();
   for (const auto& [uid, work] : all) {
     if (work.settled->applications.value && has_errors(work.problems)) {
       throw Error({}, "ApplicationSet {}: {}", fleet::key_of(work.set()), describe_errors(work.problems));
@@ -89,7 +155,7 @@ net::Task<> SetWriter::write(const std::vector<fleet::SettledSet>& sets, const f
   }
 }
 
-net::Task<> SetWriter::write_applications(Work& work, const std::map<std::string, Work>& all) {
+net::Task<> SetWriter::write_applications(Work& work, const Works& all) {
   if (!work.settled->applications.value) co_return;
   try {
     co_await net::for_each(*work.settled->applications.value,
@@ -99,50 +165,84 @@ net::Task<> SetWriter::write_applications(Work& work, const std::map<std::string
   }
 }
 
-net::Task<> SetWriter::write_application(Work& work, Value generated, const std::map<std::string, Work>& all) {
+net::Task<> SetWriter::write_application(Work& work, Value generated, const Works& all) {
   const std::string key = fleet::key_of(generated);
   const Value owners = Value::list({controller_reference(work.set())});
   const Value* found = store_.objects().find(HubKind::Application, namespace_of(generated), name_of(generated));
   Value written;
   if (found == nullptr) {
     generated.edit("metadata").set("ownerReferences", owners);
+    if (annotations_of(generated).contains(release_annotation)) {
+      generated.edit("metadata").edit("annotations").erase(release_annotation);
+    }
+    monitor_.suspend(work.set());
     written = co_await store_.create(generated);
     log_event("ApplicationSet {} created Application {}", fleet::key_of(work.set()), name_of(generated));
   } else {
     const Value stored = *found;
-    if (is_terminating(stored)) work.leaving = name_of(stored);
+    if (is_terminating(stored)) {
+      work.pending = fmt::format("Application {} is made again once its deletion has finished", name_of(stored));
+    }
     if (is_terminating(stored) || !work.settled->policy.may_update) co_return;
     const auto owner = all.find(controller_of(stored, "ApplicationSet")["uid"].string());
     if (owner != all.end() && !owner->second.settled->applications.value) {
       throw Error({}, "Application {} belongs to ApplicationSet {}", key, name_of(owner->second.set()));
     }
-    const Value& metadata = stored["metadata"];
+    generated = work.settled->ignored.keep(std::move(generated), stored);
     Edit edit(stored);
     const auto earlier = rewritten_.find(key);
     if (earlier == rewritten_.end() || earlier->second != std::pair(generated["spec"], stored["spec"])) {
+      // Somebody may be changing an ignored field just now.
+      if (work.set()["spec"].contains("ignoreApplicationDifferences")) edit.require("/spec", stored["spec"]);
       edit.set("/spec", stored["spec"], generated["spec"]);
     }
-    edit.set("/metadata/labels", metadata["labels"], with_preserved("labels", generated, stored, work.set()));
-    edit.set("/metadata/annotations", metadata["annotations"],
-             with_preserved("annotations", generated, stored, work.set()));
-    edit.set("/metadata/finalizers", metadata["finalizers"], merged_finalizers(generated, stored));
-    if (owner == all.end() || &owner->second != &work)
-      edit.set("/metadata/ownerReferences", metadata["ownerReferences"], owners);
+    for (const std::string_view section : {"labels", "annotations"}) {
+      set_metadata(edit, section, with_preserved(section, generated, stored, work.set()));
+    }
+    set_list(edit, "finalizers", merged_finalizers(generated, stored));
+    if (owner == all.end() || &owner->second != &work) set_list(edit, "ownerReferences", owners);
+    if (!edit.empty()) monitor_.suspend(work.set());
     written = co_await store_.edit(edit);
   }
   if (written["spec"] != generated["spec"]) rewritten_[key] = {generated["spec"], written["spec"]};
 }
 
-net::Task<> SetWriter::remove_and_report(Work& work) {
-  if (has_errors(work.problems)) work.obsolete.clear();
-  std::deque<net::Instant>& recent = removals_[std::string(uid_of(work.set()))];
-  while (!recent.empty() && recent.front() + removal_window < net::now()) recent.pop_front();
+net::Task<> SetWriter::remove_and_report(Work& work, std::string_view awaited) {
+  if (work.settled->is_waiting) co_return;
+  // What is held stays held, across a restart and while the set is unknown.
+  const Hold earlier{condition_of(work.set(), held_condition)["message"].string()};
+  Hold& hold = holds_.try_emplace(std::string(uid_of(work.set())), earlier).first->second;
+  if (!work.obsolete.empty() && !awaited.empty()) {
+    work.pending = fmt::format("nothing is removed until ApplicationSet {} has its answers", awaited);
+  } else if (!has_errors(work.problems)) {
+    try {
+      co_await remove_obsolete(work, hold);
+    } catch (const std::exception& error) {
+      work.problems.push_back(diagnose(error));
+    }
+  }
+  SetReport report{.is_generated = work.settled->applications.value.has_value(),
+                   .errors = describe_errors(work.problems),
+                   .hold = hold.message,
+                   .pending = work.pending};
+  if (work.settled->rollout && report.errors.empty()) {
+    report.rollout = without_strangers(*work.settled->rollout, work.set(), store_.objects());
+  }
+  monitor_.update(work.set(), std::move(report));
+}
 
-  const size_t going = work.obsolete.size() + recent.size();
-  const size_t total = work.owned + recent.size();
-  // What is held stays held, even once the earlier removals are forgotten.
-  const bool was_held = condition_of(work.set(), held_condition).is_map();
-  if (!work.obsolete.empty() && (was_held || sync::is_mass_removal(going, total))) {
+net::Task<> SetWriter::remove_obsolete(Work& work, Hold& hold) {
+  const Value& set = work.set();
+  if (work.obsolete.empty()) {
+    hold = {};
+    co_return;
+  }
+  const std::vector<Value> owned = monitor_.applications_of(set);
+  const auto is_unapproved = [&](const Value& one) { return !hold.approved.contains(std::string(uid_of(one))); };
+  std::vector<Value> recent = recent_removals(set, current_time());
+  const size_t going = std::ranges::count_if(work.obsolete, is_unapproved);
+  const size_t staying = owned.size() - std::ranges::count_if(owned, is_terminating);
+  if (going > 0 && (!hold.message.empty() || sync::is_mass_removal(going + recent.size(), staying + recent.size()))) {
     std::string uids;
     std::vector<std::string_view> names;
     for (const Value& application : work.obsolete) {
@@ -150,62 +250,71 @@ net::Task<> SetWriter::remove_and_report(Work& work) {
       if (names.size() < 5) names.push_back(name_of(application));
     }
     const std::string token = Digest::of(uids).hex().substr(0, 12);
-    if (!is_approved(work.set(), token)) {
-      work.hold = hold_message(
-          work.set(),
+    if (!is_approved(set, token)) {
+      hold.message = hold_message(
+          set,
           fmt::format("too many Applications would go within 10 minutes, so {} of {} stay: {}{}", work.obsolete.size(),
-                      work.owned, fmt::join(names, ", "), names.size() < work.obsolete.size() ? " and more" : ""),
+                      staying, fmt::join(names, ", "), names.size() < work.obsolete.size() ? " and more" : ""),
           token);
-      co_return co_await report(work);
+      co_return;
     }
+    for (const Value& application : work.obsolete) hold.approved.emplace(uid_of(application));
     recent.clear();
-  } else {
-    recent.insert(recent.end(), work.obsolete.size(), net::now());
   }
-  co_await net::for_each(work.obsolete, [&](const Value& application) {
-    log_event("ApplicationSet {} removes Application {}", fleet::key_of(work.set()), name_of(application));
-    return store_.remove(application);
-  });
-  co_await report(work);
+  hold.message.clear();
+
+  std::vector<Value> batch = next_to_go(work.obsolete, owned, work.settled->strategy);
+  if (batch.size() < work.obsolete.size()) work.pending = "Applications are being removed step by step";
+  recent.insert(recent.end(), std::ranges::count_if(batch, is_unapproved), format_time(current_time()));
+  Edit edit(set);
+  annotate(edit, removals_annotation,
+           recent.empty() ? Value() : Value(to_json(Value::map({{"format", 1}, {"times", Value::list(recent)}}))));
+  co_await store_.edit(edit);
+  co_await remove(set, std::move(batch));
 }
 
-net::Task<> SetWriter::report(const Work& work) {
-  const Value* stored = store_.objects().find(HubKind::ApplicationSet, namespace_of(work.set()), name_of(work.set()));
-  if (stored == nullptr || uid_of(*stored) != uid_of(work.set())) co_return;
+net::Task<> SetWriter::remove(const Value& set, std::vector<Value> applications) {
+  co_await net::for_each(applications, [&](const Value& application) {
+    log_event("ApplicationSet {} removes Application {}", fleet::key_of(set), name_of(application));
+    return store_.remove(application);
+  });
+}
 
-  Value status = (*stored)["status"];
-  status.set("conditions", Value::list());
-  const auto add = [&](std::string_view type, bool holds, std::string_view reason, std::string_view message) {
-    Value condition =
-        Value::map({{"message", message}, {"reason", reason}, {"status", holds ? "True" : "False"}, {"type", type}});
-    const Value& earlier = condition_of(*stored, type);
-    condition.set("lastTransitionTime", earlier["status"] == condition["status"] ? earlier["lastTransitionTime"]
-                                                                                 : format_time(current_time()));
-    status.edit("conditions").push_back(condition);
-  };
-  const std::string errors = describe_errors(work.problems);
-  const bool failed = !errors.empty();
-  const bool generated = work.settled->applications.value.has_value();
-  const std::string summary =
-      failed                 ? errors
-      : !work.hold.empty()   ? work.hold
-      : work.leaving.empty() ? "its Applications are as generated"
-                             : fmt::format("Application {} is made again once its deletion has finished", work.leaving);
-  const std::string_view reason = !generated ? "ApplicationGenerationFromParamsError"
-                                  : failed   ? "UpdateApplicationError"
-                                             : "ApplicationSetUpToDate";
-  add("ErrorOccurred", failed, reason, failed ? errors : "none");
-  add("ParametersGenerated", generated, generated ? "ParametersGenerated" : reason,
-      generated ? "every generator answered" : errors);
-  add("ResourcesUpToDate", !failed && work.hold.empty() && work.leaving.empty(), work.hold.empty() ? reason : "Held",
-      summary);
-  if (!work.hold.empty()) add(held_condition, true, "Held", work.hold);
+/// Serves a request to refresh, and makes sure that a set which deletes in reverse outlives its Applications.
+net::Task<> SetWriter::tend(const fleet::SettledSet& settled) {
+  const Value& set = settled.set;
+  Edit edit(set);
+  if (annotations_of(set).contains(refresh_annotation)) {
+    answers_.refresh(settled);
+    for (const std::string& url : settled.repositories) refreshes_.spawn(refresh_all({poller_.follow(url)}));
+    annotate(edit, refresh_annotation, {});
+  }
+  Value finalizers = set["metadata"]["finalizers"];
+  if (settled.strategy.deletes_in_reverse() && !lists(finalizers, fleet::cascade_finalizer)) {
+    finalizers.push_back(fleet::cascade_finalizer);
+    set_list(edit, "finalizers", finalizers);
+  }
+  co_await store_.edit(edit);
+}
 
-  Edit edit(*stored);
-  edit.set("/status", (*stored)["status"], status);
-  if (!edit.empty() && (!generated || !work.hold.empty()))
-    log_problem("ApplicationSet {}: {}", fleet::key_of(work.set()), summary);
-  co_await store_.edit(edit, "/status");
+net::Task<> SetWriter::finalize(Value set) {
+  const Value finalizers = set["metadata"]["finalizers"];
+  if (!lists(finalizers, fleet::cascade_finalizer) || lists(finalizers, "orphan")) co_return;
+  const std::vector<Value> owned = monitor_.applications_of(set);
+  const fleet::Strategy strategy =
+      attempt({}, [&](Diagnostics&) { return fleet::Strategy(set); }).value.value_or(fleet::Strategy());
+  if (!fleet::SetPolicy::of(set).may_delete) {
+    const auto is_this_set = [&](const Value& owner) { return owner["uid"] == uid_of(set); };
+    co_await net::for_each(owned, [&](const Value& application) {
+      return net::discard(store_.edit(without_items(application, "ownerReferences", is_this_set)));
+    });
+  } else if (strategy.deletes_in_reverse() && !owned.empty()) {
+    std::vector<Value> going = owned;
+    std::erase_if(going, is_terminating);
+    co_return co_await remove(set, next_to_go(std::move(going), owned, strategy));
+  }
+  co_await store_.edit(
+      without_items(set, "finalizers", [](const Value& one) { return one == fleet::cascade_finalizer; }));
 }
 
 }  // namespace drover::hub

@@ -1,36 +1,50 @@
 #pragma once
 
-#include <deque>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "fleet/settle.hpp"
-#include "hub/store.hpp"
+#include "hub/answer_keeper.hpp"
+#include "hub/repository_poller.hpp"
+#include "hub/set_monitor.hpp"
 
 namespace drover::hub {
 
-/// Makes the hub's Applications what their ApplicationSets generate, and reports in the sets' status.
+/// Makes the hub's Applications what their ApplicationSets generate, and tells the monitor how that went.
 class SetWriter {
  public:
-  explicit SetWriter(Store& store) : store_(store) {}
+  SetWriter(Store& store, SetMonitor& monitor, AnswerKeeper& answers, RepositoryPoller& poller)
+      : store_(store), monitor_(monitor), answers_(answers), poller_(poller) {}
 
   /// Goes on past failures, and then throws the first.
   net::Task<> write(const std::vector<fleet::SettledSet>& sets, const fleet::Clusters& clusters);
 
  private:
   struct Work;
+  using Works = std::map<std::string, Work>;
+  struct Hold {
+    std::string message;
+    std::set<std::string> approved;  ///< the uids that an approval covered, which may go step by step
+  };
 
-  net::Task<> write_applications(Work& work, const std::map<std::string, Work>& all);
-  net::Task<> write_application(Work& work, Value generated, const std::map<std::string, Work>& all);
-  net::Task<> remove_and_report(Work& work);
-  net::Task<> report(const Work& work);
+  net::Task<> write_applications(Work& work, const Works& all);
+  net::Task<> write_application(Work& work, Value generated, const Works& all);
+  net::Task<> tend(const fleet::SettledSet& settled);
+  net::Task<> remove_and_report(Work& work, std::string_view awaited);
+  net::Task<> remove_obsolete(Work& work, Hold& hold);
+  net::Task<> remove(const Value& set, std::vector<Value> applications);
+  net::Task<> finalize(Value set);
 
   Store& store_;
+  SetMonitor& monitor_;
+  AnswerKeeper& answers_;
+  RepositoryPoller& poller_;
   /// By Application: the spec that was sent, and what the server made of it, where those differ.
   std::map<std::string, std::pair<Value, Value>> rewritten_;
-  /// By set: when its Applications were removed lately.
-  std::map<std::string, std::deque<net::Instant>> removals_;
+  std::map<std::string, Hold> holds_;  ///< by the set's uid
+  net::Scope refreshes_;
 };
 
 }  // namespace drover::hub

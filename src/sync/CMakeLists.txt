@@ -12,6 +12,7 @@ drover_library(sync
     fleet_plan.cpp
     guards.cpp
     health.cpp
+    hub_questions.cpp
     hub_reader.cpp
     inventory.cpp
     live_state.cpp

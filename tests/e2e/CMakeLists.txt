@@ -7,6 +7,7 @@ drover_test(e2e
     manifests.cpp
     sandbox_test.cpp
     serve_test.cpp
+    sets_test.cpp
     workshop_test.cpp
   USES drover_sandbox)
 add_dependencies(e2e_test drover)

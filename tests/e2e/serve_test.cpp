@@ -153,6 +153,13 @@ TEST_F(Serve, WritesNothingWhenIdleNorAfterARestart) {
   store(bound_cluster_set() + placed("all", ""));
   ASSERT_TRUE(eventually(
       [&] { return is_settled("all-cluster01") && is_settled("all-cluster02") && is_settled("all-cluster03"); }));
+  const auto is_listed_as_settled = [](const Value& one) {
+    return one["status"] == "Synced" && one["health"]["status"] == "Healthy";
+  };
+  ASSERT_TRUE(eventually([&] {
+    const Value status = hub.get("ApplicationSet.argoproj.io", ns, "all")["status"];
+    return std::ranges::count_if(status["resources"].items(), is_listed_as_settled) == 3;
+  }));
   stop_serving();
   const size_t hub_before = hub.requests().size();
   const size_t before = small.requests().size();

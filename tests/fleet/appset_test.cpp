@@ -60,13 +60,7 @@ class Sets : public testing::Test {
 
   /// "name=probe" for each Application, or else the diagnostics.
   std::string outcome(const Draft& draft, const std::string& others = "") {
-    const auto [applications, diagnostics] = generate(draft, others).applications;
-    if (!applications) return summary_of(diagnostics);
-    Strings pairs;
-    for (const Value& one : *applications) {
-      pairs.push_back(fmt::format("{}={}", name_of(one), one["spec"]["source"]["path"].text()));
-    }
-    return fmt::format("{}", fmt::join(pairs, " "));
+    return outcome_of(generate(draft, others));
   }
 
  private:
@@ -117,6 +111,8 @@ TEST_F(Sets, GiveWhatArgoCdDocuments) {
       {{git("files: [{path: sites}, {path: '**/oslo/*', exclude: true}]"), "{{.path.basename}}", "{{.size}}", go},
        "turin=2"},
       {{git("files: [{path: rows.yaml}]"), "{{id}}", "{{path}}"}, "a=. b=."},
+      {{matrix(list("{a: x}, {a: z}") + ", " + list("{b: '{{a}}1'}"), list("{c: '{{b}}2'}, {c: '{{a}}3'}")), "{{c}}"},
+       "x12= x3= z12= z3="},
       {{matrix(list("{id: a}, {id: b}"), gold), "{{id}}-{{name}}"}, "a-oslo= b-oslo="},
       {{matrix("{clusters: {}}", git("files: [{path: 'sites/{{name}}/site.json'}]")), "{{name}}", "{{net.ports.0}}"},
        "oslo=80 turin=22"},
@@ -149,10 +145,12 @@ TEST_F(Sets, GiveWhatArgoCdDocuments) {
 TEST_F(Sets, AreUnknownWithTheLineAtFault) {
   const std::string one = list("{id: a}");
   const std::vector<std::pair<Draft, std::string>> cases{
-      {{"{plugin: {configMapRef: {name: a}}}", "a"}, "2: the plugin generator is not implemented"},
-      {{matrix(one, "{pullRequest: {}}"), "a"}, "2: the pullRequest generator is not implemented"},
-      {{one, "a", "", "strategy: {type: RollingSync}"}, "4: the strategy RollingSync is not implemented"},
-      {{one, "a", "", "ignoreApplicationDifferences: [{}]"}, "4: ignoreApplicationDifferences is not implemented"},
+      {{"{plugin: {configMapRef: {name: a}}}", "a"}, "2: there is no ConfigMap \"a\""},
+      {{matrix(one, "{pullRequest: {}}"), "a"}, "2: this generator needs github, gitlab or gitea"},
+      {{"{pullRequest: {bitbucket: {owner: a, repo: b}}}", "a"}, "2: bitbucket is not implemented"},
+      {{one, "a", "", "strategy: {type: RollingSync}"}, "4: RollingSync needs rollingSync.steps"},
+      {{one, "a", "", "ignoreApplicationDifferences: [{jqPathExpressions: ['.a | map(.b)']}]"},
+       "4: this jq expression is not implemented from \" map(.b)\" on"},
       {{"{clusters: null}", "a"}, "2: this entry has no generator"},
       {{list("{id: 1}"), "a"}, "2: without goTemplate, id must be a string"},
       {{"{list: {elementsYaml: '[a'}}", "a"}, "2: "},
@@ -166,7 +164,7 @@ TEST_F(Sets, AreUnknownWithTheLineAtFault) {
       {{one, "a", "", "goTemplate: true, goTemplateOptions: [strict]"}, "4: \"strict\" is not an option"},
       {{matrix(one, list("{id: b}")), "a"}, "2: the two generators give different values for the parameter \"id\""},
       {{matrix(one, git("files: [{path: '{{di}}/*'}]")), "a"}, "2: no generator gives the parameter \"di\""},
-      {{"{matrix: {generators: [" + one + "]}}", "a"}, "2: a matrix needs 2 generators, not 1"},
+      {{"{matrix: {generators: [" + one + "]}}", "a"}, "2: a matrix needs at least 2 generators"},
       {{"{merge: {mergeKeys: [k], generators: [{clusters: {}}, " + one + "]}}", "a"}, "2: two rows of this generator"},
       {{git("files: [{path: ../secret.yaml}]"), "a"}, "2: the path ../secret.yaml leaves the repository"},
       {{git("directories: [{path: '[a'}]"), "a"}, "2: \"[a\" is not a valid wildcard pattern"},
@@ -221,8 +219,26 @@ apiVersion: argoproj.io/v1alpha1
 kind: Application
 metadata: {name: a, namespace: argocd, finalizers: [mine, resources-finalizer.argocd.argoproj.io]}
 spec: {project: default, destination: {}, source: {repoURL: x}, syncPolicy: {automated: {prune: true}}})"));
-  EXPECT_EQ(locate(application["metadata"]["name"].position()).line, 3);
+  EXPECT_EQ(locate(application["metadata"]["name"].position()).line, 2);
   EXPECT_EQ(locate(application["spec"].position_of("syncPolicy")).line, 5);
+}
+
+TEST_F(Sets, LeadAValueBackToTheLineThatGaveIt) {
+  const auto origin = [&](const Draft& draft) {
+    const SettledSet set = generate(draft, document(HubKind::ManagedCluster, "rome,\n labels: {a/b: tin, tier: tin}"));
+    const Location place = locate(set.applications.value.value().at(0)["spec"]["source"]["path"].position());
+    return fmt::format("{}:{}", place.file.substr(place.file.rfind('/') + 1), place.line);
+  };
+  const std::string tin = "{clusters: {selector: {matchLabels: {tier: tin}}}}";
+  EXPECT_EQ(origin({list("{id: a}"), "a", "{{ id }}"}), "test.yaml:2");
+  EXPECT_EQ(origin({list("{id: {size: 7}}"), "a", "{{- .id.size }}", go}), "test.yaml:2");
+  EXPECT_EQ(origin({list("{id: a}"), "a", "{{id}}/{{id}}"}), "test.yaml:3");
+  EXPECT_EQ(origin({list("{id: a}"), "a", "{{.id | upper}}", go}), "test.yaml:3");
+  EXPECT_EQ(origin({git("files: [{path: rows.yaml}]"), "{{id}}", "{{id}}"}), "rows.yaml:2");
+  EXPECT_EQ(origin({git("files: [{path: 'sites/oslo/*'}]"), "a", "{{size}}"}), "site.json:1");
+  EXPECT_EQ(origin({git("directories: [{path: apps/scale}]"), "a", "{{path}}"}), "test.yaml:3");
+  EXPECT_EQ(origin({tin, "a", "{{metadata.labels.tier}}"}), "test.yaml:6");
+  EXPECT_EQ(origin({tin, "a", R"({{index .metadata.labels "a/b"}})", go}), "test.yaml:6");
 }
 
 TEST_F(Sets, PatchesReplaceListsAndKeepEmptyMaps) {

@@ -8,6 +8,7 @@
 
 #include "base/clock.hpp"
 #include "base/text.hpp"
+#include "fleet/appset/appset.hpp"
 #include "fleet/hub_objects.hpp"
 #include "object/identity.hpp"
 #include "support/fixtures.hpp"
@@ -63,6 +64,16 @@ inline std::string summary_of(const Diagnostics& diagnostics) {
   std::string text;
   for (const Diagnostic& one : diagnostics) text += fmt::format("{}: {}\n", one.location.line, one.message);
   return text;
+}
+
+/// "name=path" for each Application, or else the diagnostics.
+inline std::string outcome_of(const SettledSet& set) {
+  if (!set.applications.value) return summary_of(set.applications.diagnostics);
+  Strings pairs;
+  for (const Value& one : *set.applications.value) {
+    pairs.push_back(fmt::format("{}={}", name_of(one), one["spec"]["source"]["path"].text()));
+  }
+  return fmt::format("{}", fmt::join(pairs, " "));
 }
 
 inline std::filesystem::path cases_folder() {

@@ -1,10 +1,15 @@
 #pragma once
 
+#include <memory>
+#include <optional>
 #include <set>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "fleet/appset/ignored_fields.hpp"
+#include "fleet/appset/questions.hpp"
+#include "fleet/appset/strategy.hpp"
 #include "fleet/clusters.hpp"
 #include "fleet/hub_objects.hpp"
 #include "fleet/placement/placement.hpp"
@@ -21,6 +26,8 @@ struct SetPolicy {
   bool may_update = true;
   bool may_delete = true;
   bool preserve_resources = false;  ///< its Applications get no cascade finalizer
+
+  static SetPolicy of(const Value& set);
 };
 
 struct SettledSet {
@@ -33,10 +40,18 @@ struct SettledSet {
   std::set<std::string> kept_clusters;
   bool reads_clusters = false;  ///< has a clusters or clusterDecisionResource generator
   bool reads_decisions = false;
+
+  Questions questions;      ///< all that its generators asked
+  bool is_waiting = false;  ///< it is unknown, with no error, because some have no answer yet
+  IgnoredDifferences ignored;
+  Strategy strategy;
+  std::optional<Rollout> rollout;                    ///< if it is known and goes in steps
+  std::vector<std::shared_ptr<const void>> sources;  ///< keep the positions of parameters from Git alive
 };
 
 /// Generates every ApplicationSet, in order of key. The decisions of `placements` replace those that `hub` stores.
 std::vector<SettledSet> generate_sets(const HubObjects& hub, const Clusters& clusters,
-                                      std::span<const SettledPlacement> placements, source::Repositories& repositories);
+                                      std::span<const SettledPlacement> placements, source::Repositories& repositories,
+                                      const Answers& answers);
 
 }  // namespace drover::fleet

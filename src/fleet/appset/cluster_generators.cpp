@@ -1,9 +1,12 @@
 #include <algorithm>
+#include <charconv>
 
+#include "base/text.hpp"
 #include "fleet/appset/generators.hpp"
 #include "fleet/appset/parameters.hpp"
 #include "object/identity.hpp"
 #include "object/selector.hpp"
+#include "value/patch.hpp"
 
 namespace drover::fleet::appset {
 namespace {
@@ -13,36 +16,55 @@ constexpr std::string_view standard_config_map = "acm-placement";
 
 Value name_and_server(const Cluster& cluster, Position position) {
   if (cluster.server.empty()) throw Error(position, "the Secret of the cluster \"{}\" is broken", cluster.name);
-  return Value::map({{"name", cluster.name}, {"server", cluster.server}});
+  const Value name = Value(cluster.name).at(cluster.managed_cluster["metadata"]["name"].position());
+  return Value::map({{"name", name}, {"server", cluster.server}});
 }
 
-void require_placement_decisions(const Inputs& inputs, const Value& name) {
-  const Value* config = inputs.hub.find(HubKind::ConfigMap, inputs.clusters.hub_namespace(), name.text());
-  if (config == nullptr) {
-    if (name.text() == standard_config_map) return;
-    throw Error(name.position(), "there is no ConfigMap \"{}\" in the namespace {}", name.text(),
-                inputs.clusters.hub_namespace());
-  }
-  const Value& data = (*config)["data"];
-  const HubType& type = type_of(HubKind::PlacementDecision);
-  if (group_of(data) != type.group || data["kind"].text() != type.plural || data["statusListKey"] != "decisions" ||
-      data["matchKey"] != "clusterName") {
-    throw Error(name.position(),
-                "the ConfigMap \"{}\" must give kind: placementdecisions, statusListKey: decisions and matchKey: "
-                "clusterName; other resources are not implemented",
-                name.text());
-  }
-}
+/// Where a kind of resource lists its clusters, as the generator's ConfigMap says.
+struct DuckType {
+  std::string api_version;
+  std::string resource;
+  std::string list_key;
+  std::string match_key;
+  bool is_placement_decision = false;
 
-/// Picks PlacementDecisions by name or by labels.
+  static DuckType named(const Generation& generation, const Value& name) {
+    const HubType& type = type_of(HubKind::PlacementDecision);
+    const std::string& ns = generation.inputs.clusters.hub_namespace();
+    if (name == standard_config_map && generation.inputs.hub.find(HubKind::ConfigMap, ns, name.text()) == nullptr) {
+      return {.resource = std::string(type.plural),
+              .list_key = "decisions",
+              .match_key = "clusterName",
+              .is_placement_decision = true};
+    }
+    const Value& data = find_config(generation, ns, name);
+    const std::vector<std::string_view> parts = split(data["apiVersion"].text(), '/');
+    if (parts.size() != 2 || !std::ranges::all_of(parts, is_dns_subdomain) || !is_dns_subdomain(data["kind"].text()) ||
+        data["matchKey"].text().empty()) {
+      throw Error(name.position(),
+                  "the ConfigMap \"{}\" must give an apiVersion with a group, a kind in the lower-case plural and a "
+                  "matchKey",
+                  name.text());
+    }
+    return {data["apiVersion"].string(), data["kind"].string(),
+            data["statusListKey"].text().empty() ? "clusters" : data["statusListKey"].string(),
+            data["matchKey"].string(), parts[0] == type.group && data["kind"] == type.plural};
+  }
+};
+
+/// Picks decision resources by name or by labels.
 class DecisionFilter {
  public:
   explicit DecisionFilter(const Value& generator)
-      : name_(generator["name"].string()), selector_(Selector::from(generator["labelSelector"])) {
+      : name_(generator["name"].string()),
+        selector_(Selector::from(generator["labelSelector"])),
+        position_(generator.position_of(name_.empty() ? "labelSelector" : "name")) {
     if (name_.empty() == selector_.empty()) {
       throw Error(generator.position(), "a clusterDecisionResource needs either a name or a labelSelector");
     }
   }
+
+  Position position() const { return position_; }
 
   bool operator()(const Value& decision) const {
     return name_.empty() ? selector_.matches(labels_of(decision)) : name_of(decision) == name_;
@@ -62,26 +84,66 @@ class DecisionFilter {
  private:
   std::string name_;
   Selector selector_;
+  Position position_;
 };
 
-std::vector<Value> pick_decisions(Generation& generation, const Value& generator) {
+std::span<const Value> named_groups(const Value& placement) {
+  return placement["spec"]["decisionStrategy"]["groupStrategy"]["decisionGroups"].items();
+}
+
+void note_group(Generation& generation, const Value& decision, const Value& placement, size_t order) {
+  constexpr std::string_view prefix = "cluster.open-cluster-management.io/decision-group";
+  const Value& name = labels_of(decision)[fmt::format("{}-name", prefix)];
+  const std::string_view index = labels_of(decision)[fmt::format("{}-index", prefix)].text();
+  const std::span<const Value> named = named_groups(placement);
+  const auto rank = std::ranges::find_if(named, [&](const Value& group) { return group["groupName"] == name; });
+  DecisionGroup group{.placement = order, .rank = static_cast<size_t>(rank - named.begin()), .name = name.string()};
+  std::from_chars(index.begin(), index.end(), group.index);
+  for (const Value& entry : decision["status"]["decisions"].items()) {
+    generation.groups.try_emplace(entry["clusterName"].string(), group);
+  }
+}
+
+/// The decision that a cluster would be in without its outage. Claims are taken to match, which can only make a
+/// rollout wait earlier.
+Value decision_for_lost(const Cluster& cluster, const Value& placement) {
+  Value decision;
+  for (const Value& group : named_groups(placement)) {
+    if (!Selector::from(group["groupClusterSelector"]["labelSelector"]).matches(labels_of(cluster.managed_cluster))) {
+      continue;
+    }
+    decision.edit("metadata")
+        .edit("labels")
+        .set("cluster.open-cluster-management.io/decision-group-name", group["groupName"]);
+    break;
+  }
+  decision.edit("status").set("decisions", Value::list({Value::map({{"clusterName", cluster.name}, {"reason", ""}})}));
+  return decision;
+}
+
+std::vector<Value> pick_decisions(Generation& generation, const DecisionFilter& filter) {
   const Inputs& inputs = generation.inputs;
-  const DecisionFilter filter(generator);
-  const Position position = generator.position_of(generator.contains("name") ? "name" : "labelSelector");
+  const Position position = filter.position();
   std::vector<Value> picked;
   for (const auto& [key, snapshot] : inputs.decisions) {
     const size_t before = picked.size();
     std::ranges::copy_if(snapshot.decisions, std::back_inserter(picked), std::cref(filter));
     const SettledPlacement* settled = snapshot.placement;
-    if (settled == nullptr) continue;
-    if (has_errors(settled->diagnostics) && filter.concerns(*settled, inputs.hub)) {
+    if (settled != nullptr && has_errors(settled->diagnostics) && filter.concerns(*settled, inputs.hub)) {
       throw Error(position, "the Placement \"{}\" is misconfigured: {}", name_of(settled->placement),
                   describe_errors(settled->diagnostics));
     }
     if (picked.size() == before) continue;
-    for (const std::string& name : settled->lost_to_outage) {
-      if (const Cluster* cluster = inputs.clusters.named(name)) generation.result.kept_clusters.emplace(cluster->id());
+    const Value placement = settled == nullptr ? Value() : settled->placement;
+    for (const std::string& name : settled == nullptr ? std::set<std::string>() : settled->lost_to_outage) {
+      const Cluster* cluster = inputs.clusters.named(name);
+      if (cluster == nullptr) continue;
+      generation.result.kept_clusters.emplace(cluster->id());
+      if (generation.undoes_outages) picked.push_back(decision_for_lost(*cluster, placement));
     }
+    if (!generation.result.strategy.goes_by_groups()) continue;
+    const size_t order = generation.placements.try_emplace(key, generation.placements.size()).first->second;
+    for (const Value& decision : std::span(picked).subspan(before)) note_group(generation, decision, placement, order);
   }
   generation.result.reads_decisions = true;
   if (picked.empty()) {
@@ -92,6 +154,32 @@ std::vector<Value> pick_decisions(Generation& generation, const Value& generator
     throw Error(error);
   }
   return picked;
+}
+
+std::vector<Value> pick_resources(Generation& generation, const DuckType& type, const DecisionFilter& filter) {
+  const std::string& ns = generation.inputs.clusters.hub_namespace();
+  const Rows* all = generation.ask(about_hub(type.api_version, type.resource, ns), filter.position());
+  std::vector<Value> picked;
+  if (all == nullptr) return picked;
+  std::ranges::copy_if(*all, std::back_inserter(picked), std::cref(filter));
+  if (picked.empty())
+    throw Error(filter.position(), "this matches none of the {} in the namespace {}", type.resource, ns);
+  for (const Value& resource : picked) {
+    if (!resource["status"].is_null()) continue;
+    throw Error(filter.position(), "{}/{} has no status yet", type.resource, name_of(resource));
+  }
+  return picked;
+}
+
+/// A misspelt key must not look like a decision for no cluster.
+std::span<const Value> entries_of(const Value& resource, const DuckType& type, Position position) {
+  const Value& entries = resource["status"][type.list_key];
+  const auto names_cluster = [&](const Value& entry) { return !scalar_text(entry[type.match_key]).empty(); };
+  if (!resource["status"].empty() && (!entries.is_list() || !std::ranges::all_of(entries.items(), names_cluster))) {
+    throw Error(position, "status.{} of {}/{} is not a list of entries with {}", type.list_key, type.resource,
+                name_of(resource), type.match_key);
+  }
+  return entries.items();
 }
 
 }  // namespace
@@ -117,11 +205,14 @@ Rows generate_clusters(Generation& generation, const Value& generator) {
 
 Rows generate_decisions(Generation& generation, const Value& generator) {
   generation.result.reads_clusters = true;
-  require_placement_decisions(generation.inputs, generator["configMapRef"]);
+  const DuckType type = DuckType::named(generation, generator["configMapRef"]);
+  const DecisionFilter filter(generator);
+  const std::vector<Value> picked =
+      type.is_placement_decision ? pick_decisions(generation, filter) : pick_resources(generation, type, filter);
   Rows rows;
-  for (const Value& decision : pick_decisions(generation, generator)) {
-    for (const Value& entry : decision["status"]["decisions"].items()) {
-      const std::string_view name = entry["clusterName"].text();
+  for (const Value& decision : picked) {
+    for (const Value& entry : entries_of(decision, type, generator.position_of("configMapRef"))) {
+      const std::string name = scalar_text(entry[type.match_key]);
       const Cluster* cluster = generation.inputs.clusters.named(name);
       if (cluster == nullptr) {
         generation.templating.warn(generator.position(), fmt::format("the cluster \"{}\" is not declared", name));

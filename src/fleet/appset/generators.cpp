@@ -37,13 +37,17 @@ Rows generate_list(Generation& generation, const Value& generator) {
   return rows;
 }
 
-Rows generate_child(Generation& generation, const Value& entry) {
+Rows generate_child(Generation& generation, const Value& entry, size_t index) {
+  const std::string parent = generation.field;
+  generation.field += fmt::format(".generators[{}]", index);
   const std::vector<std::string_view> kinds = kinds_in(entry);
   if (kinds.size() > 1) throw Error(entry.position_of(kinds[1]), "this entry already has a {} generator", kinds[0]);
   if (const Value& generator = entry[kinds[0]]; generator.contains("template")) {
     generation.templating.warn(generator.position_of("template"), "a child generator's template has no effect");
   }
-  return generate(generation, entry, kinds[0]);
+  Rows rows = generate(generation, entry, kinds[0]);
+  generation.field = parent;
+  return rows;
 }
 
 Value combine(const Generation& generation, const Value& first, const Value& second, Position position) {
@@ -59,8 +63,8 @@ Value combine(const Generation& generation, const Value& first, const Value& sec
   return row;
 }
 
-/// The second generator of a matrix may use the first one's parameters. In Argo CD its post selector may not.
-Value fill_second(Templating& templating, const Value& entry, const Value& row) {
+/// A later generator of a matrix may use the earlier ones' parameters. In Argo CD its post selector may not.
+Value fill_later(Templating& templating, const Value& entry, const Value& row) {
   if (row.empty()) return entry;
   Value filled = templating.fill_generator(entry, row);
   if (!entry["selector"].is_null() && filled["selector"] != entry["selector"]) {
@@ -73,20 +77,22 @@ Value fill_second(Templating& templating, const Value& entry, const Value& row) 
 Rows generate_matrix(Generation& generation, const Value& generator) {
   const Position position = generator.position_of("generators");
   const std::span<const Value> children = generator["generators"].items();
-  if (children.size() != 2) throw Error(position, "a matrix needs 2 generators, not {}", children.size());
-  Rows rows;
-  Value second;
-  Rows second_rows;
-  for (const Value& first_row : generate_child(generation, children[0])) {
-    Value filled = fill_second(generation.templating, children[1], first_row);
-    if (filled != second) {
-      second = std::move(filled);
-      second_rows = generate_child(generation, second);
+  if (children.size() < 2) throw Error(position, "a matrix needs at least 2 generators");
+  Rows rows = generate_child(generation, children[0], 0);
+  for (size_t index = 1; index < children.size(); ++index) {
+    Value child;
+    Rows child_rows;
+    for (const Value& earlier : std::exchange(rows, {})) {
+      Value filled = fill_later(generation.templating, children[index], earlier);
+      if (filled != child) {
+        child = std::move(filled);
+        child_rows = generate_child(generation, child, index);
+      }
+      if (rows.size() + child_rows.size() > max_applications) {
+        throw Error(position, "this matrix gives more than {} rows", max_applications);
+      }
+      for (const Value& row : child_rows) rows.push_back(combine(generation, earlier, row, position));
     }
-    if (rows.size() + second_rows.size() > max_applications) {
-      throw Error(position, "this matrix gives more than {} rows", max_applications);
-    }
-    for (const Value& row : second_rows) rows.push_back(combine(generation, first_row, row, position));
   }
   return rows;
 }
@@ -109,10 +115,11 @@ Rows generate_merge(Generation& generation, const Value& generator) {
   const Value& keys = generator["mergeKeys"];
   if (children.size() < 2) throw Error(generator.position_of("generators"), "a merge needs at least 2 generators");
   if (keys.empty()) throw Error(generator.position_of("mergeKeys"), "a merge needs at least one key");
-  Rows rows = generate_child(generation, children[0]);
+  Rows rows = generate_child(generation, children[0], 0);
   const auto base = index_rows(rows, keys, children[0].position());
-  for (const Value& child : children.subspan(1)) {
-    const Rows overrides = generate_child(generation, child);
+  for (size_t next = 1; next < children.size(); ++next) {
+    const Value& child = children[next];
+    const Rows overrides = generate_child(generation, child, next);
     for (const auto& [identity, index] : index_rows(overrides, keys, child.position())) {
       const auto found = base.find(identity);
       if (found != base.end()) rows[found->second] = overlay(rows[found->second], overrides[index], Overlay::All);
@@ -122,6 +129,24 @@ Rows generate_merge(Generation& generation, const Value& generator) {
 }
 
 }  // namespace
+
+const Rows* Generation::ask(const Question& question, Position position) {
+  const Digest key = question.key();
+  result.questions.try_emplace(key, question);
+  const auto found = inputs.answers.find(key);
+  if (found == inputs.answers.end()) {
+    result.is_waiting = true;
+    return nullptr;
+  }
+  if (!found->second.value) throw Error(position, "{}", describe_errors(found->second.diagnostics));
+  return &*found->second.value;
+}
+
+const Value& find_config(const Generation& generation, std::string_view ns, const Value& name) {
+  const Value* config = generation.inputs.hub.find(HubKind::ConfigMap, ns, name.text());
+  if (config != nullptr) return (*config)["data"];
+  throw Error(name.position(), "there is no ConfigMap \"{}\" in the namespace {}", name.text(), ns);
+}
 
 Value Generation::finish(const Value& row, const Value& values) {
   const bool nested = templating.is_go();
@@ -144,13 +169,23 @@ std::vector<std::string_view> kinds_in(const Value& entry) {
 
 Rows generate(Generation& generation, const Value& entry, std::string_view kind) {
   static const std::map<std::string_view, Rows (*)(Generation&, const Value&)> generators{
-      {"list", generate_list}, {"clusters", generate_clusters}, {"clusterDecisionResource", generate_decisions},
-      {"git", generate_git},   {"matrix", generate_matrix},     {"merge", generate_merge}};
+      {"list", generate_list},
+      {"clusters", generate_clusters},
+      {"clusterDecisionResource", generate_decisions},
+      {"git", generate_git},
+      {"matrix", generate_matrix},
+      {"merge", generate_merge},
+      {"plugin", generate_plugin},
+      {"pullRequest", generate_pull_requests},
+      {"scmProvider", generate_repositories}};
   const auto found = generators.find(kind);
   if (found == generators.end()) throw Error(entry.position_of(kind), "the {} generator is not implemented", kind);
+  const size_t parent = generation.field.size();
+  generation.field.append(".").append(kind);
   const Selector selector = Selector::from(entry["selector"], Selector::Values::AnyText);
   Rows rows = found->second(generation, entry[kind]);
   if (!selector.empty()) std::erase_if(rows, [&](const Value& row) { return !selector.matches(flatten(row)); });
+  generation.field.resize(parent);
   return rows;
 }
 

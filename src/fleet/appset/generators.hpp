@@ -24,6 +24,7 @@ struct Inputs {
   const HubObjects& hub;
   const Clusters& clusters;
   source::Repositories& repositories;
+  const Answers& answers;
   std::map<std::string, DecisionSnapshot> decisions;  ///< in the hub namespace, by their Placement's key
 };
 
@@ -33,6 +34,13 @@ struct Generation {
   Templating& templating;
   SettledSet& result;
   std::map<std::pair<std::string, std::string>, source::TreeReader> trees;  ///< by URL and revision
+  std::string field;  ///< the one being worked on, for the errors of a set that no file gave
+  std::map<std::string, DecisionGroup, std::less<>> groups;  ///< by cluster
+  std::map<std::string, size_t> placements;                  ///< the order in which they were read
+  bool undoes_outages = false;  ///< also gives rows for the clusters that an outage took out of a Placement
+
+  /// Null until the driver has the answer. The set is then unknown, whatever is generated without it.
+  const Rows* ask(const Question& question, Position position);
 
   /// Finishes a row: flattens it in the plain style, and adds the generator's `values`, filled from it.
   Value finish(const Value& row, const Value& values);
@@ -47,5 +55,11 @@ std::vector<std::string_view> kinds_in(const Value& entry);
 Rows generate_clusters(Generation& generation, const Value& generator);
 Rows generate_decisions(Generation& generation, const Value& generator);
 Rows generate_git(Generation& generation, const Value& generator);
+Rows generate_pull_requests(Generation& generation, const Value& generator);
+Rows generate_repositories(Generation& generation, const Value& generator);
+Rows generate_plugin(Generation& generation, const Value& generator);
+
+/// The `data` of a ConfigMap that a generator names.
+const Value& find_config(const Generation& generation, std::string_view ns, const Value& name);
 
 }  // namespace drover::fleet::appset

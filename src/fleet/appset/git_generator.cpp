@@ -151,8 +151,11 @@ TreeReader& open_tree(Generation& generation, const Value& generator) {
   const std::pair key(generator["repoURL"].string(), generator["revision"].string());
   if (const auto known = generation.trees.find(key); known != generation.trees.end()) return known->second;
   generation.result.repositories.insert(key.first);
+  // As in Argo CD, the project's own repository Secrets count unless a parameter chooses the project.
+  const std::string project = generation.result.set["spec"]["template"]["spec"]["project"].string();
   try {
-    const source::Snapshot snapshot = generation.inputs.repositories.open(key.first, key.second);
+    const source::Snapshot snapshot = generation.inputs.repositories.open(
+        {.url = key.first, .revision = key.second, .project = contains(project, "{{") ? "" : project});
     return generation.trees.try_emplace(key, snapshot.tree).first->second;
   } catch (const std::exception& problem) {
     throw Error(diagnose(problem, generator.position_of("repoURL")));

@@ -2,8 +2,6 @@
 
 #include <bit>
 
-#include <re2/re2.h>
-
 #include "base/text.hpp"
 #include "fleet/appset/parameters.hpp"
 #include "gotemplate/run.hpp"
@@ -17,18 +15,13 @@ using gotemplate::MissingKey;
 using Arguments = std::span<const Value>;
 
 /// `slugify [LENGTH [AT_WORD]] NAME`.
-Value slugify(Arguments arguments) {
+Value call_slugify(Arguments arguments) {
   if (arguments.empty() || !arguments.back().is_string() || (arguments.size() > 1 && arguments[0].integer(-1) < 0)) {
     throw std::invalid_argument("expected an optional length, an optional boolean and a string");
   }
   const auto length = static_cast<size_t>(arguments.size() > 1 ? arguments[0].integer() : 50);
   const bool at_word = arguments.size() < 3 || arguments[1].boolean();
-  static const RE2 separators("[-.]+");
-  std::string slug = normalize_name(arguments.back().text());
-  if (!at_word) slug = slug.substr(0, length);
-  RE2::GlobalReplace(&slug, separators, "-");
-  if (length > 0 && slug.size() > length) slug.resize(std::min(length, slug.rfind('-', length)));
-  return trim(slug, "-");
+  return slugify(normalize_name(arguments.back().text()), length, at_word);
 }
 
 Value from_yaml(const Value& text, const Value& empty) {
@@ -42,7 +35,7 @@ const gotemplate::Functions& functions() {
   static const gotemplate::Functions all = [] {
     gotemplate::Functions more = gotemplate::Functions::sprig();
     more.add("normalize", "s", [](Arguments arguments) { return normalize_name(arguments[0].text()); });
-    more.add("slugify", "a*", slugify);
+    more.add("slugify", "a*", call_slugify);
     more.add("fromYaml", "s", [](Arguments arguments) { return from_yaml(arguments[0], Value::map()); });
     more.add("fromYamlArray", "s", [](Arguments arguments) { return from_yaml(arguments[0], Value::list()); });
     more.add("toYaml", "a", [](Arguments arguments) {

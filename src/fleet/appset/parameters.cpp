@@ -1,6 +1,7 @@
 #include "fleet/appset/parameters.hpp"
 
 #include <re2/re2.h>
+#include <uninorm.h>
 
 #include "base/text.hpp"
 #include "value/yaml.hpp"
@@ -12,9 +13,8 @@ namespace {
 /// As Go's %v prints what it read from JSON, where every number is a float.
 Value as_text(const Value& scalar) {
   if (scalar.is_string()) return scalar;
-  if (scalar.is_number()) return format_float(scalar.number());
-  if (scalar.is_bool()) return scalar.boolean() ? "true" : "false";
-  return "<nil>";
+  if (scalar.is_number()) return Value(format_float(scalar.number())).at(scalar.position());
+  return Value(scalar.is_null() ? "<nil>" : scalar.boolean() ? "true" : "false").at(scalar.position());
 }
 
 void add_flat(std::vector<Entry>& flat, const std::string& path, const Value& value) {
@@ -64,6 +64,31 @@ std::string normalize_name(std::string_view text) {
   std::string name = to_lower(text);
   RE2::GlobalReplace(&name, unfit, "-");
   return std::string(trim(std::string_view(name).substr(0, longest), "-."));
+}
+
+std::string slugify(std::string_view text, size_t length, bool at_word) {
+  static const RE2 separators("[^a-z0-9]+");
+  std::string slug = to_lower(at_word ? text : text.substr(0, length));
+  RE2::GlobalReplace(&slug, separators, "-");
+  slug = trim(slug, "-");
+  if (length > 0 && slug.size() > length) slug.resize(std::min(length, slug.rfind('-', length)));
+  return slug;
+}
+
+std::string branch_slug(std::string_view branch) {
+  static const std::vector<std::pair<std::string_view, std::string_view>> spellings{
+      {"&", "and"}, {"@", "at"}, {"\"", ""}, {"'", ""},  {"’", ""},  {"ß", "ss"}, {"æ", "ae"}, {"Æ", "ae"}, {"ø", "o"},
+      {"Ø", "o"},   {"ł", "l"},  {"Ł", "l"}, {"đ", "d"}, {"Đ", "d"}, {"œ", "oe"}, {"Œ", "oe"}, {"ı", "i"}};
+  static const RE2 accents(R"(\p{Mn})");
+  size_t size = 0;
+  const std::unique_ptr<uint8_t, decltype(&std::free)> parts(
+      u8_normalize(UNINORM_NFKD, reinterpret_cast<const uint8_t*>(branch.data()), branch.size(), nullptr, &size),
+      std::free);
+  if (!parts) throw std::bad_alloc();
+  std::string text(parts.get(), parts.get() + size);
+  RE2::GlobalReplace(&text, accents, "");
+  for (const auto& [letter, spelling] : spellings) text = replace_all(text, letter, spelling);
+  return slugify(text, 50, true);
 }
 
 Value parse_embedded(std::string text, Position position) {

@@ -24,6 +24,11 @@ Value overlay(Value base, const Value& top, Overlay rule);
 /// Fit for an object's name: lower case, with '-' for each other character than letters, digits, '-' and '.'.
 std::string normalize_name(std::string_view text);
 
+/// Lower-case words with one '-' between them, cut to `length` unless that is 0.
+std::string slugify(std::string_view text, size_t length, bool at_word);
+/// A pull request's `branch_slug`, in which Latin letters lose their accents.
+std::string branch_slug(std::string_view branch);
+
 /// The first document of YAML or JSON that a field holds or made. All its nodes and errors are at `position`.
 Value parse_embedded(std::string text, Position position);
 

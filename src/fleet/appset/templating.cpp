@@ -18,6 +18,24 @@ bool is_same(const Value& filled, const Value& pattern) {
   return pattern.is_string() ? !is_templated(pattern) : filled.identity() == pattern.identity();
 }
 
+/// Where the parameter was written, if the text is one parameter and nothing else: that is the line to edit.
+Position origin_of(const Value& text, const Value& row, bool is_go) {
+  static const RE2 field(R"re(\{\{-?\s*\$?((?:\.\w+)+)\s*-?\}\})re");
+  static const RE2 indexed(R"re(\{\{-?\s*index\s+\$?((?:\.\w+)+|\.)\s+"([^"\\]*)"\s*-?\}\})re");
+  const std::string_view written = text.text();
+  if (!written.starts_with("{{") || !written.ends_with("}}")) return text.position();
+  const Value* parameter = &row;
+  std::string path;
+  std::string key;
+  if (!is_go) {
+    parameter = &row[trim(written.substr(2, written.size() - 4))];
+  } else if (RE2::FullMatch(written, field, &path) || RE2::FullMatch(written, indexed, &path, &key)) {
+    for (const std::string_view step : split(path, '.')) parameter = step.empty() ? parameter : &(*parameter)[step];
+    if (!key.empty()) parameter = &(*parameter)[key];
+  }
+  return parameter != &row && parameter->position() ? parameter->position() : text.position();
+}
+
 }  // namespace
 
 Templating::Templating(const Value& spec, Diagnostics& warnings) : warnings_(warnings) {
@@ -58,9 +76,10 @@ Value Templating::fill(const Value& pattern, const Value& row, Place place) {
 
 Value Templating::fill_text(const Value& text, const Value& row, Place place) {
   if (!is_templated(text)) return text;
-  if (!go_) return Value(fill_plain(text, row, place)).at(text.position());
-  if (place != Place::Later) return Value(go_->run(text, row)).at(text.position());
-  return Value(go_->try_run(text, row).value_or(text.string())).at(text.position());
+  const Position origin = origin_of(text, row, is_go());
+  if (!go_) return Value(fill_plain(text, row, place)).at(origin);
+  if (place != Place::Later) return Value(go_->run(text, row)).at(origin);
+  return Value(go_->try_run(text, row).value_or(text.string())).at(origin);
 }
 
 std::string Templating::fill_plain(const Value& text, const Value& row, Place place) {

@@ -11,8 +11,8 @@
 
 namespace drover::fleet::appset {
 
-/// Puts rows of parameters into one set's templates, in the style that the set chose. Results keep the template's
-/// positions, and share the parts that hold no parameter. Its calls throw Error.
+/// Puts rows of parameters into one set's templates, in the style that the set chose. A text that is one parameter
+/// gets that parameter's position, and the rest keep the template's. Its calls throw Error.
 class Templating {
  public:
   Templating(const Value& spec, Diagnostics& warnings);

@@ -1,0 +1,136 @@
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "cli/commands.hpp"
+#include "cli/terminal.hpp"
+#include "hub/set_monitor.hpp"
+#include "kube/kubeconfig.hpp"
+#include "sync/hub_reader.hpp"
+#include "value/json.hpp"
+
+namespace drover::cli {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// A staged ApplicationSet on the hub.
+class StoredSet {
+ public:
+  StoredSet(const CommonOptions& common, std::string name)
+      : hub_(kube::Kubeconfig::load(common.kubeconfig).connection(common.context)) {
+    const std::string& ns = common.hub_namespace;
+    if (name.starts_with(ns + "/")) name.erase(0, ns.size() + 1);
+    kube::Discovery discovery(hub_);
+    if (const auto collection = net::run(sync::find_collection(discovery, fleet::HubKind::ApplicationSet, ns))) {
+      path_ = collection->resource.path(ns, name);
+      object_ = net::run(hub_.find(path_));
+    }
+    if (kind_of(object_) != "ApplicationSet") throw Error({}, "the namespace {} has no ApplicationSet {}", ns, name);
+    if (!fleet::is_staged(object_))
+      throw Error({}, "ApplicationSet {} changes all at once, so it has no rollout", name);
+  }
+
+  const Value& object() const { return object_; }
+
+  void annotate(std::vector<Entry> annotations) {
+    Value patch;
+    patch.edit("metadata").set("annotations", Value::map(std::move(annotations)));
+    object_ = net::run(hub_.patch(path_, kube::Patch::Merge, patch));
+  }
+
+  void await_controller() {
+    const net::Instant deadline = net::now() + 2min;
+    for (net::Backoff backoff(20ms, 1s); annotations_of(object_).contains(hub::request_annotation);) {
+      if (net::now() > deadline)
+        throw Error({}, "no controller has acted yet. The request stays on the set until one does");
+      net::run(net::pause(backoff.next()));
+      object_ = net::run(hub_.get(path_));
+    }
+  }
+
+ private:
+  kube::Client hub_;
+  std::string path_;
+  Value object_;
+};
+
+std::string format_table(std::span<const Value> entries) {
+  size_t width = std::string_view("APPLICATION").size();
+  for (const Value& entry : entries) width = std::max(width, entry["application"].text().size());
+  const auto line = [&](std::string_view step, std::string_view name, std::string_view status, std::string_view text) {
+    return printable(fmt::format("{:<6}{:<{}}  {:<13}{}", step, name, width, status, text)) + "\n";
+  };
+  std::string table = "\n" + line("STEP", "APPLICATION", "STATUS", "MESSAGE");
+  for (const Value& entry : entries) {
+    table += line(entry["step"] == "-1" ? "none" : entry["step"].text(), entry["application"].text(),
+                  entry["status"].text(), entry["message"].text());
+  }
+  return table;
+}
+
+void show(StoredSet& set, const CommonOptions& common) {
+  const Value& condition = condition_of(set.object(), hub::rollout_condition);
+  if (condition.is_null()) throw Error({}, "no controller has reported on this rollout yet");
+  const Value& status = set.object()["status"];
+  const std::span<const Value> entries = status["applicationStatus"].items();
+  const bool paused = annotations_of(set.object())[fleet::paused_annotation] == "true";
+  if (common.format == Format::Json) {
+    const Value document = Value::map({{"applications", to_list(entries)},
+                                       {"complete", condition["status"] == "False"},
+                                       {"message", condition["message"]},
+                                       {"paused", paused},
+                                       {"reason", condition["reason"]}});
+    return print(to_json(document, "  ") + "\n");
+  }
+  const bool says_paused = condition["reason"] == "Paused";
+  print(printable(fmt::format("{}: {}{}", name_of(set.object()), condition["message"].text(),
+                              paused && !says_paused ? " (paused)" : "")) +
+        "\n" + (entries.empty() ? "" : format_table(entries)));
+  const int64_t unlisted = status["resourcesCount"].integer() - std::ssize(entries);
+  if (unlisted > 0) print(fmt::format("and {} more\n", unlisted));
+}
+
+void pause(StoredSet& set, const CommonOptions& /*common*/) {
+  set.annotate({{fleet::paused_annotation, "true"}});
+  print(fmt::format("Paused {}: no more Applications are released.\n", name_of(set.object())));
+}
+
+void resume(StoredSet& set, const CommonOptions& /*common*/) {
+  set.annotate({{fleet::paused_annotation, {}}, {hub::request_annotation, "resume"}});
+  set.await_controller();
+  print(fmt::format("Resumed {}.\n", name_of(set.object())));
+}
+
+void abort(StoredSet& set, const CommonOptions& /*common*/) {
+  if (condition_of(set.object(), hub::rollout_condition)["status"] == "False") {
+    throw Error(Diagnostic{.message = fmt::format("the rollout of {} is complete", name_of(set.object())),
+                           .hint = "to go back, revert the commit"});
+  }
+  set.annotate({{hub::request_annotation, "abort"}});
+  set.await_controller();
+  print(fmt::format("Aborted {}: its Applications go back to what they had.\n", name_of(set.object())));
+}
+
+}  // namespace
+
+Command rollout_command(CommonOptions& common) {
+  const auto name = std::make_shared<std::string>();
+  Command group{"rollout", "Follow and steer the rollout of an ApplicationSet"};
+  const auto add = [&](const char* word, const char* summary, void (*action)(StoredSet&, const CommonOptions&)) {
+    const auto run = [&common, name, action] {
+      StoredSet set(common, *name);
+      action(set, common);
+      return 0;
+    };
+    const Flag argument{.names = "NAME", .target = name.get(), .help = "An ApplicationSet", .required = true};
+    group.subcommands.push_back({word, summary, {argument}, run, {Format::Text}});
+  };
+  add("status", "Show the step that it is at, and each Application", show);
+  group.subcommands.back().formats.push_back(Format::Json);
+  add("pause", "Release no more Applications", pause);
+  add("resume", "Go on after a pause, or try again after an abort", resume);
+  add("abort", "Give up the new content, and take it back where it was released", abort);
+  return group;
+}
+
+}  // namespace drover::cli

@@ -1,0 +1,31 @@
+#include "hub/metadata_edits.hpp"
+
+#include "base/text.hpp"
+
+namespace drover::hub {
+
+void set_metadata(Edit& edit, std::string_view section, const Value& wanted) {
+  const Value stored = edit.object()["metadata"][section];
+  const std::string top = fmt::format("/metadata/{}", section);
+  const auto change = [&](const std::string& path, const Value& before, const Value& after) {
+    if (before == after) return;
+    edit.require(path, before);
+    edit.set(path, before, after);
+  };
+  if (stored.is_null()) return change(top, stored, wanted.empty() ? Value() : wanted);
+  const auto path_of = [&](const Value& key) {
+    return top + "/" + replace_all(replace_all(key.text(), "~", "~0"), "/", "~1");
+  };
+  for (const auto& [key, value] : stored.entries()) change(path_of(key), value, wanted[key.text()]);
+  for (const auto& [key, value] : wanted.entries()) {
+    if (!stored.contains(key.text())) change(path_of(key), {}, value);
+  }
+}
+
+void annotate(Edit& edit, std::string_view key, const Value& value) {
+  Value wanted = annotations_of(edit.object());
+  value.is_null() ? void(wanted.erase(key)) : wanted.set(key, value);
+  set_metadata(edit, "annotations", wanted);
+}
+
+}  // namespace drover::hub

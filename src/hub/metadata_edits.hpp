@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string_view>
+
+#include "hub/store.hpp"
+
+// Several writers share an object's labels and annotations, so these are edited key by key.
+namespace drover::hub {
+
+/// Makes "labels" or "annotations" the wanted map. The edit fails if a key that it changes has changed meanwhile.
+void set_metadata(Edit& edit, std::string_view section, const Value& wanted);
+/// Null removes it.
+void annotate(Edit& edit, std::string_view key, const Value& value);
+
+}  // namespace drover::hub

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "hub/set_status.hpp"
+#include "hub/store.hpp"
+
+namespace drover::hub {
+
+/// On a set: "abort" or "resume". The controller removes it once that is done.
+constexpr std::string_view request_annotation = "drover.io/rollout-request";
+
+/// Follows each set's Applications: it releases them step by step, and keeps the set's status true.
+class SetMonitor {
+ public:
+  /// Nothing is released while `generating` is held, since the steps may be about to change.
+  SetMonitor(Store& store, net::Barrier& generating);
+  ~SetMonitor();
+
+  /// For every change to an Application on the hub. One side is null if it came or went.
+  void notice(const Value& before, const Value& after, bool is_new_input);
+  /// What the Application's worker last said no longer counts.
+  void doubt(const Value& application);
+  /// `newest` is the release that it would take, or null if that cannot be rendered.
+  void hear(const Value& application, fleet::Standing standing, Value newest);
+
+  /// Releases none of the set's Applications until the next `update`, as some are about to be rewritten.
+  void suspend(const Value& set);
+  void update(const Value& set, SetReport report);
+  /// Stops following the sets that have none of these uids.
+  void keep_only(const std::set<std::string>& uids);
+
+  /// Those of the set with this uid, sorted by name.
+  std::vector<Value> applications_of(const Value& set) const;
+
+ private:
+  struct Followed;
+  struct Heard {
+    fleet::Standing standing;
+    Value newest;
+  };
+
+  Value stored(const Followed& set) const;
+  fleet::Standing standing_of(const Followed& set, const std::string& name) const;
+  void wake(const Value& application);
+
+  net::Task<> keep_advancing(Followed& set);
+  net::Task<std::optional<net::Instant>> advance(Followed& set);
+  net::Task<> serve_request(Value set);
+  net::Task<> keep_reporting(Followed& set);
+
+  Store& store_;
+  net::Barrier& generating_;
+  std::map<std::string, std::set<std::string>, std::less<>> owned_;  ///< names, by the set's uid
+  std::map<std::string, Heard, std::less<>> heard_;                  ///< by name
+  std::map<std::string, std::unique_ptr<Followed>, std::less<>> sets_;
+};
+
+}  // namespace drover::hub
