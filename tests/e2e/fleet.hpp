@@ -58,7 +58,8 @@ class FleetTest : public testing::Test {
   std::string fill(std::string_view text) const;
   std::string commit(const Files& files) const;
 
-  /// Runs a command with the sandbox's kubeconfig, in the folder of the hub's files.
+  /// Drover with the sandbox's kubeconfig, in the folder of the hub's files.
+  Command command(Arguments arguments) const;
   Completed drover(Arguments arguments, std::string input = {}) const;
   /// Writes the hub's files, and plans or applies them.
   void declare(const Files& files) const;
@@ -85,8 +86,6 @@ class FleetTest : public testing::Test {
   Cluster large{"cluster03"};
 
  private:
-  Command command(Arguments arguments) const;
-
   Folder scratch_;
   std::optional<Process> controller_;
   bool registered_ = false;
