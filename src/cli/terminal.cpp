@@ -1,5 +1,6 @@
 #include "cli/terminal.hpp"
 
+#include <algorithm>
 #include <iostream>
 #include <map>
 
@@ -23,26 +24,27 @@ void write_errors(std::string_view text) {
   std::fwrite(text.data(), 1, text.size(), stderr);
 }
 
-std::string_view name_of(Severity severity) {
-  return severity == Severity::Error ? "error" : "warning";
+/// The width of the key or word that starts at the column.
+size_t token_width(std::string_view line, int column) {
+  const auto is_continuation = [](char c) { return (c & 0xC0) == 0x80; };
+  for (; column > 1 && !line.empty(); --column) {
+    line.remove_prefix(std::find_if_not(line.begin() + 1, line.end(), is_continuation) - line.begin());
+  }
+  std::string_view token = line.substr(0, line.find_first_of(" \t,]}"));
+  if (token.ends_with(':')) token.remove_suffix(1);
+  return std::max<size_t>(token.size() - std::ranges::count_if(token, is_continuation), 1);
 }
 
-std::string format(const Diagnostic& diagnostic, size_t repeats, const Palette& paint) {
-  const Location& location = diagnostic.location;
-  const Style style = diagnostic.severity == Severity::Error ? Style::Red : Style::Yellow;
-  std::string text = location.file.empty() ? "" : paint(Style::Bold, to_string(location) + ":") + " ";
-  text += fmt::format("{}: {}\n", paint(style, name_of(diagnostic.severity)), paint(Style::Plain, diagnostic.message));
-  if (!location.excerpt.empty()) {
-    text += fmt::format("{:>5} | {}\n", location.line, paint(Style::Plain, replace_all(location.excerpt, "\t", " ")));
-    text += fmt::format("      | {:{}}{}\n", "", std::max(location.column - 1, 0), paint(style, "^"));
-  }
-  for (const Note& note : diagnostic.trace) {
-    const std::string place = to_string(note.location);
-    text += fmt::format("      {}\n", paint(Style::Dim, place.empty() ? note.text : place + ": " + note.text));
-  }
-  if (repeats > 0) text += fmt::format("      {}\n", paint(Style::Dim, fmt::format("and {} more times", repeats)));
-  if (!diagnostic.hint.empty()) text += fmt::format("      hint: {}\n", paint(Style::Plain, diagnostic.hint));
-  return text;
+std::string format_excerpt(const Location& location, const Palette& paint) {
+  return fmt::format("{:>5} | {}\n", location.line, paint(Style::Plain, replace_all(location.excerpt, "\t", " ")));
+}
+
+Value to_value(const Location& location, Value entry) {
+  if (location.file.empty()) return entry;
+  entry.set("file", location.file);
+  entry.set("line", location.line);
+  entry.set("column", location.column);
+  return entry;
 }
 
 }  // namespace
@@ -65,27 +67,70 @@ bool finish_output() {
   return false;
 }
 
-void report(const Diagnostics& diagnostics) {
+std::string_view name_of(Severity severity) {
+  return severity == Severity::Error ? "error" : "warning";
+}
+
+std::string to_string(const Note& note) {
+  return note.location.file.empty() ? note.text : to_string(note.location) + ": " + note.text;
+}
+
+std::string format_diagnostic(const Diagnostic& diagnostic, const Palette& paint) {
+  const Location& location = diagnostic.location;
+  const bool is_error = diagnostic.severity == Severity::Error;
+  const Style style = is_error ? Style::Red : Style::Yellow;
+  std::string text = location.file.empty() ? "" : paint(Style::Bold, to_string(location) + ":") + " ";
+  text += fmt::format("{}: {}", paint(style, name_of(diagnostic.severity)), paint(Style::Plain, diagnostic.message));
+  text += is_error || diagnostic.rule.empty() ? "\n" : paint(Style::Dim, " [" + diagnostic.rule + "]") + "\n";
+  if (!location.excerpt.empty()) {
+    const std::string marks(token_width(location.excerpt, location.column), '^');
+    text += format_excerpt(location, paint);
+    text += fmt::format("      | {:{}}{}\n", "", std::max(location.column - 1, 0), paint(style, marks));
+  }
+  for (const Note& note : diagnostic.trace) text += fmt::format("      {}\n", paint(Style::Dim, to_string(note)));
+  if (!diagnostic.hint.empty()) text += fmt::format("      hint: {}\n", paint(Style::Plain, diagnostic.hint));
+  return text;
+}
+
+std::string format_note(const Note& note, const Palette& paint) {
+  const Location& location = note.location;
+  const std::string place = location.file.empty() ? "" : paint(Style::Bold, to_string(location) + ":") + " ";
+  return fmt::format("  {}{}\n{}", place, paint(Style::Plain, note.text),
+                     location.excerpt.empty() ? "" : "  " + format_excerpt(location, paint));
+}
+
+Diagnostics each_once(const Diagnostics& diagnostics) {
   std::map<std::pair<Location, std::string>, size_t> counts;
   for (const Diagnostic& diagnostic : diagnostics) ++counts[{diagnostic.location, diagnostic.message}];
-  const Palette paint(stderr);
+  Diagnostics distinct;
   for (const Diagnostic& diagnostic : diagnostics) {
-    if (const auto first = counts.extract({diagnostic.location, diagnostic.message})) {
-      write_errors(format(diagnostic, first.mapped() - 1, paint));
-    }
+    const auto first = counts.extract({diagnostic.location, diagnostic.message});
+    if (!first) continue;
+    distinct.push_back(diagnostic);
+    if (first.mapped() > 1) distinct.back().trace.push_back({{}, "and " + count_of(first.mapped() - 1, "more time")});
   }
+  return distinct;
+}
+
+void report(const Diagnostics& diagnostics) {
+  const Palette paint(stderr);
+  for (const Diagnostic& diagnostic : each_once(diagnostics)) {
+    if (!is_silenced(diagnostic)) write_errors(format_diagnostic(diagnostic, paint));
+  }
+}
+
+Value to_value(const Note& note) {
+  return to_value(note.location, Value::map({{"text", note.text}}));
 }
 
 Value to_value(const Diagnostics& diagnostics) {
   Value list = Value::list();
   for (const Diagnostic& diagnostic : diagnostics) {
     Value entry = Value::map({{"message", diagnostic.message}, {"severity", name_of(diagnostic.severity)}});
-    if (const Location& location = diagnostic.location; !location.file.empty()) {
-      entry.set("file", location.file);
-      entry.set("line", location.line);
-      entry.set("column", location.column);
-    }
-    list.push_back(entry);
+    if (!diagnostic.rule.empty()) entry.set("rule", diagnostic.rule);
+    if (!diagnostic.hint.empty()) entry.set("hint", diagnostic.hint);
+    for (const Note& note : diagnostic.trace) entry.edit("trace").push_back(to_value(note));
+    list.push_back(to_value(diagnostic.location, std::move(entry)));
   }
   return list;
 }

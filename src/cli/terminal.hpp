@@ -28,8 +28,18 @@ void print(std::string_view text);
 /// False if some of the output could not be written.
 bool finish_output();
 
-/// To standard error, each with its source line. Those that differ only in their trace are shown once.
+std::string_view name_of(Severity severity);
+/// "file:line:column: text".
+std::string to_string(const Note& note);
+/// These end in a line break, and quote the source line.
+std::string format_diagnostic(const Diagnostic& diagnostic, const Palette& paint);
+std::string format_note(const Note& note, const Palette& paint);
+
+/// Those that differ only in their trace become one, with a count.
+Diagnostics each_once(const Diagnostics& diagnostics);
+/// To standard error, each once, unless a comment silences it.
 void report(const Diagnostics& diagnostics);
+Value to_value(const Note& note);
 Value to_value(const Diagnostics& diagnostics);
 
 /// One line on standard error that rewrites itself. It shows only on a terminal.

@@ -57,4 +57,5 @@ drover_library(fleet
     placement/selectors.cpp
     project.cpp
     settle.cpp
+    sync_annotations.cpp
   USES drover_gotemplate drover_render drover_schema drover_source)

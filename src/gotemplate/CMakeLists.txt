@@ -26,5 +26,6 @@ drover_library(gotemplate
     run.cpp
     template.cpp
     time.cpp
+    tracer.cpp
     unicode.cpp
   USES drover_source ${cctz} ${crypt} ${unistring} OpenSSL::Crypto PkgConfig::re2 ZLIB::ZLIB)

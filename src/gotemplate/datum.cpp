@@ -70,7 +70,8 @@ const Function* Class::method(std::string_view wanted) const {
 }
 
 void Dict::load() {
-  const std::span<const Entry> entries = std::exchange(source_, nullptr)->entries();
+  is_loaded_ = true;
+  const std::span<const Entry> entries = origin_->entries();
   reserve(entries.size());
   for (const Entry& entry : entries) members_[size_++] = {entry.key.text(), run_->view(entry.value)};
 }
@@ -85,7 +86,8 @@ void Dict::reserve(size_t capacity) {
 
 const Datum* Dict::find(std::string_view key) {
   constexpr size_t small = 16;
-  const std::span<const Member> all = members();
+  if (reads_ != nullptr && reads_->keys.size() < Reads::most) reads_->keys.emplace_back(origin_, key);
+  const std::span<const Member> all = loaded();
   const auto found = all.size() <= small ? std::ranges::find(all, key, &Member::key)
                                          : std::ranges::lower_bound(all, key, before, &Member::key);
   return found != all.end() && (all.size() <= small || found->key == key) ? &found->value : nullptr;
@@ -97,7 +99,7 @@ Datum Dict::get(std::string_view key) {
 }
 
 void Dict::set(std::string_view key, Datum value) {
-  const std::span<const Member> all = members();
+  const std::span<const Member> all = loaded();
   const size_t index = std::ranges::lower_bound(all, key, before, &Member::key) - all.begin();
   if (index == size_ || members_[index].key != key) {
     if (size_ == capacity_) reserve(std::max<size_t>(4, size_t{2} * size_));
@@ -109,7 +111,7 @@ void Dict::set(std::string_view key, Datum value) {
 }
 
 void Dict::erase(std::string_view key) {
-  const std::span<const Member> all = members();
+  const std::span<const Member> all = loaded();
   const size_t index = std::ranges::lower_bound(all, key, before, &Member::key) - all.begin();
   if (index == size_ || members_[index].key != key) return;
   run_->spend((size_ - index) / 64);

@@ -94,6 +94,14 @@ class Datum {
   std::span<const Datum> items() const { return {items_, size_}; }
   Dict& dict() const { return *dict_; }
 
+  /// A tracer's number for where it came from, or 0.
+  uint32_t mark() const { return mark_; }
+  Datum marked(uint32_t mark) const {
+    Datum datum = *this;
+    datum.mark_ = mark;
+    return datum;
+  }
+
   /// Null for a plain type.
   const Class* named_type() const;
   /// What `if` goes by, and the opposite of Sprig's `empty`.
@@ -115,7 +123,8 @@ class Datum {
   };
   uint32_t size_ = 0;
   Type type_ = Type::Missing;
-  bool growable_ = false;  ///< the slot before the first item says how many are in use, and how many fit
+  bool growable_ : 1 = false;  ///< the slot before the first item says how many are in use, and how many fit
+  uint32_t mark_ : 23 = 0;
 };
 
 struct Member {
@@ -126,15 +135,15 @@ struct Member {
 /// A map's or a struct's members, sorted by key. One made from a Value converts it a level at a time, when asked.
 class Dict {
  public:
-  Dict(Run& run, const Value* source, const Class* type) : named_type(type), run_(&run), source_(source) {}
+  Dict(Run& run, const Value* origin, const Class* type, Reads* reads = nullptr)
+      : named_type(type), is_loaded_(origin == nullptr), run_(&run), origin_(origin), reads_(reads) {}
 
   /// Lasts until the next change.
   std::span<const Member> members() {
-    was_read = true;
-    if (source_ != nullptr) load();
-    return {members_, size_};
+    note_read_whole();
+    return loaded();
   }
-  size_t size() const { return source_ != nullptr ? source_->size() : size_; }
+  size_t size() const { return is_loaded_ ? size_ : origin_->size(); }
   const Datum* find(std::string_view key);
   /// Nil if absent.
   Datum get(std::string_view key);
@@ -142,8 +151,13 @@ class Dict {
   void set(std::string_view key, Datum value);
   void erase(std::string_view key);
   void reserve(size_t capacity);
-  /// The Value that this stands for, while nothing has looked inside.
-  const Value* untouched() const { return source_; }
+  /// The Value that this was made from, if any.
+  const Value* origin() const { return origin_; }
+  /// The same, for use as a whole, while nothing has looked inside.
+  const Value* untouched() {
+    note_read_whole();
+    return is_loaded_ ? nullptr : origin_;
+  }
 
   const Class* named_type;
   bool was_read = false;
@@ -151,9 +165,19 @@ class Dict {
 
  private:
   void load();
+  std::span<const Member> loaded() {
+    was_read = true;
+    if (!is_loaded_) load();
+    return {members_, size_};
+  }
+  void note_read_whole() {
+    if (reads_ != nullptr) std::exchange(reads_, nullptr)->wholes.push_back(origin_);
+  }
 
+  bool is_loaded_;
   Run* run_;
-  const Value* source_;
+  const Value* origin_;
+  Reads* reads_;
   Member* members_ = nullptr;
   uint32_t size_ = 0;
   uint32_t capacity_ = 0;

@@ -7,6 +7,7 @@
 
 #include "gotemplate/format.hpp"
 #include "gotemplate/run.hpp"
+#include "gotemplate/tracer.hpp"
 
 namespace drover::gotemplate {
 namespace {
@@ -47,6 +48,7 @@ Output Run::execute(std::string_view name, const Tree& tree, Datum dot, const Sc
   }
   // The buffers are used again, and the copy has no spare room.
   Output result = output_;
+  result.tracer = options_.tracer;
   output_.text.clear();
   output_.parts.clear();
   return result;
@@ -56,10 +58,15 @@ Datum Run::capture(std::string_view name, const Tree& tree, Datum dot, const Sco
   const Scope* outer = std::exchange(scope_, &scope);
   const Function* caller = std::exchange(function_, nullptr);
   const size_t start = output_.text.size();
+  const size_t first_part = output_.parts.size();
   ++captures_;
   call_template(name, tree, dot);
   --captures_;
-  const Datum text = string(std::string_view(output_.text).substr(start));
+  Datum text = string(std::string_view(output_.text).substr(start));
+  if (tracer_ != nullptr) {
+    text = tracer_->captured(text, std::span(output_.parts).subspan(first_part), start);
+    output_.parts.resize(first_part);
+  }
   output_.text.resize(start);
   function_ = caller;
   scope_ = outer;
@@ -141,11 +148,15 @@ Run::Flow Run::walk(std::span<const Statement> statements, Datum dot) {
 
 void Run::print(const Statement& statement, Datum value) {
   site_ = &statement.site;
-  if (captures_ == 0) {
-    const bool verbatim = statement.kind == Statement::Kind::Text;
-    const auto offset = static_cast<uint32_t>(output_.text.size());
-    if (!output_.parts.empty() && output_.parts.back().offset == offset) output_.parts.pop_back();
-    output_.parts.push_back({offset, verbatim, statement.site.position});
+  if (captures_ == 0 || tracer_ != nullptr) {
+    const Output::Part part{.offset = static_cast<uint32_t>(output_.text.size()),
+                            .verbatim = statement.kind == Statement::Kind::Text, .position = statement.site.position};
+    if (tracer_ != nullptr) {
+      tracer_->print(value, part, output_.parts);
+    } else {
+      if (!output_.parts.empty() && output_.parts.back().offset == part.offset) output_.parts.pop_back();
+      output_.parts.push_back(part);
+    }
   }
   if (value.is_string()) {
     output_.text += value.text();
@@ -224,7 +235,7 @@ Datum Run::evaluate(const Expression& expression, Datum dot) {
       site_ = &expression.site;
       throw Error({}, "{}", expression.constant.text());
   }
-  return value.type() == Type::Nil && expression.ends_command ? Datum() : value;
+  return value.type() == Type::Nil && expression.ends_command ? Datum().marked(value.mark()) : value;
 }
 
 Datum Run::evaluate_logic(const Expression& expression, Datum dot) {
@@ -255,6 +266,8 @@ Datum Run::evaluate_fields(const Expression& expression, Datum dot) {
       value = *found;
     } else if (value.type() == Type::Nil && &name != expression.fields.data()) {
       throw Error({}, "nil pointer evaluating .{}: .{} is not set", name, *(&name - 1));
+    } else if (tracer_ != nullptr && value.is_map()) {
+      value = tracer_->lacking(member_of(value, name), value.dict(), name, expression.site.position);
     } else {
       value = member_of(value, name);
     }
@@ -305,7 +318,7 @@ Datum Run::conform(Datum argument, char parameter, const Expression& expression)
       if (type == Type::Missing) return Datum::view(std::span<const Datum>());
       break;
     default:
-      return type == Type::Missing ? Datum::nil() : argument;
+      return type == Type::Missing ? Datum::nil().marked(argument.mark()) : argument;
   }
   site_ = &expression.site;
   throw Error({}, "wrong type for value; expected {}; got {}", parameter_type(parameter), argument.type_name());
@@ -354,7 +367,7 @@ Datum Run::call(const Function& function, const Expression& expression, Datum do
     result = keep((*function.on_values)(values));
   }
   function_ = nullptr;
-  return result;
+  return tracer_ == nullptr ? result : tracer_->derived(result, function.name, arguments);
 }
 
 }  // namespace drover::gotemplate

@@ -3,13 +3,14 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "gotemplate/tracer.hpp"
 #include "gotemplate/unicode.hpp"
 
 namespace drover::gotemplate {
 namespace {
 
 /// Where in the template the part has come to after printing `passed`.
-Position advance(const Output::Part& part, std::string_view passed) {
+Position position_after(const Output::Part& part, std::string_view passed) {
   Position position = part.position;
   for (const char c : part.verbatim ? passed : "") {
     if (c == '\n') {
@@ -25,18 +26,56 @@ Position advance(const Output::Part& part, std::string_view passed) {
 struct LineMap {
   std::vector<SourcePtr> companions;
   std::vector<Output::Part> parts;
+  std::shared_ptr<const Tracer> tracer;
   std::string_view text;
 
-  Position origin(int line, int column) const {
+  size_t offset_of(int line, int column) const {
     size_t offset = 0;
     for (; line > 1 && offset < text.size(); --line) offset = std::min(text.find('\n', offset), text.size() - 1) + 1;
-    for (; column > 1 && offset < text.size(); --column) {
-      offset += first_rune(text.substr(offset)).size;
+    for (; column > 1 && offset < text.size(); --column) offset += first_rune(text.substr(offset)).size;
+    return offset;
+  }
+
+  std::string_view text_of(const Output::Part& part) const {
+    return text.substr(part.offset, &part == &parts.back() ? text.size() : (&part + 1)->offset - part.offset);
+  }
+
+  /// Those that printed the key or value at the offset, with the ones that printed nothing.
+  std::span<const Output::Part> parts_at(size_t offset) const {
+    std::string_view scalar = text.substr(offset, text.find('\n', offset) - offset);
+    const size_t colon =
+        scalar.starts_with('"') || scalar.starts_with('\'') ? std::string_view::npos : scalar.find(": ");
+    scalar = scalar.substr(0, colon);
+    auto first = std::ranges::lower_bound(parts, offset, {}, &Output::Part::offset);
+    if (first != parts.begin() && (first == parts.end() || first->offset > offset)) --first;
+    const size_t end = offset + scalar.size() - (colon == std::string_view::npos || scalar.empty() ? 0 : 1);
+    return {first, std::ranges::upper_bound(parts, end, {}, &Output::Part::offset)};
+  }
+
+  Position origin(int line, int column) const {
+    const size_t offset = offset_of(line, column);
+    // What is missing at the end of a line is the fault of the action that printed nothing there.
+    if (trim(text.substr(offset, text.find('\n', offset) - offset)).empty()) {
+      for (const Output::Part& part : parts_at(offset)) {
+        if (!part.verbatim && part.offset >= offset && text_of(part).empty()) return part.position;
+      }
     }
     const auto after = std::ranges::upper_bound(parts, offset, {}, &Output::Part::offset);
     if (after == parts.begin()) return {};
     const Output::Part& part = *std::prev(after);
-    return advance(part, text.substr(part.offset, offset - part.offset));
+    return position_after(part, text.substr(part.offset, offset - part.offset));
+  }
+
+  std::vector<Step> story(int line, int column) const {
+    std::vector<Step> steps;
+    const size_t offset = offset_of(line, column);
+    const size_t line_end = text.find('\n', offset);
+    for (const Output::Part& part : parts_at(offset)) {
+      const std::string_view printed = trim(text_of(part));
+      const bool is_next_line = part.offset == line_end && !text_of(part).empty();
+      if (!is_next_line) tracer->tell(part.trail, printed.empty() || printed == "null" || printed == "\"\"", steps);
+    }
+    return steps;
   }
 };
 
@@ -56,18 +95,33 @@ void Output::erase_all(std::string_view unwanted) {
   text = replace_all(text, unwanted, "");
 }
 
+std::vector<Output::Part> Output::Slicer::parts_of(std::string_view piece) {
+  const auto start = static_cast<uint32_t>(piece.data() - text_.data());
+  auto first = std::ranges::upper_bound(parts_, start, {}, &Part::offset);
+  if (first != parts_.begin()) --first;
+  std::vector<Part> own(first, std::ranges::upper_bound(parts_, start + piece.size(), {}, &Part::offset));
+  if (own.empty()) return {Part()};
+  if (own[0].offset < start) {
+    if (std::exchange(last_, &*first) != &*first) reached_ = *first;
+    reached_.position = position_after(reached_, text_.substr(reached_.offset, start - reached_.offset));
+    reached_.offset = start;
+    own[0] = reached_;
+  }
+  for (Part& part : own) part.offset -= start;
+  return own;
+}
+
 SourcePtr Output::to_source(std::string name, std::string_view piece, std::vector<SourcePtr> companions) const {
-  const size_t start = piece.data() - text.data();
-  const auto first = std::prev(std::ranges::upper_bound(parts, start, {}, &Part::offset));
-  const auto map = std::make_shared<LineMap>(LineMap{std::move(companions)});
-  map->parts.assign(first, std::ranges::upper_bound(parts, start + piece.size(), {}, &Part::offset));
-  for (Part& part : map->parts) part.offset -= std::min<uint32_t>(part.offset, start);
-  map->parts[0].position = advance(*first, std::string_view(text).substr(first->offset, start - first->offset));
+  const auto map =
+      std::make_shared<LineMap>(LineMap{std::move(companions), Slicer(text, parts).parts_of(piece), tracer});
   std::string copy;
   copy.reserve(piece.size() + 1);
   copy.append(piece) += '\n';
-  SourcePtr source =
-      Source::make(std::move(name), std::move(copy), [map](int line, int column) { return map->origin(line, column); });
+  Source::Story story;
+  if (tracer) story = [map](int line, int column) { return map->story(line, column); };
+  SourcePtr source = Source::make(
+      std::move(name), std::move(copy), [map](int line, int column) { return map->origin(line, column); },
+      std::move(story));
   map->text = source->text();
   return source;
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -8,16 +10,34 @@
 
 namespace drover::gotemplate {
 
+class Tracer;
+
 /// What a template printed, and which place in it printed each part.
 struct Output {
   struct Part {
-    uint32_t offset;
-    bool verbatim;  ///< the template's own text, as opposed to an action's result
+    uint32_t offset = 0;
+    bool verbatim : 1 = false;  ///< the template's own text, as opposed to an action's result
+    uint32_t trail : 31 = 0;    ///< what the tracer knows of it
     Position position;
+  };
+
+  /// Cuts pieces from a text, each after the one before, in time linear in the text.
+  class Slicer {
+   public:
+    Slicer(std::string_view text, std::span<const Part> parts) : text_(text), parts_(parts) {}
+    /// With offsets from the piece's start.
+    std::vector<Part> parts_of(std::string_view piece);
+
+   private:
+    std::string_view text_;
+    std::span<const Part> parts_;
+    const Part* last_ = nullptr;  ///< the part that the last piece began in
+    Part reached_;                ///< and what was left of it
   };
 
   std::string text;
   std::vector<Part> parts;
+  std::shared_ptr<const Tracer> tracer;
 
   void erase_all(std::string_view unwanted);
   /// A piece of the text and a line break, as a source whose positions lead back to the template while that lives.

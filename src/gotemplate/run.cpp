@@ -7,6 +7,7 @@
 
 #include "base/digest.hpp"
 #include "base/text.hpp"
+#include "gotemplate/tracer.hpp"
 #include "value/yaml.hpp"
 
 namespace drover::gotemplate {
@@ -94,6 +95,10 @@ Datum Run::new_struct(const Class& type, std::initializer_list<Member> members) 
 }
 
 Datum Run::view(const Value& value) {
+  return tracer_ == nullptr ? view_unmarked(value) : tracer_->viewed(view_unmarked(value), value);
+}
+
+Datum Run::view_unmarked(const Value& value) {
   switch (value.kind()) {
     case Value::Kind::Null:
       break;
@@ -115,7 +120,7 @@ Datum Run::view(const Value& value) {
       return Datum::view(items);
     }
     case Value::Kind::Map:
-      return arena_.make(Dict(*this, &value, nullptr));
+      return arena_.make(Dict(*this, &value, nullptr, options_.reads));
   }
   return Datum::nil();
 }

@@ -30,7 +30,7 @@ enum class Encoder : uint8_t {
 /// Executes templates, and owns the data that they make. For use on one thread, and not after it has thrown.
 class Run {
  public:
-  explicit Run(const Options& options) : options_(options) {}
+  explicit Run(const Options& options) : options_(options), tracer_(options.tracer.get()) {}
   Run(const Run&) = delete;
   Run& operator=(const Run&) = delete;
   virtual ~Run() = default;
@@ -111,6 +111,7 @@ class Run {
   Datum evaluate(const Expression& expression, Datum dot);
   Datum evaluate_fields(const Expression& expression, Datum dot);
   Datum evaluate_logic(const Expression& expression, Datum dot);
+  Datum view_unmarked(const Value& value);
   Datum member_of(Datum receiver, std::string_view name);
   Datum call(const Function& function, const Expression& expression, Datum dot, const Datum* receiver,
              bool with_arguments);
@@ -120,6 +121,7 @@ class Run {
   Diagnostic diagnose_failure(const std::exception& exception) const;
 
   const Options& options_;
+  Tracer* tracer_;
   Used used_;
   Arena arena_;
   std::deque<Value> kept_;

@@ -20,6 +20,7 @@ namespace drover::gotemplate {
 
 struct Function;
 struct Syntax;
+class Tracer;
 
 /// The functions that a template may call.
 class Functions {
@@ -46,6 +47,16 @@ class Functions {
 /// Go's `missingkey` option: what `.key` gives when the map lacks it.
 enum class MissingKey : uint8_t { Invalid, Zero, Error };
 
+/// What a run looked at in its data. It lasts as long as the run and the data.
+struct Reads {
+  using Key = std::pair<const Value*, std::string_view>;
+  /// It stops listing keys here.
+  static constexpr size_t most = 1'000'000;
+
+  std::vector<Key> keys;  ///< asked of a map, whether it has them or not
+  std::vector<const Value*> wholes;  ///< maps that were listed, copied or printed
+};
+
 struct Options {
   MissingKey missing_key = MissingKey::Invalid;
   Time now{};
@@ -53,6 +64,8 @@ struct Options {
   std::string seed;
   /// What some calls answer instead. If set, the run also lists its draws.
   const KeptDraws* kept = nullptr;
+  Reads* reads = nullptr;
+  std::shared_ptr<Tracer> tracer;
 };
 
 /// The inputs other than data that a run read.

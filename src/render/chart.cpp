@@ -1,5 +1,9 @@
 #include "render/chart.hpp"
 
+#include <algorithm>
+
+#include "render/helm/values.hpp"
+#include "source/path.hpp"
 #include "value/json.hpp"
 
 namespace drover::render {
@@ -32,6 +36,26 @@ std::shared_ptr<const LoadedChart> shared_chart(Cache& cache, const Context& con
                                 });
 }
 
+void add_unused_values(helm::Provenance& provenance, Recorder& recorder, const std::string& folder) {
+  constexpr size_t most_files = 64;
+  source::TreeReader& files = recorder.files();
+  if (files.kind(folder) != source::FileKind::Folder) return;
+  std::vector<std::string> paths;
+  for (const auto& [name, kind] : files.list(folder)) {
+    const std::string path = source::child_path(folder, name);
+    if (kind == source::FileKind::File && name != "values.yaml" && name != "Chart.yaml") paths.push_back(path);
+    if (kind != source::FileKind::Folder || name == "templates" || name == "charts" || name == "crds") continue;
+    for (const source::FolderEntry& inner : files.list(path)) {
+      if (inner.kind == source::FileKind::File) paths.push_back(source::child_path(path, inner.name));
+    }
+  }
+  std::erase_if(paths, [](const std::string& path) { return !path.ends_with(".yaml") && !path.ends_with(".yml"); });
+  for (const std::string& path : std::span(paths).first(std::min(paths.size(), most_files))) {
+    const auto read = attempt({}, [&](Diagnostics&) { return helm::parse_values(*files.read(path)); });
+    if (read.value && std::ranges::count(provenance.layers, *read.value) == 0) provenance.unused.push_back(*read.value);
+  }
+}
+
 std::shared_ptr<const helm::Release> run_chart(const Job& job, Recorder& recorder, const helm::ChartPtr& chart,
                                                helm::Options options, Drawing& drawing, Diagnostics& diagnostics) {
   const bool asks_cluster = options.kube_version.empty() || options.api_versions.empty();
@@ -45,6 +69,7 @@ std::shared_ptr<const helm::Release> run_chart(const Job& job, Recorder& recorde
   options.now = job.context.request.now;
   options.seed = hmac_sha256(job.settings.random_key, job.context.identity + options.seed);
   options.kept = drawing.kept;
+  options.lints = job.settings.lints && !options.provenance;
 
   auto release = std::make_shared<const helm::Release>(helm::render_chart(chart, options, diagnostics));
   if (release->used.capabilities && asks_cluster) recorder.narrow(Sharing::SameCapabilities);

@@ -22,6 +22,9 @@ struct LoadedChart : Cache::Result {
 std::shared_ptr<const LoadedChart> shared_chart(Cache& cache, const Context& context, const std::string& path,
                                                 Position asked_at);
 
+/// For a traced render: the values files in and beside the chart's folder that are not among its layers.
+void add_unused_values(helm::Provenance& provenance, Recorder& recorder, const std::string& folder);
+
 /// Adds the cluster's capabilities where the options have none, and lookups, the time and the seed.
 /// A seed in the options tells the charts of one source apart. Records which of those the chart read. Throws Error.
 std::shared_ptr<const helm::Release> run_chart(const Job& job, Recorder& recorder, const helm::ChartPtr& chart,

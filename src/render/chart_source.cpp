@@ -95,7 +95,7 @@ FileContentPtr read_shared(const Job& job, const NamedFile& file, bool as_values
   const std::string key = stage_key(as_values ? "values" : "text", *file.context, file.path);
   return job.cache.get<FileContent>(key, *file.context, [&](Recorder& recorder, FileContent& content) {
     const SourcePtr source = file.read(recorder);
-    content.value = as_values ? helm::parse_values(*source) : Value(source->text());
+    content.value = as_values ? helm::parse_values(*source, &content.warnings) : Value(source->text());
     content.bytes = source->text().size() * value_expansion;
   });
 }
@@ -118,7 +118,7 @@ Value inline_values(const Value& options, Recorder& recorder, Diagnostics& warni
   };
   const SourcePtr source = Source::make("helm.values", text, origin);
   recorder.keep(source);
-  return helm::parse_values(*source);
+  return helm::parse_values(*source, &warnings);
 }
 
 /// A parameter is one value, so a comma in it does not start the next as it would after `--set`.
@@ -127,13 +127,13 @@ std::string escape_commas(const std::string& value) {
   return replace_all(replace_all(value, "\\,", ","), ",", "\\,");
 }
 
-void apply_parameters(Value& values, const Job& job, const Value& options) {
+void apply_parameters(helm::Options& release, const Job& job, const Value& options) {
   for (const bool strings : {false, true}) {
     for (const Value& parameter : list_option(options, "parameters", Value::Kind::Map)) {
       require_known_options(parameter, {"name", "value", "forceString"});
       if (flag_option(parameter, "forceString") != strings) continue;
       const std::string value = escape_commas(job.variables.substitute(text_option(parameter, "value")));
-      helm::apply_set(values, strings ? helm::SetFlag::String : helm::SetFlag::Typed,
+      release.set_values(strings ? helm::SetFlag::String : helm::SetFlag::Typed,
                       text_option(parameter, "name") + "=" + value, parameter.position());
     }
   }
@@ -150,7 +150,6 @@ helm::Options release_options(const Job& job, const Value& options) {
   const std::span<const Value> api_versions = list_option(options, "apiVersions", Value::Kind::String);
   helm::Options release{.release = text_option(options, "releaseName"),
                         .ns = text_option(options, "namespace"),
-                        .values = Value::map(),
                         .kube_version = plain_kube_version(text_option(options, "kubeVersion")),
                         .api_versions = to_list(api_versions),
                         .include_crds = !flag_option(options, "skipCrds"),
@@ -160,6 +159,7 @@ helm::Options release_options(const Job& job, const Value& options) {
   if (release.release.empty()) release.release = name_of(application);
   if (release.ns.empty()) release.ns = application["spec"]["destination"]["namespace"].text();
   if (release.ns.empty()) release.ns = "default";
+  if (job.context.request.traced) release.provenance = {.reader = fmt::format("Application \"{}\"", name_of(application))};
   return release;
 }
 
@@ -184,17 +184,19 @@ ObjectsPtr render_chart(const Job& job) {
         texts.emplace_back(read_shared(job, locate_files(job, parameter["path"], false).at(0), false))->serial);
   }
 
-  return job.cache.get<Objects>(job.key("helm") + to_json(key), job.context, [&](Recorder& recorder, Objects& objects) {
+  return job.objects(job.key("helm") + to_json(key), [&](Recorder& recorder, Objects& objects) {
     for (const FileContentPtr& file : value_files) {
       recorder.keep(file);
-      release.values = helm::merge_values(std::move(release.values), file->value);
+      append(objects.warnings, file->warnings);
+      release.add_values(file->value);
     }
-    release.values = helm::merge_values(std::move(release.values), inline_values(options, recorder, objects.warnings));
-    apply_parameters(release.values, job, options);
+    release.add_values(inline_values(options, recorder, objects.warnings));
+    apply_parameters(release, job, options);
     for (size_t i = 0; i < texts.size(); ++i) {
-      helm::apply_set(release.values, helm::SetFlag::File, text_option(file_parameters[i], "name") + "=file",
+      release.set_values(helm::SetFlag::File, text_option(file_parameters[i], "name") + "=file",
                       file_parameters[i].position(), [&](std::string_view) { return texts[i]->value.string(); });
     }
+    if (release.provenance) add_unused_values(*release.provenance, recorder, job.folder);
     objects.items = keep_live_values(recorder, objects.warnings, [&](Drawing& drawing, Diagnostics& warnings) {
       return run_chart(job, recorder, loaded->chart, release, drawing, warnings)->objects();
     });

@@ -22,4 +22,12 @@ std::string Job::key(std::string_view tool) const {
          variables.fingerprint(source[tool]);
 }
 
+ObjectsPtr Job::objects(std::string_view key, const std::function<void(Recorder&, Objects&)>& stage) const {
+  if (!context.request.traced) return cache.get<Objects>(key, context, stage);
+  return Cache(std::nullopt).get<Objects>(key, context, [&](Recorder& recorder, Objects& made) {
+    stage(recorder, made);
+    made.measure();
+  });
+}
+
 }  // namespace drover::render

@@ -20,6 +20,7 @@ std::string stage_key(std::string_view stage, const Context& context, std::strin
 struct Objects : Cache::Result {
   std::vector<Value> items;
   Digest digest;  ///< once measured
+  std::map<const void*, std::vector<Value>> earlier;  ///< as in Rendered
 
   void measure() override;
 };
@@ -39,6 +40,8 @@ struct Job {
 
   /// A `stage_key` with the tool's options.
   std::string key(std::string_view tool) const;
+  /// The result of the stage that makes the objects, from the cache unless the request is traced.
+  ObjectsPtr objects(std::string_view key, const std::function<void(Recorder&, Objects&)>& stage) const;
 };
 
 // One for each source type. They throw Error.

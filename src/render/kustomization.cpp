@@ -32,8 +32,7 @@ std::vector<SourcePtr> render_listed_chart(const Job& job, Recorder& recorder, s
   const SourcePtr defaults = has_defaults ? chart_files.read(defaults_file) : Source::make(defaults_file, "");
   recorder.keep(defaults);
 
-  helm::Options options{.values = Value::map(),
-                        .kube_version = listed.kube_version,
+  helm::Options options{.kube_version = listed.kube_version,
                         .api_versions = to_list(listed.api_versions),
                         .include_crds = listed.include_crds,
                         .skip_hooks = listed.skip_hooks,
@@ -43,8 +42,9 @@ std::vector<SourcePtr> render_listed_chart(const Job& job, Recorder& recorder, s
     options.release = gotemplate::Template(listed.name_template, listed.asked_at).execute({});
   }
   if (!listed.ns.empty()) options.ns = listed.ns;
+  if (job.context.request.traced) options.provenance.emplace();
   for (const Value& values : listed.values(helm::parse_values(*defaults))) {
-    if (!values.is_null()) options.values = helm::merge_values(options.values, gotemplate::with_float_numbers(values));
+    if (!values.is_null()) options.add_values(gotemplate::with_float_numbers(values));
   }
   options.seed = fmt::format("\n{}\n{}", options.release, options.ns);
   const auto release = run_chart(job, recorder, chart, std::move(options), drawing, diagnostics);
@@ -55,7 +55,7 @@ std::vector<SourcePtr> render_listed_chart(const Job& job, Recorder& recorder, s
   throw Error(diagnose(exception, listed.asked_at));
 }
 
-std::vector<Value> build(const Job& job, Recorder& recorder, Drawing& drawing, Diagnostics& warnings) {
+std::vector<Value> build(const Job& job, Recorder& recorder, Objects& objects, Drawing& drawing, Diagnostics& warnings) {
   const kustomize::Options options{.asked_at = job.asked_at,
                                    .overrides = job.source["kustomize"],
                                    .substitute = [&](std::string_view text) { return job.variables.substitute(text); },
@@ -71,16 +71,16 @@ std::vector<Value> build(const Job& job, Recorder& recorder, Drawing& drawing, D
                                    .render_chart =
                                        [&](source::TreeReader& files, const kustomize::HelmChart& chart) {
                                          return render_listed_chart(job, recorder, files, chart, drawing, warnings);
-                                       }};
+                                       }, .earlier = job.context.request.traced ? &objects.earlier : nullptr};
   return kustomize::build(recorder.files(), job.folder, options, warnings);
 }
 
 }  // namespace
 
 ObjectsPtr render_kustomization(const Job& job) {
-  return job.cache.get<Objects>(job.key("kustomize"), job.context, [&](Recorder& recorder, Objects& objects) {
+  return job.objects(job.key("kustomize"), [&](Recorder& recorder, Objects& objects) {
     objects.items = keep_live_values(recorder, objects.warnings, [&](Drawing& drawing, Diagnostics& warnings) {
-      return build(job, recorder, drawing, warnings);
+      return build(job, recorder, objects, drawing, warnings);
     });
   });
 }

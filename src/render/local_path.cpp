@@ -18,27 +18,25 @@ std::string path_below(const fs::path& root, const fs::path& path) {
   return path == root ? "" : path.lexically_relative(root).string();
 }
 
-Value values_from(const ChartFlags& flags, Recorder& recorder) {
+void add_values(helm::Options& release, const ChartFlags& flags, Recorder& recorder, Diagnostics& warnings) {
   const auto read = [&](std::string_view name) {
     const std::string path(name);
     return contains(path, "://") ? recorder.download(path)
                                  : Source::make(path, read_file(path == "-" ? "/dev/stdin" : path));
   };
-  Value values = Value::map();
   for (const std::string& name : flags.value_files) {
     const SourcePtr file = read(name);
     recorder.keep(file);
-    values = helm::merge_values(std::move(values), helm::parse_values(*file));
+    release.add_values(helm::parse_values(*file, &warnings));
   }
   using enum helm::SetFlag;
   for (const auto& [flag, texts] :
        {std::pair(Json, &flags.set_json), std::pair(Typed, &flags.set), std::pair(String, &flags.set_string),
         std::pair(File, &flags.set_file), std::pair(Literal, &flags.set_literal)}) {
     for (const std::string& text : *texts) {
-      helm::apply_set(values, flag, text, {}, [&](std::string_view name) { return read(name)->text(); });
+      release.set_values(flag, text, {}, [&](std::string_view name) { return read(name)->text(); });
     }
   }
-  return values;
 }
 
 /// The patterns start below the chart's own name.
@@ -101,7 +99,7 @@ class LocalPath {
             .source_type = is_chart_           ? "Helm"
                            : is_kustomization_ ? "Kustomize"
                                                : "Directory",
-            .sources = {made}};
+            .sources = {made}, .earlier = made->earlier};
   }
 
   std::string text(Diagnostics& diagnostics) {
@@ -128,13 +126,15 @@ class LocalPath {
   helm::Release release(Recorder& recorder, Diagnostics& diagnostics) {
     const ChartFlags& flags = options_.chart;
     const helm::ChartPtr chart = load_chart_through(recorder, recorder.files(), job_.folder, {});
-    helm::Options options{.values = values_from(flags, recorder),
-                          .kube_version = options_.kube_version,
+    helm::Options options{.kube_version = options_.kube_version,
                           .include_crds = flags.include_crds,
                           .skip_hooks = flags.no_hooks,
                           .skip_tests = flags.skip_tests,
                           .skip_schema = flags.skip_schema_validation,
                           .is_upgrade = flags.is_upgrade};
+    if (options_.traced) options.provenance = {.reader = "this command"};
+    add_values(options, flags, recorder, diagnostics);
+    if (options_.traced) add_unused_values(*options.provenance, recorder, job_.folder);
     if (!flags.release.empty()) options.release = flags.release;
     if (!flags.ns.empty()) options.ns = flags.ns;
     Drawing drawing;
@@ -148,8 +148,8 @@ class LocalPath {
   bool is_chart_ = false;
   bool is_kustomization_ = false;
   RendererOptions settings_{.random_key = random_bytes(32),
-                            .kustomize_loads_anywhere = options_.kustomize_loads_anywhere};
-  Request request_;
+                            .kustomize_loads_anywhere = options_.kustomize_loads_anywhere, .lints = options_.lints};
+  Request request_{.traced = options_.traced};
   Cache cache_{std::nullopt};
   std::map<std::string, Context> references_;
   Job job_{.settings = settings_,

@@ -234,6 +234,7 @@ class Run {
     rendered_.sources.push_back(std::make_shared<source::Footprint>(std::move(files.footprint())));
     parts_.push_back(tool.render(job));
     append(diagnostics, parts_.back()->warnings);
+    rendered_.earlier.insert(parts_.back()->earlier.begin(), parts_.back()->earlier.end());
     rendered_.may_be_random |= parts_.back()->inputs.sharing() == Sharing::SameApplication;
     if (const std::optional<Time> expiry = parts_.back()->inputs.expiry()) {
       rendered_.renewal = std::min(rendered_.renewal.value_or(*expiry), *expiry);

@@ -43,6 +43,8 @@ struct Request {
   /// Whether the project allows a repository that a chart or kustomization names. None allows all.
   std::function<bool(std::string_view url)> permits_repository;
   Time now = current_time();
+  /// A slow render that is shared with no other. Its positions lead through includes and values, and have a story.
+  bool traced = false;
 };
 
 struct Rendered {
@@ -53,6 +55,8 @@ struct Rendered {
   std::vector<std::shared_ptr<const void>> sources;  ///< keep these for as long as positions are wanted
   bool may_be_random = false;                        ///< if not, the objects are the same under any `random_key`
   std::optional<Time> renewal;  ///< when to render again, because a chart then renews a certificate
+  /// In a traced render, an object as it was before each change that a kustomization made, by its `identity()`.
+  std::map<const void*, std::vector<Value>> earlier;
 };
 
 /// A command that the operator lets Applications run, in a private copy of the repository.
@@ -76,6 +80,7 @@ struct RendererOptions {
   std::map<std::string, Plugin> plugins;
   /// As `--load-restrictor LoadRestrictionsNone`. A kustomization still cannot leave its repository.
   bool kustomize_loads_anywhere = false;
+  bool lints = false;  ///< also gives the warnings that take time to find
   size_t cache_bytes = size_t{256} << 20;
 };
 
@@ -129,6 +134,8 @@ struct PathOptions {
   std::string kube_version;  ///< this and the next also reach the charts in a kustomization
   std::vector<std::string> api_versions;
   bool kustomize_loads_anywhere = false;
+  bool lints = false;   ///< as in RendererOptions
+  bool traced = false;  ///< as in Request
   /// Serves chart dependencies and remote bases. Without it they are errors.
   source::Repositories* repositories = nullptr;
 };

@@ -24,9 +24,9 @@ Value open_api_fields(const Type& type) {
 
 Value open_api_list(const Type& type) {
   Value schema = Value::map({{"type", "array"}, {"items", open_api(*type.element)}});
-  if (!type.merge_key.empty()) {
+  if (!type.merge_keys.empty()) {
     schema.set("x-kubernetes-list-type", "map");
-    schema.set("x-kubernetes-list-map-keys", Value::list({type.merge_key}));
+    schema.set("x-kubernetes-list-map-keys", to_list(type.merge_keys));
   }
   return schema;
 }
@@ -35,16 +35,21 @@ Value open_api_shape(const Type& type) {
   const Entry keep_unknown{"x-kubernetes-preserve-unknown-fields", true};
   switch (type.opaque ? Shape::Object : type.shape) {
     case Shape::String:
+    case Shape::Bytes:
       return of_type("string");
     case Shape::Boolean:
       return of_type("boolean");
     case Shape::Integer:
       return of_type("integer");
+    case Shape::Number:
+      return of_type("number");
     case Shape::IntOrString:
+    case Shape::Quantity:
       return Value::map({{"x-kubernetes-int-or-string", true}});
     case Shape::Time:
       return Value::map({{"type", "string"}, {"format", "date-time"}});
     case Shape::Any:
+    case Shape::Undescribed:
       return Value::map({keep_unknown});
     case Shape::Object:
       return Value::map({{"type", "object"}, keep_unknown});
@@ -63,15 +68,15 @@ Value open_api(const Type& type) {
   if (!type.choices.empty()) schema.set("enum", to_list(type.choices));
   if (!type.default_value.is_null()) schema.set("default", type.default_value);
   if (type.range) {
-    schema.set("minimum", type.range->first);
-    schema.set("maximum", type.range->second);
+    schema.set("minimum", static_cast<int64_t>(type.range->first));
+    schema.set("maximum", static_cast<int64_t>(type.range->second));
   }
   return schema;
 }
 
 Value versions_of(const KindDefinition& definition) {
   const Value& facts = definition.facts;
-  Value schema = open_api(definition.type);
+  Value schema = open_api(*definition.kind.type);
   // The API server knows the fields of metadata, and refuses a CRD that lists them.
   schema.edit("properties").set("metadata", of_type("object"));
 

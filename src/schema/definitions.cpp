@@ -7,9 +7,9 @@ types:
   Metadata:
     name: string
     generateName: string
-    namespace: string
-    labels: <string>
-    annotations: <string>
+    namespace: namespace-name
+    labels: labels
+    annotations: annotations
     finalizers: [string]
     ownerReferences:
     - {apiVersion!: string, kind!: string, name!: string, uid!: string, controller: boolean, blockOwnerDeletion: boolean}

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -10,17 +11,6 @@
 
 #include "value/value.hpp"
 
-// Types are written in YAML:
-//
-//   string, boolean, integer, int-or-string, time    scalars
-//   any, object                                      anything; any map
-//   A|B|C                                            one of these strings
-//   Name                                             an entry of `types`
-//   <T>                                              a map from any string to T
-//   [T], [T, key]                                    a list; one whose items the API server merges by that field
-//   {a: T, b!: T}                                    fields, of which `b` is required
-//
-// A type that is one word may be followed by `=DEFAULT`, `MIN..MAX` or `opaque`.
 namespace drover::schema {
 
 struct Type;
@@ -31,24 +21,44 @@ struct Field {
   bool required = false;
 };
 
+/// What a name or another text must look like.
+struct TextRule {
+  std::function<bool(std::string_view)> accepts;
+  std::string advice;
+};
+using TextRulePtr = std::shared_ptr<const TextRule>;
+
 struct Type {
-  enum class Shape : uint8_t { String, Boolean, Integer, IntOrString, Time, Any, Object, Map, List, Fields };
+  enum class Shape : uint8_t {
+    String, Boolean, Integer, IntOrString, Time, Any, Object, Number, Quantity, Bytes,
+    Undescribed,  ///< anything but a list with a null in it
+    Map, List, Fields,
+  };
 
   Shape shape = Shape::Any;
   std::map<std::string, Field, std::less<>> fields;
-  TypePtr element;  ///< of a list or map
-  std::string merge_key;
+  TypePtr element;  ///< of a list or map, or of the fields that are not listed if there may be any
+  std::vector<std::string> merge_keys;  ///< the fields that tell a list's items apart
   std::vector<std::string> choices;
-  std::optional<std::pair<int, int>> range;
+  std::optional<std::pair<double, double>> range;
+  TextRulePtr rule;  ///< for a string, or for a map's keys
+  bool nullable = false;
   Value default_value;
   /// Checked by drover but not spelled out in the CRD, which would otherwise grow past a megabyte.
   bool opaque = false;
 };
 
+/// One version of one kind.
+struct Kind {
+  TypePtr type;
+  bool namespaced = true;
+  TextRulePtr name_rule;
+};
+
 struct KindDefinition {
   /// kind, group, versions (the last is stored), plural, shortNames, clusterWide, statusSubresource, columns.
   Value facts;
-  Type type;  ///< of the whole object
+  Kind kind;
 };
 
 /// Parsed on first use.

@@ -1,14 +1,16 @@
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include <fmt/format.h>
 
 #include "base/clock.hpp"
 #include "base/text.hpp"
 #include "object/identity.hpp"
-#include "object/selector.hpp"
+#include "object/quantity.hpp"
+#include "schema/path.hpp"
 #include "schema/schema.hpp"
-#include "schema/type.hpp"
+#include "value/json.hpp"
 
 namespace drover::schema {
 namespace {
@@ -17,21 +19,6 @@ using Shape = Type::Shape;
 
 /// Past this many, more errors about one object tell nobody anything.
 constexpr size_t max_errors = 100;
-
-/// The way to a value, kept on the stack and written out only for an error.
-struct Path {
-  const Path* parent = nullptr;  ///< null for the object itself
-  std::string_view key;
-  std::optional<size_t> index;
-  const Type* holder = nullptr;  ///< the type that `key` is a field of
-};
-
-std::string to_string(const Path& path) {
-  if (path.parent == nullptr) return "";
-  const std::string above = to_string(*path.parent);
-  if (path.index) return fmt::format("{}[{}]", above, *path.index);
-  return fmt::format("{}{}{}", above, above.empty() ? "" : ".", path.key);
-}
 
 /// What the value should be, or "" if it is that.
 std::string_view mismatch(const Type& type, const Value& value) {
@@ -43,8 +30,14 @@ std::string_view mismatch(const Type& type, const Value& value) {
       return value.is_bool() ? "" : "a boolean";
     case Shape::Integer:
       return whole ? "" : "an integer";
+    case Shape::Number:
+      return value.is_number() ? "" : "a number";
     case Shape::IntOrString:
       return whole || value.is_string() ? "" : "an integer or a string";
+    case Shape::Quantity:
+      return parse_quantity(value.is_string() ? Value(trim(value.text())) : value) ? "" : "a quantity such as 500m or 2Gi";
+    case Shape::Bytes:
+      return value.is_string() && from_base64(value.text()) ? "" : "base64";
     case Shape::Time:
       return parse_time(value.text()) ? "" : "a time such as 2030-01-31T12:00:00Z";
     case Shape::List:
@@ -54,97 +47,149 @@ std::string_view mismatch(const Type& type, const Value& value) {
     case Shape::Fields:
       return value.is_map() ? "" : "a map";
     case Shape::Any:
+    case Shape::Undescribed:
       break;
   }
   return "";
 }
 
-/// Most unknown fields are misspelt, or indented one level too much or too little.
-std::string hint_for_unknown(const Path& path) {
-  std::vector<std::string_view> names;
-  for (const auto& [name, field] : path.holder->fields) {
-    names.push_back(name);
-    if (!field.type->fields.contains(path.key)) continue;
-    return fmt::format("it belongs at {}.{}", to_string({path.parent, name}), path.key);
-  }
-  const Path& above = *path.parent;
-  if (above.holder != nullptr && above.holder->fields.contains(path.key)) {
-    return "it belongs at " + to_string({above.parent, path.key});
-  }
-  const std::string_view near = nearest(path.key, names);
-  return near.empty() ? "" : fmt::format("did you mean {}?", near);
+Position position_or(const Value& value, Position fallback) {
+  return value.position() ? value.position() : fallback;
+}
+
+std::string range_text(const std::pair<double, double>& range) {
+  if (std::isinf(range.first)) return fmt::format("at most {}", range.second);
+  if (std::isinf(range.second)) return fmt::format("at least {}", range.first);
+  return fmt::format("{} to {}", range.first, range.second);
 }
 
 class Validator {
  public:
   explicit Validator(const Value& object) : object_(object) {}
 
-  Diagnostics run(const KindDefinition& definition) && {
-    if (!lists(definition.facts["versions"], version_of(object_))) {
-      report(object_.position_of("apiVersion"), fmt::format("has the unknown version {}", version_of(object_)),
-             fmt::format("use {}/{}", group_of(object_), definition.facts["versions"].items().back().text()));
+  void report(std::string_view rule, Position position, std::string_view problem, std::string hint = {}) {
+    add(rule, position, fmt::format("{} \"{}\" {}", kind_of(object_), name_of(object_), problem), std::move(hint));
+  }
+
+  Diagnostics run(const Kind& kind) && {
+    check(*kind.type, object_, {}, object_.position());
+    const Value& name = object_["metadata"]["name"];
+    if (name.is_string() && !kind.name_rule->accepts(name.text())) {
+      const size_t length = name.text().size();
+      report("invalid-name", name.position(), length > 52 ? fmt::format("has an invalid name, of {} characters", length) : "has an invalid name",
+             kind.name_rule->advice);
     }
-    check(definition.type, object_, {}, object_.position());
-    check_metadata(object_["metadata"]);
     return std::move(diagnostics_);
   }
 
  private:
-  void report(Position position, std::string_view problem, std::string hint = {}) {
-    if (diagnostics_.size() >= max_errors) return;
-    diagnostics_.push_back(error_at(position, "{} \"{}\" {}", kind_of(object_), name_of(object_), problem));
+  bool is_full() const { return diagnostics_.size() >= max_errors; }
+
+  void add(std::string_view rule, Position position, std::string message, std::string hint = {}) {
+    if (is_full()) return;
+    diagnostics_.push_back(diagnostic_at(position, std::move(message), Severity::Error, rule));
     diagnostics_.back().hint = std::move(hint);
   }
 
+  /// `written` is where the value's key is.
   void check(const Type& type, const Value& value, const Path& path, Position written) {
-    const Position position = value.position() ? value.position() : written;
+    if (is_full()) return;
+    const Position position = position_or(value, written);
     if (const std::string_view wanted = mismatch(type, value); !wanted.empty()) {
-      const bool needs_quotes = type.shape == Shape::String && (value.is_bool() || value.is_number());
-      report(position, fmt::format("needs {} at {}, not {}", wanted, to_string(path), describe(value.kind())),
-             needs_quotes ? "put it in quotes" : "");
+      report_mismatch(type, value, fmt::format("needs {} at {}", wanted, to_string(path)), written);
     } else if (type.shape == Shape::Fields) {
       check_fields(type, value, path, written);
-    } else if (type.shape == Shape::Map) {
-      for (const auto& [key, item] : value.entries()) {
-        if (!item.is_null()) check(*type.element, item, {&path, key.text()}, key.position());
-      }
-    } else if (type.shape == Shape::List) {
-      size_t index = 0;
-      for (const Value& item : value.items()) {
-        check(*type.element, item, {.parent = &path, .index = index++}, item.position() ? item.position() : written);
-      }
+    } else if (type.shape == Shape::Map || (type.shape == Shape::Undescribed && value.is_map())) {
+      check_entries(type, value, path, written);
+    } else if (type.shape == Shape::List || (type.shape == Shape::Undescribed && value.is_list())) {
+      check_items(type, value, path, written);
     } else if (!type.choices.empty() && std::ranges::find(type.choices, value.text()) == type.choices.end()) {
-      report(position, fmt::format("needs one of {} at {}", fmt::join(type.choices, ", "), to_string(path)));
-    } else if (type.range && (value.number() < type.range->first || value.number() > type.range->second)) {
-      report(position, fmt::format("needs {} to {} at {}", type.range->first, type.range->second, to_string(path)));
+      const std::span choices(type.choices.data(), type.choices.size() - (type.choices.back().empty() ? 1 : 0));
+      report("unknown-choice", position, fmt::format("needs one of {} at {}", fmt::join(choices, ", "), to_string(path)));
+    } else if (type.range && value.is_number() && (value.number() < type.range->first || value.number() > type.range->second)) {
+      report("invalid-value", position, fmt::format("needs {} at {}", range_text(*type.range), to_string(path)));
+    } else if (type.rule && value.is_string() && !type.rule->accepts(value.text())) {
+      report("invalid-value", position, "has an invalid value at " + to_string(path), type.rule->advice);
     }
+  }
+
+  void report_mismatch(const Type& type, const Value& value, std::string problem, Position written) {
+    const bool takes_text = type.shape == Shape::Quantity || type.shape == Shape::Bytes || type.shape == Shape::Time;
+    if (!takes_text || !value.is_string()) problem += fmt::format(", not {}", describe(value.kind()));
+    const bool takes_number = type.shape == Shape::Integer || type.shape == Shape::Number;
+    std::string hint;
+    if (type.shape == Shape::String && (value.is_bool() || value.is_number())) {
+      hint = "put it in quotes";
+    } else if (takes_number && value.is_string() && parse_quantity(value) && std::isdigit(value.text().back()) != 0) {
+      hint = "remove the quotes";
+    } else if (type.shape == Shape::List && value.is_map() && !value.empty()) {
+      hint = "start each item with \"- \"";
+    }
+    report("wrong-type", position_or(value, written), problem, std::move(hint));
+  }
+
+  void check_entries(const Type& type, const Value& value, const Path& path, Position written) {
+    for (const auto& [key, item] : value.entries()) {
+      const Position position = position_or(key, written);
+      if (type.rule && !type.rule->accepts(key.text())) {
+        report("invalid-value", position, fmt::format("has the invalid key \"{}\" in {}", key.text(), to_string(path)), type.rule->advice);
+      }
+      if (!item.is_null()) check(type.element ? *type.element : type, item, {&path, key.text()}, position);
+    }
+  }
+
+  void check_items(const Type& type, const Value& value, const Path& path, Position written) {
+    const Type& element = type.element ? *type.element : type;
+    std::map<std::string, size_t> seen;
+    for (size_t index = 0; index < value.size() && !is_full(); ++index) {
+      const Value& item = value.items()[index];
+      const Path below{.parent = &path, .index = index};
+      const Position position = position_or(item, written);
+      if (!item.is_null()) {
+        check(element, item, below, position);
+      } else if (element.shape != Shape::Any && !element.nullable) {
+        add("null-item", position, to_string(below) + " is null");
+      }
+      if (type.merge_keys.empty() || value.size() == 1 || item[type.merge_keys[0]].is_null()) continue;
+      if (const auto [first, added] = seen.emplace(identity_of(type, item), index); !added) {
+        report("repeated-item", position_or(item[type.merge_keys[0]], position),
+               fmt::format("has the same {} at {} as in item {}", fmt::join(type.merge_keys, " and "), to_string(below), first->second),
+               "server-side apply needs them to differ");
+      }
+    }
+  }
+
+  static std::string identity_of(const Type& list, const Value& item) {
+    std::string identity;
+    for (const std::string& key : list.merge_keys) {
+      const auto field = list.element->fields.find(key);
+      const bool is_defaulted = item[key].is_null() && field != list.element->fields.end();
+      identity += to_json(is_defaulted ? field->second.type->default_value : item[key]);
+    }
+    return identity;
   }
 
   // The API server takes a null field for an absent one.
   void check_fields(const Type& type, const Value& value, const Path& path, Position written) {
+    std::set<std::string_view> misspelt;
     for (const auto& [key, item] : value.entries()) {
-      const Path below{.parent = &path, .key = key.text(), .holder = &type};
-      const Position position = key.position() ? key.position() : written;
-      if (const auto field = type.fields.find(key.text()); field == type.fields.end()) {
-        report(position, "has no field " + to_string(below), hint_for_unknown(below));
-      } else if (!item.is_null()) {
-        check(*field->second.type, item, below, position);
+      const Path below{.parent = &path, .key = key.text(), .holder = &type, .siblings = &value};
+      const Position position = position_or(key, written);
+      const auto field = type.fields.find(key.text());
+      const Type* wanted = field == type.fields.end() ? type.element.get() : field->second.type.get();
+      if (wanted != nullptr) {
+        if (!item.is_null()) check(*wanted, item, below, position);
+      } else if (!is_full()) {
+        Guess guess = guess_at_unknown(below);
+        misspelt.insert(guess.misspelt);
+        report("unknown-field", position, "has no field " + to_string(below), std::move(guess.hint));
       }
     }
     for (const auto& [name, field] : type.fields) {
-      if (field.required && value[name].is_null()) report(written, "needs the field " + to_string({&path, name}));
-    }
-  }
-
-  void check_metadata(const Value& metadata) {
-    if (!is_dns_subdomain(metadata["name"].text())) {
-      report(metadata.position_of("name"), "has an invalid name",
-             "use up to 253 lower-case letters, digits, '-' and '.', with a letter or digit at each end");
-    }
-    for (const auto& [key, value] : metadata["labels"].entries()) {
-      if (is_label_key(key.text()) && is_label_value(value.text())) continue;
-      report(key.position(), fmt::format("has the invalid label \"{}: {}\"", key.text(), value.text()),
-             "use up to 63 letters, digits, '-', '_' and '.', with a letter or digit at each end");
+      if (!field.required || misspelt.contains(name)) continue;
+      const Value* item = value.find(name);
+      if (item != nullptr && (!item->is_null() || field.type->nullable)) continue;
+      report("missing-field", item == nullptr ? written : position_or(*item, written), "needs the field " + to_string({&path, name}));
     }
   }
 
@@ -152,18 +197,49 @@ class Validator {
   Diagnostics diagnostics_;
 };
 
+Value pruned(const Type& type, Value value) {
+  if (type.shape == Shape::List && value.is_list()) {
+    for (Value& item : value.edit_items()) item = pruned(*type.element, std::move(item));
+  }
+  if (type.shape != Shape::Fields || !value.is_map()) return value;
+  std::vector<Entry> known;
+  for (const auto& [key, item] : value.entries()) {
+    const auto field = type.fields.find(key.text());
+    if (field != type.fields.end()) known.push_back({key, pruned(*field->second.type, item)});
+  }
+  return Value::map(std::move(known)).at(value.position());
+}
+
 }  // namespace
 
-Diagnostics validate(const Value& object) {
+const KindDefinition* hub_definition_of(const Value& object) {
   // Spares a run that sees no hub object the parsing of the definitions.
   const std::string_view group = group_of(object);
-  if (group != "argoproj.io" && !group.ends_with(".open-cluster-management.io")) return {};
+  if (group != "argoproj.io" && !group.ends_with(".open-cluster-management.io")) return nullptr;
   for (const KindDefinition& definition : hub_definitions()) {
-    if (definition.facts["kind"].text() == kind_of(object) && definition.facts["group"].text() == group) {
-      return Validator(object).run(definition);
-    }
+    if (definition.facts["kind"].text() == kind_of(object) && definition.facts["group"].text() == group) return &definition;
   }
-  return {};
+  return nullptr;
+}
+
+Diagnostics validate(const Value& object, const Kind& kind) {
+  return Validator(object).run(kind);
+}
+
+Diagnostics validate(const Value& object) {
+  const KindDefinition* definition = hub_definition_of(object);
+  if (definition == nullptr) return {};
+  Validator validator(object);
+  if (const Value& versions = definition->facts["versions"]; !lists(versions, version_of(object))) {
+    validator.report("unserved-api", object.position_of("apiVersion"), fmt::format("has the unknown version {}", version_of(object)),
+           fmt::format("use {}/{}", group_of(object), versions.items().back().text()));
+  }
+  return std::move(validator).run(definition->kind);
+}
+
+Value without_unknown_fields(const Value& object) {
+  const KindDefinition* definition = hub_definition_of(object);
+  return definition == nullptr ? object : pruned(*definition->kind.type, object);
 }
 
 }  // namespace drover::schema

@@ -1,6 +1,7 @@
 drover_library(value
   SOURCES
     diagnostic.cpp
+    excerpt.cpp
     json.cpp
     json_patch.cpp
     merge_patch.cpp

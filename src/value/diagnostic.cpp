@@ -27,7 +27,7 @@ Diagnostic diagnostic_at(Position position, std::string message, Severity severi
 }
 
 bool is_silenced(const Diagnostic& diagnostic) {
-  if (diagnostic.rule.empty()) return false;
+  if (is_error(diagnostic)) return false;
   const std::string name = " " + diagnostic.rule + " ";
   const auto silences = [&](const Location& location) { return contains(location.silenced, name); };
   return silences(diagnostic.location) || std::ranges::any_of(diagnostic.trace, silences, &Note::location);

@@ -2,6 +2,7 @@
 #include <map>
 #include <unordered_map>
 
+#include <fmt/format.h>
 #include <yaml.h>
 
 #include "base/text.hpp"
@@ -151,7 +152,7 @@ class Reader {
   Value read_map(size_t depth) {
     std::vector<Entry> entries;
     std::vector<Entry> merged;
-    std::vector<Value> written_keys;
+    std::vector<Entry> as_written;
     while (advance() != YAML_MAPPING_END_EVENT) {
       const bool merges =
           event_.type == YAML_SCALAR_EVENT && event_.data.scalar.plain_implicit != 0 && scalar_text() == "<<";
@@ -162,13 +163,13 @@ class Reader {
         merge(value, options_.dialect == YamlDialect::Kubernetes ? entries : merged);
         continue;
       }
-      if (options_.repeated_keys != nullptr) written_keys.push_back(key);
+      if (options_.repeated_keys != nullptr) as_written.push_back({key, value});
       entries.push_back({std::move(key), std::move(value)});
     }
     entries.insert(entries.begin(), merged.begin(), merged.end());
     const size_t written = entries.size();
     Value map = Value::map(std::move(entries));
-    if (map.size() < written) report_repeats(written_keys);
+    if (map.size() < written) report_repeats(as_written);
     return map;
   }
 
@@ -191,14 +192,25 @@ class Reader {
     }
   }
 
-  void report_repeats(const std::vector<Value>& keys) const {
-    std::unordered_map<std::string_view, Position> seen;
-    for (const Value& key : keys) {
-      if (const Position earlier = std::exchange(seen[key.text()], key.position())) {
-        options_.repeated_keys->push_back(warning_at("repeated-key", key.position(),
-                                                     "{} repeats line {}, whose value is lost", key.text(),
-                                                     locate(earlier).line));
-      }
+  static std::string describe_loss(const Value& earlier, const Value& later) {
+    constexpr size_t most_named = 3;
+    std::vector<std::string_view> lost;
+    for (const Entry& entry : earlier.entries()) {
+      if (!later.contains(entry.key.text())) lost.push_back(entry.key.text());
+    }
+    if (lost.empty() || lost.size() > most_named) return "whose value is lost";
+    return fmt::format("whose {} {} lost", fmt::join(lost, " and "), lost.size() == 1 && !lost[0].ends_with('s') ? "is" : "are");
+  }
+
+  void report_repeats(const std::vector<Entry>& entries) const {
+    std::unordered_map<std::string_view, const Entry*> seen;
+    for (const Entry& entry : entries) {
+      const Entry* earlier = std::exchange(seen[entry.key.text()], &entry);
+      if (earlier == nullptr || earlier->value == entry.value) continue;
+      const Location here = locate(entry.key.position());
+      const Location there = locate(earlier->key.position());
+      const std::string place = there.file != here.file ? to_string(there) : there.line != here.line ? fmt::format("line {}", there.line) : "a key that this line also gives";
+      options_.repeated_keys->push_back(warning_at("repeated-key", entry.key.position(), "{} repeats {}, {}", entry.key.text(), place, describe_loss(earlier->value, entry.value)));
     }
   }
 

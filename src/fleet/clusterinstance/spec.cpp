@@ -184,7 +184,7 @@ Value with_quoted_labels(Value instance, Diagnostics& diagnostics) {
 Value normal_spec(const Value& spec) {
   const auto kind = [](const schema::KindDefinition& definition) { return definition.facts["kind"].text(); };
   static const schema::Type& type =
-      *std::ranges::find(schema::hub_definitions(), "ClusterInstance", kind)->type.fields.at("spec").type;
+      *std::ranges::find(schema::hub_definitions(), "ClusterInstance", kind)->kind.type->fields.at("spec").type;
   return normal(type, spec);
 }
 

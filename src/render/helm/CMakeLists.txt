@@ -10,6 +10,7 @@ drover_library(helm
     metadata.cpp
     objects.cpp
     plan.cpp
+    provenance.cpp
     render.cpp
     schema.cpp
     schema_rules.cpp

@@ -61,6 +61,7 @@ struct ParsedTail {
 struct Chart {
   Metadata metadata;
   Defaults defaults;
+  Diagnostics repeated_keys;  ///< in its values.yaml
   std::vector<TemplateFile> templates;
   std::vector<ChartFile> files;  ///< for `.Files`, sorted by name
   std::vector<ChartPtr> subcharts;

@@ -2,11 +2,13 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "gotemplate/template.hpp"
+#include "render/helm/values.hpp"
 #include "source/tree_reader.hpp"
 #include "value/diagnostic.hpp"
 #include "value/value.hpp"
@@ -39,10 +41,17 @@ size_t bytes_held(const Chart& chart);
 using Lookup = std::function<Value(std::string_view api_version, std::string_view kind, std::string_view ns,
                                    std::string_view name)>;
 
+/// Where a release's values came from, for a traced render.
+struct Provenance {
+  std::vector<Value> layers;  ///< what was merged into `Options::values`, the weakest first
+  std::vector<Value> unused;  ///< values files nearby that were not
+  std::string reader;         ///< who chose the files, such as `Application "shop"`
+};
+
 struct Options {
   std::string release = "release-name";
   std::string ns = "default";
-  Value values;              ///< over the chart's own; make them with values.hpp
+  Value values = Value::map();  ///< over the chart's own
   std::string kube_version;  ///< empty for Helm's default
   Value api_versions;        ///< a list of strings, added to Helm's own
   bool include_crds = false;
@@ -54,6 +63,14 @@ struct Options {
   Time now{};
   std::string seed;                             ///< secret; random values and keys are a function of it
   const gotemplate::KeptDraws* kept = nullptr;  ///< see gotemplate::Options
+  bool lints = false;  ///< also looks for misspelt values
+  /// With it, positions lead through includes and values, and have a story.
+  std::optional<Provenance> provenance;
+
+  /// Merges the layer over `values`.
+  void add_values(const Value& layer);
+  /// Applies one flag's text to `values`; see `apply_set`.
+  void set_values(SetFlag flag, std::string_view text, Position written_at = {}, const ReadFile& read = {});
 };
 
 /// Which options a render read. It would be the same under any change to the others.

@@ -134,7 +134,7 @@ class Loader {
       if (name.starts_with("templates/")) {
         add_template(*chart, file);
       } else if (name == "values.yaml") {
-        chart->defaults = Defaults(parse_values(*file.source));
+        chart->defaults = Defaults(parse_values(*file.source, &chart->repeated_keys));
       } else if (name == "values.schema.json") {
         chart->schema_file = file.source;
       } else if (name != "Chart.yaml" && name != "Chart.lock" &&

@@ -92,7 +92,7 @@ Manifest parse_with_known_tail(const Chart& chart, const std::string& path, size
   constexpr size_t most_documents = 256;
   const std::string_view start = piece.substr(0, large);
   const size_t cut = std::min(start.find("\nspec:\n"), start.find("\ndata:\n"));
-  if (piece.size() < large || cut == std::string_view::npos || number >= most_documents) return {path};
+  if (piece.size() < large || output.tracer || cut == std::string_view::npos || number >= most_documents) return {path};
   const std::string_view head_text = piece.substr(0, cut);
   const std::string_view tail_text = piece.substr(cut + 1);
   if (head_text.starts_with('{') || contains(head_text, "\n{") || contains(head_text, "\n...")) return {path};

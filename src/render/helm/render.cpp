@@ -6,7 +6,9 @@
 #include "render/helm/manifests.hpp"
 #include "render/helm/objects.hpp"
 #include "render/helm/plan.hpp"
+#include "render/helm/provenance.hpp"
 #include "source/path.hpp"
+#include "value/excerpt.hpp"
 
 namespace drover::render::helm {
 namespace {
@@ -74,20 +76,35 @@ std::vector<Manifest> crds_of(const Plan& plan) {
 
 }  // namespace
 
+void Options::add_values(const Value& layer) {
+  values = merge_values(std::move(values), layer);
+  if (provenance) provenance->layers.push_back(layer);
+}
+
+void Options::set_values(SetFlag flag, std::string_view text, Position written_at, const ReadFile& read) {
+  apply_set(values, flag, text, written_at, read);
+  if (provenance) apply_set(provenance->layers.emplace_back(Value::map()), flag, text, written_at, [](std::string_view) { return ""; });
+}
+
 Release render_chart(const ChartPtr& chart, const Options& options, Diagnostics& diagnostics) {
   check_installable(*chart, options);
   const std::shared_ptr<const Plan> plan = plan_for(*chart, options.values);
   const Value values = coalesce(plan->root, options.values, Nulls::Remove);
   warn_of_ignored_nulls(*plan, options.values, values, diagnostics);
+  if (options.lints) append(diagnostics, chart->repeated_keys);
   Diagnostics faults;
   if (!options.skip_schema) check_schemas(plan->root, values, ".Values", faults);
+  for (Diagnostic& fault : faults) hide_value(fault.location);
   if (!faults.empty()) {
     diagnostics.insert(diagnostics.end(), faults.begin(), faults.end() - 1);
     throw Error(faults.back());
   }
 
-  const gotemplate::Options run_options{gotemplate::MissingKey::Zero, options.now, options.seed, options.kept};
-  Engine engine(*plan, values, options, run_options, diagnostics);
+  gotemplate::Reads reads;
+  gotemplate::Options run_options{gotemplate::MissingKey::Zero, options.now, options.seed, options.kept, options.lints ? &reads : nullptr};
+  if (options.provenance) run_options.tracer = trace_values(plan, values, *options.provenance);
+  const Value& data = run_options.tracer ? run_options.tracer->data() : values;
+  Engine engine(*plan, data, options, run_options, diagnostics);
   Release release{.chart = chart};
   size_t bytes = 0;
   for (size_t i = 0; i < plan->files.size(); ++i) {
@@ -102,6 +119,7 @@ Release render_chart(const ChartPtr& chart, const Options& options, Diagnostics&
     }
     if (!path.ends_with("NOTES.txt")) add_manifests(*chart, path, output, options, release.manifests, diagnostics);
   }
+  if (options.lints && reads.keys.size() < gotemplate::Reads::most) warn_of_unread_values(*plan, data, reads, diagnostics);
   sort_manifests(release.manifests);
   if (options.include_crds) {
     const std::vector<Manifest> crds = crds_of(*plan);

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "gotemplate/literals.hpp"
 #include "gotemplate/template.hpp"
+#include "value/excerpt.hpp"
 #include "value/json.hpp"
 #include "value/yaml.hpp"
 
@@ -179,15 +180,21 @@ class SetParser {
 
 }  // namespace
 
-Value parse_values(const Source& source) {
+Value parse_values(const Source& source, Diagnostics* repeated_keys) try {
   Value values = Value::map();
-  for (const Value& document : parse_yaml_documents(source)) {
+  Diagnostics repeats;
+  for (const Value& document : parse_yaml_documents(source, {.repeated_keys = repeated_keys == nullptr ? nullptr : &repeats})) {
     if (!document.is_map() && !document.is_null()) {
       throw Error(document.position(), "values must be a map, not {}", describe(document.kind()));
     }
     values = merge_values(std::move(values), gotemplate::with_float_numbers(document));
   }
+  // Any value may be on its way to a Secret.
+  for (Diagnostic& repeat : repeats) hide_value(repeated_keys->emplace_back(std::move(repeat)).location);
   return values;
+} catch (Error& error) {
+  hide_value(error.diagnostic.location);
+  throw;
 }
 
 Value merge_values(Value base, const Value& over) {

@@ -13,7 +13,7 @@ namespace drover::render::helm {
 
 /// A values file, with its documents merged. Numbers become floats, as in Helm. Throws Error.
 /// For values that are already parsed, gotemplate::with_float_numbers does the same.
-Value parse_values(const Source& source);
+Value parse_values(const Source& source, Diagnostics* repeated_keys = nullptr);
 
 /// Maps merge, and anything else in `over` wins. Nulls stay, since they remove a chart's defaults later.
 Value merge_values(Value base, const Value& over);

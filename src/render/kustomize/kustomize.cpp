@@ -80,7 +80,7 @@ class Runner {
     try {
       const Runner runner(std::move(inner), std::move(kustomization));
       if (as_component) return runner.run(result);
-      Accumulated base{ResourceSet(layer_.build.kinds)};
+      Accumulated base{layer_.build.new_set()};
       runner.run(base);
       result.add(std::move(base));
     } catch (Error& error) {
@@ -121,7 +121,7 @@ class Runner {
   /// The configurations that a field lists: first those written in place, then files and whole kustomizations.
   std::vector<Resource> plugins(std::string_view field) const {
     if (fields_[field].empty()) return {};
-    Accumulated found{ResourceSet(layer_.build.kinds)};
+    Accumulated found{layer_.build.new_set()};
     for (const Value& entry : fields_[field].items()) {
       if (!is_inline(entry)) continue;
       add_objects(found.set, layer_.parse_resources(layer_.embed(entry, entry.text())), layer_.origin_of(file_name_));
@@ -231,7 +231,7 @@ std::vector<Value> build(source::TreeReader& files, const std::string& folder, c
   kustomization.fields = with_overrides(top, std::move(kustomization.fields));
   shared.tracks_origins = !kustomization.fields["buildMetadata"].empty();
 
-  Accumulated result{ResourceSet(shared.kinds)};
+  Accumulated result{shared.new_set()};
   Runner(top, kustomization).run(result);
   add_hash_suffixes(shared, result.set);
   follow_renames(shared, result.set, result.config->name_references);

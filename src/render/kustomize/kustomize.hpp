@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -56,6 +57,8 @@ struct Options {
   std::function<SourcePtr(const std::string& url)> download;
   /// The YAML that a chart prints, which the caller keeps. Its `folder` lies in `files`. When empty, charts are errors.
   std::function<std::vector<SourcePtr>(source::TreeReader& files, const HelmChart& chart)> render_chart;
+  /// Receives each object as it was before each change, by the `identity()` of the final one.
+  std::map<const void*, std::vector<Value>>* earlier = nullptr;
 };
 
 /// The objects that `kustomize build` prints, in its order. Throws Error.

@@ -25,6 +25,8 @@ struct Build {
   bool tracks_origins = false;
   size_t layers = 0;
   size_t objects = 0;
+
+  ResourceSet new_set() { return {kinds, options.earlier != nullptr}; }
 };
 
 /// A folder in another Git repository.

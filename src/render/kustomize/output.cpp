@@ -104,8 +104,9 @@ std::vector<Value> finish(Build& build, ResourceSet set, const Value& kustomizat
       }
       write_annotations(build, resource, wanted);
       const Value* local = annotations_of(resource.object).find("config.kubernetes.io/local-config");
-      if (local == nullptr || *local == "false")
-        objects.push_back(build.spellings.rewritten(std::exchange(resource.object, {}), resource.spelled));
+      if (local != nullptr && *local != "false") return;
+      objects.push_back(build.spellings.rewritten(std::exchange(resource.object, {}), resource.spelled));
+      if (build.options.earlier != nullptr) (*build.options.earlier)[objects.back().identity()] = resource.earlier;
     });
   }
   return objects;

@@ -222,6 +222,9 @@ std::vector<size_t> ResourceSet::select(const Target& target) {
 void ResourceSet::edit(size_t index, const std::function<void(Resource&)>& change) {
   Resource& resource = resources_[index];
   const Position position = resource.object.position();
+  if (remembers_ && (resource.earlier.empty() || resource.earlier.back().identity() != resource.object.identity())) {
+    resource.earlier.push_back(resource.object);
+  }
   try {
     change(resource);
   } catch (Error& error) {

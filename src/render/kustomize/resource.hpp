@@ -57,6 +57,7 @@ struct Resource {
   /// Labels and annotations that one transformer added in several places. Kustomize stores each once, so a later change
   /// to one place, such as `metadata.labels`, changes all, such as a selector. The key's position tells the places.
   std::vector<Entry> shared_values;
+  std::vector<Value> earlier;  ///< if its set remembers: the object before each change
 
   /// Call after an edit that may have changed one place of a shared value.
   void spread_shared_values();
@@ -95,7 +96,7 @@ struct Target {
 /// The objects of a build so far, in order, and indexed by every name that they have had.
 class ResourceSet {
  public:
-  explicit ResourceSet(Kinds& kinds) : kinds_(&kinds) {}
+  ResourceSet(Kinds& kinds, bool remembers) : kinds_(&kinds), remembers_(remembers) {}
 
   /// Throws Error if its name is taken.
   void add(Resource resource);
@@ -132,6 +133,7 @@ class ResourceSet {
   void require_unique(const Resource& resource);
 
   Kinds* kinds_;
+  bool remembers_;
   std::vector<Resource> resources_;
   // Both are built on first use, and may list an object under a name that it has lost.
   std::optional<std::unordered_multimap<size_t, size_t>> by_hash_;
