@@ -2,6 +2,7 @@ drover_library(cli
   SOURCES
     apply_command.cpp
     command.cpp
+    cluster_command.cpp
     command_line.cpp
     commands.cpp
     expand_command.cpp
@@ -15,6 +16,7 @@ drover_library(cli
     rollout_command.cpp
     sandbox_command.cpp
     serve_command.cpp
+    table.cpp
     terminal.cpp
     workspace.cpp
   USES drover_hub drover_review drover_sandbox CLI11::CLI11)

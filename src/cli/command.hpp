@@ -12,7 +12,7 @@
 // Commands as data. Each command's file declares its own flags, and command_line.cpp alone parses them.
 namespace drover::cli {
 
-enum class Format : uint8_t { Text, Json, Yaml, Wide, Name, Markdown, Sarif, Github };
+enum class Format : uint8_t { Text, Json, Yaml, Wide, Name, Markdown, Sarif, Github, Server };
 
 /// An option such as "-f,--values", or an argument such as "PATH".
 struct Flag {

@@ -9,7 +9,8 @@ namespace drover::cli {
 namespace {
 
 /// In the order of Format.
-const std::vector<std::string> format_names = {"text", "json", "yaml", "wide", "name", "markdown", "sarif", "github"};
+const std::vector<std::string> format_names = {"text",     "json",  "yaml",   "wide",  "name",
+                                               "markdown", "sarif", "github", "server"};
 
 std::vector<std::string> names_of(const std::vector<Format>& formats) {
   std::vector<std::string> names;

@@ -12,6 +12,7 @@ std::vector<Command> all_commands(CommonOptions& common) {
   all.push_back(serve_command(common));
   all.push_back(approve_command(common));
   all.push_back(rollout_command(common));
+  all.push_back(cluster_command(common));
   all.push_back(sandbox_command());
   return all;
 }

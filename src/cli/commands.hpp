@@ -17,6 +17,8 @@ Command serve_command(CommonOptions& common);
 Command approve_command(CommonOptions& common);
 Command rollout_command(CommonOptions& common);
 
+Command cluster_command(CommonOptions& common);
+
 Command sandbox_command();
 
 /// In the order of the help.

@@ -13,12 +13,13 @@ kube::Connection hub_connection(const CommonOptions& common) {
   return kube::Kubeconfig::load(common.kubeconfig).connection(common.context);
 }
 
-int serve(const CommonOptions& common, Duration poll) {
+int serve(const CommonOptions& common, Duration poll, bool ocm_placement) {
   if (!common.clusters.empty()) throw Error({}, "serve takes no --cluster: it serves the whole fleet");
   // A controller must not deliver the uncommitted files of wherever it happens to be started.
   net::run_until_terminated(hub::run_controller({.hub = hub_connection(common),
                                                  .hub_namespace = common.hub_namespace,
                                                  .poll = poll,
+                                                 .ocm_placement = ocm_placement,
                                                  .repositories = repository_options(common, false),
                                                  .rendering = renderer_options(common, "")}));
   return 0;
@@ -41,8 +42,11 @@ int approve(const CommonOptions& common, const std::vector<std::string>& names) 
 
 Command serve_command(CommonOptions& common) {
   const auto poll = std::make_shared<Duration>(std::chrono::seconds(30));
-  const Flags own{{"--poll", poll.get(), "", "How often to ask each repository for commits [30s]"}};
-  return {"serve", "Run the controller", own + tool_flags(common), [&common, poll] { return serve(common, *poll); }};
+  const auto ocm = std::make_shared<bool>();
+  const Flags own{{"--poll", poll.get(), "", "How often to ask each repository for commits [30s]"},
+                  {"--ocm-placement", ocm.get(), "", "Leave Placements to OCM's hub, and read its decisions"}};
+  return {"serve", "Run the controller", own + tool_flags(common),
+          [&common, poll, ocm] { return serve(common, *poll, *ocm); }};
 }
 
 Command approve_command(CommonOptions& common) {

@@ -36,6 +36,7 @@ drover_library(fleet
     conditions.cpp
     expand.cpp
     family.cpp
+    gitops_cluster.cpp
     hub_objects.cpp
     placement/board.cpp
     placement/candidates.cpp

@@ -31,7 +31,11 @@ std::string name_for_server(std::string_view server) {
 }
 
 void take_metadata(Cluster& cluster, const Value& object) {
-  for (const Entry& label : labels_of(object).entries()) cluster.labels.set(label);
+  if (cluster.labels.empty()) {
+    cluster.labels = labels_of(object);
+  } else {
+    for (const Entry& label : labels_of(object).entries()) cluster.labels.set(label);
+  }
   for (const Entry& annotation : annotations_of(object).entries()) {
     // On a Secret, this one holds the credentials in plain text.
     if (annotation.key.text() != "kubectl.kubernetes.io/last-applied-configuration")
@@ -85,10 +89,8 @@ std::string server_of(const Value& managed_cluster) {
 void check_scope(const Cluster& cluster, const Value& object, bool namespaced) {
   const std::vector<std::string> namespaces = namespaces_of(cluster.secret);
   if (namespaces.empty()) return;
-  if (namespaced ? std::ranges::count(namespaces, namespace_of(object)) > 0
-                 : secret_field(cluster.secret, "clusterResources") == "true") {
+  if (namespaced ? std::ranges::count(namespaces, namespace_of(object)) > 0 : allows_cluster_wide(cluster.secret))
     return;
-  }
   throw Error(position_of_name(object), "{} \"{}\" is {}, and the Secret of the cluster {} allows only {}",
               kind_of(object), name_of(object),
               namespaced ? fmt::format("in the namespace {}", namespace_of(object)) : "cluster-wide", cluster.name,

@@ -7,6 +7,8 @@
 #include "base/text.hpp"
 #include "fleet/causes.hpp"
 #include "fleet/clusterinstance/spec.hpp"
+#include "fleet/gitops_cluster.hpp"
+#include "object/cluster_secret.hpp"
 #include "object/identity.hpp"
 #include "schema/schema.hpp"
 #include "value/json.hpp"
@@ -23,6 +25,13 @@ Value with_live_state(Value object, const Value* live) {
   if (!object.contains("status") && live->contains("status")) object.set("status", (*live)["status"]);
   const Value& taints = (*live)["spec"]["taints"];
   if (!object["spec"].contains("taints") && !taints.empty()) object.edit("spec").set("taints", taints);
+  if (hub_kind(object) != HubKind::ManagedCluster) return object;
+  for (const std::string_view key : {"vendor", "cloud"}) {
+    const bool is_detected =
+        labels_of(object)[key] == "auto-detect" || (key == "vendor" && !labels_of(object).contains(key));
+    if (is_detected && labels_of(*live).contains(key))
+      object.edit("metadata").edit("labels").set(key, labels_of(*live)[key]);
+  }
   return object;
 }
 
@@ -35,18 +44,6 @@ Members members_of(const HubObjects& given, std::string_view ns) {
     }
   }
   return members;
-}
-
-/// Every ManagedCluster is a destination already, so a GitOpsCluster has nothing to do unless it asks for more.
-Diagnostics check_gitops_cluster(const Value& object) {
-  const Value& spec = object["spec"];
-  Diagnostics warnings;
-  const auto warn_if = [&](bool asked, std::string_view key) {
-    if (asked) warnings.push_back(warning_at("unimplemented", spec.position_of(key), "{} is not implemented", key));
-  };
-  warn_if(!spec["managedServiceAccountRef"].text().empty(), "managedServiceAccountRef");
-  warn_if(spec["gitopsAddon"]["enabled"].boolean(), "gitopsAddon");
-  return warnings;
 }
 
 /// An Application's objects, divided.
@@ -116,10 +113,12 @@ class Expander {
     }
     settle_sites();
     use_credentials();
+    gitops_clusters_ = import_clusters(hub_, options_.hub_namespace, options_.now);
     clusters_ = Clusters(hub_, options_.hub_namespace, Undeclared::Accept);
     answering_.give(others_for_hub());
+    const std::vector<SettledPlacement> placements = decide_placements(hub_, options_.now);
     do {
-      settled_ = settle(hub_, clusters_, repositories_, options_.now, answering_.answers());
+      settled_ = settle(hub_, clusters_, repositories_, placements, answering_.answers());
     } while (answering_.answer(settled_.sets));
   }
 
@@ -170,7 +169,7 @@ class Expander {
     if (!options_.ask_hub) return;
     for (const site::Site& site : sites_.all) {
       const Cluster* cluster = clusters_.named(site.cluster_name());
-      if (cluster == nullptr || (cluster->secret.is_null() && !cluster->is_hub)) {
+      if (cluster == nullptr || (!has_config(cluster->secret) && !cluster->is_hub)) {
         expansion.awaited_clusters.emplace(site.cluster_name());
       }
     }
@@ -370,8 +369,10 @@ class Expander {
       if (kind == HubKind::ClusterInstance) continue;
       const Diagnostics errors = schema::validate(member.object);
       causes.add(errors);
-      if (kind == HubKind::GitOpsCluster) causes.add(check_gitops_cluster(member.object));
       if (!errors.empty() && kind != HubKind::AppProject && kind != HubKind::GitOpsCluster) sound = false;
+    }
+    for (const SettledGitOpsCluster& one : gitops_clusters_) {
+      if (family_.members().contains(owner_name(one.object))) causes.add(one.warnings);
     }
     causes.add(clusters_.diagnostics());
     causes.add(credential_warnings_);
@@ -418,6 +419,7 @@ class Expander {
   bool sites_are_stale_ = false;
   HubObjects hub_;
   Clusters clusters_;
+  std::vector<SettledGitOpsCluster> gitops_clusters_;
   Settled settled_;
   std::map<std::string, Listed> applications_;  ///< by key
   Diagnostics clashes_;

@@ -20,10 +20,10 @@ struct Settled {
   std::optional<Time> again;
 };
 
-/// One pass: Placements, then ApplicationSets. It blocks while Git generators fetch.
+/// One pass over the ApplicationSets, once the Placements are decided. It blocks while Git generators fetch.
 ///
 /// Stored Applications are read only for their ownerReferences: of two sets that yield one name, the owner keeps it.
-Settled settle(const HubObjects& hub, const Clusters& clusters, source::Repositories& repositories, Time now,
-               const Answers& answers = {});
+Settled settle(const HubObjects& hub, const Clusters& clusters, source::Repositories& repositories,
+               std::vector<SettledPlacement> placements, const Answers& answers = {});
 
 }  // namespace drover::fleet

@@ -5,13 +5,18 @@ drover_library(hub
     application_status.cpp
     application_worker.cpp
     approval.cpp
+    cluster_access.cpp
+    cluster_monitor.cpp
     cluster_pool.cpp
+    cluster_registry.cpp
+    cluster_report.cpp
     controller.cpp
+    gitops_keeper.cpp
     installer.cpp
     lineage.cpp
     log.cpp
     metadata_edits.cpp
-    placement_writer.cpp
+    placement_keeper.cpp
     releases.cpp
     repository_poller.cpp
     set_monitor.cpp

@@ -5,9 +5,11 @@
 #include "base/text.hpp"
 #include "fleet/settle.hpp"
 #include "hub/application_worker.hpp"
+#include "hub/cluster_monitor.hpp"
+#include "hub/gitops_keeper.hpp"
 #include "hub/installer.hpp"
 #include "hub/log.hpp"
-#include "hub/placement_writer.hpp"
+#include "hub/placement_keeper.hpp"
 #include "hub/set_writer.hpp"
 #include "sync/fingerprint.hpp"
 #include "sync/hub_reader.hpp"
@@ -43,6 +45,8 @@ class Controller {
         rendering_(std::make_shared<Rendering>(options.repositories, options.rendering)),
         store_(hub,
                [this](HubKind kind, const Value& before, const Value& after) { on_hub_change(kind, before, after); }),
+        placements_(store_, options.ocm_placement),
+        gitops_(hub, store_, placements_, options.hub_namespace),
         pool_(options.hub, [this](const ClusterLink& link, const std::string& key) { on_cluster_change(link, key); }),
         poller_({rendering_, &rendering_->repositories}, options.poll,
                 [this](const auto& changed) { on_commit(changed); }),
@@ -55,6 +59,8 @@ class Controller {
     co_await store_.load(discovery, hub_namespace_);
     dispatch();
     log_event("serving {} in namespace {}", count_of(workers_.size(), "Application"), hub_namespace_);
+    background_.spawn(placements_.run());
+    background_.spawn(gitops_.run());
     background_.spawn(keep_settled());
     for (;;) {
       co_await changed_.wait();
@@ -77,7 +83,8 @@ class Controller {
     if (object.is_null()) return;
     const bool is_input = matters(kind, before, after);
     if (kind == HubKind::Application) monitor_.notice(before, after, is_input);
-    if (!is_input) return;
+    if (!is_input || !placements_.notice(kind, before, after)) return;
+    gitops_.notice(kind, before, after);
     if (kind == HubKind::Application) {
       changes_.applications.insert(fleet::key_of(object));
       if (before.is_null()) changes_.until_dispatched = generating_.hold();
@@ -165,6 +172,7 @@ class Controller {
     if (clusters_->diagnostics() != earlier->diagnostics() && has_errors(clusters_->diagnostics())) {
       log_problem("{}", describe_errors(clusters_->diagnostics()));
     }
+    cluster_monitors_.follow(*clusters_);
     std::set<std::string> moved;
     for (const auto& [one, other] : {std::pair(earlier, clusters_), std::pair(clusters_, earlier)}) {
       for (const fleet::Cluster& cluster : one->all()) {
@@ -199,9 +207,11 @@ class Controller {
     const net::Barrier::Hold generating = std::move(until_settled_);
     dispatch();
     const auto clusters = clusters_;
-    const fleet::Settled settled =
-        co_await net::offload([hub = store_.objects(), clusters, rendering = rendering_, answers = answers_.answers()] {
-          return fleet::settle(hub, *clusters, rendering->repositories, current_time(), answers);
+    fleet::HubObjects hub = store_.objects();
+    const PlacementKeeper::Placements placements = co_await placements_.current();
+    const fleet::Settled settled = co_await net::offload(
+        [hub = std::move(hub), clusters, placements, rendering = rendering_, answers = answers_.answers()] {
+          return fleet::settle(hub, *clusters, rendering->repositories, *placements, answers);
         });
     if (std::ranges::any_of(settled.sets, &fleet::SettledSet::is_waiting)) until_settled_ = generating_.hold();
 
@@ -212,10 +222,7 @@ class Controller {
     generator_repositories_ = std::move(read);
     if (co_await refresh_stale(generator_repositories_)) co_return net::now();
 
-    net::Scope writes;
-    writes.spawn(write_placements(store_, settled.placements));
-    writes.spawn(sets_.write(settled.sets, *clusters));
-    co_await writes.join();
+    co_await sets_.write(settled.sets, *clusters);
     if (!settled.again) co_return std::nullopt;
     co_return net::now() + std::clamp<std::chrono::seconds>(*settled.again - current_time(), 1s, 1h);
   }
@@ -232,7 +239,10 @@ class Controller {
   net::Barrier::Hold until_settled_ = generating_.hold();
 
   Store store_;
+  PlacementKeeper placements_;
+  GitOpsKeeper gitops_;
   ClusterPool pool_;
+  ClusterMonitors cluster_monitors_{store_, pool_};
   RepositoryPoller poller_;
   AnswerKeeper answers_;
   SetMonitor monitor_{store_, generating_};

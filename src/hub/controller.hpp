@@ -13,6 +13,7 @@ struct ControllerOptions {
   kube::Connection hub;
   std::string hub_namespace;
   Duration poll{};
+  bool ocm_placement = false;  ///< OCM's hub decides the Placements
   source::RepositoryOptions repositories;
   render::RendererOptions rendering;
 };

@@ -20,4 +20,14 @@ inline std::vector<std::string> namespaces_of(const Value& cluster_secret) {
   return namespaces;
 }
 
+/// False for one that only declares its cluster, and gives no way to reach it.
+inline bool has_config(const Value& cluster_secret) {
+  return cluster_secret["data"].contains("config") || cluster_secret["stringData"].contains("config");
+}
+
+/// Whether it lets objects be delivered that are in no namespace. Throws Error.
+inline bool allows_cluster_wide(const Value& cluster_secret) {
+  return namespaces_of(cluster_secret).empty() || secret_field(cluster_secret, "clusterResources") == "true";
+}
+
 }  // namespace drover

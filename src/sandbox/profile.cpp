@@ -14,8 +14,9 @@ Value parse(const std::string& text) {
   return parse_yaml(*Source::make("", text));
 }
 
-std::string resources(int cpus) {
-  return fmt::format("{{cpu: '{}', memory: {}Gi, pods: '1000'}}", cpus, cpus * 4);
+/// As the controller would add them up, so that applying a ManagedCluster's status does not conflict with it.
+std::string resources(int cpus, int nodes = 1) {
+  return fmt::format("{{cpu: '{}', memory: {}Gi, pods: {}k}}", cpus, cpus * 4, nodes);
 }
 
 }  // namespace
@@ -72,7 +73,8 @@ status:
   clusterClaims:
   - {{name: region.open-cluster-management.io, value: {2}}}
 )",
-                           name, server, region, resources(smallest_node_cpus * node_count * (node_count + 1) / 2)));
+                           name, server, region,
+                           resources(smallest_node_cpus * node_count * (node_count + 1) / 2, node_count)));
 }
 
 }  // namespace drover::sandbox

@@ -30,7 +30,7 @@ net::Task<> AbsenceCheck::read(const kube::Resource& resource, Answers::value_ty
 net::Task<> AbsenceCheck::answer(const kube::Resource& resource, Kind& kind, Answers& answers) {
   if (kind.next.get() == &answers) kind.next.reset();
   std::optional<std::set<ObjectId>> present;
-  if (answers.size() >= fewest_worth_a_list && resource.collectable) {
+  if (answers.size() >= fewest_worth_a_list && resource.collectable && client_.connection().namespaces.empty()) {
     const std::string& first = answers.begin()->first.ns;
     const Value page =
         co_await client_.get(fmt::format("{}?limit={}", resource.path(first == answers.rbegin()->first.ns ? first : ""),

@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "base/text.hpp"
+#include "object/cluster_secret.hpp"
 #include "object/secret.hpp"
 #include "sync/fingerprint.hpp"
 #include "sync/tracking.hpp"
@@ -44,10 +45,10 @@ void check_metadata(const Value& object) {
 
 using Served = std::map<std::pair<GroupKind, std::string>, std::optional<kube::Resource>>;
 
-net::Task<> look_up(Session& session, Served::value_type& entry) {
+net::Task<> look_up(Session& session, Served::value_type& entry, bool cluster_wide) {
   auto& [key, resource] = entry;
   resource = co_await session.discovery.find(key.first, key.second);
-  if (!resource || !resource->collectable) co_return;
+  if (!resource || !resource->collectable || (!resource->namespaced && !cluster_wide)) co_return;
   try {
     co_await session.live.read(*resource);
   } catch (const kube::ApiError& error) {
@@ -167,7 +168,8 @@ net::Task<Outcome<std::vector<Desired>>> declare(Session& session, const Deliver
   }
   net::Scope requests;
   requests.spawn(session.inventory.load());
-  for (auto& entry : served) requests.spawn(look_up(session, entry));
+  const bool cluster_wide = allows_cluster_wide(delivery.target.cluster.secret);
+  for (auto& entry : served) requests.spawn(look_up(session, entry, cluster_wide));
   co_await requests.join();
 
   Outcome<std::vector<Desired>> outcome{.value = std::vector<Desired>()};

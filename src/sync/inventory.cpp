@@ -87,14 +87,27 @@ void Inventory::Shard::adopt(const Value& secret) {
   version = secret["metadata"]["resourceVersion"].text();
 }
 
+net::Task<std::vector<Value>> Inventory::list_shards() {
+  const std::vector<std::string>& namespaces = client_.connection().namespaces;
+  try {
+    co_return co_await client_.list(kube::secrets(), {.ns = home_, .labels = std::string(inventory_label)});
+  } catch (const kube::ApiError& error) {
+    if (error.code != 403 || namespaces.empty()) throw;
+  }
+  // With rights in some namespaces only, it stays in the one of those where it was first written.
+  std::vector<Value> secrets = co_await client_.list(kube::secrets(), {.labels = std::string(inventory_label)});
+  home_ = secrets.empty() ? namespaces.front() : namespace_of(secrets.front());
+  std::erase_if(secrets, [this](const Value& secret) { return namespace_of(secret) != home_; });
+  co_return secrets;
+}
+
 net::Task<> Inventory::read_all() {
   if (loaded_) co_return;
   co_await reload();
 }
 
 net::Task<bool> Inventory::reload() {
-  const std::vector<Value> secrets =
-      co_await client_.list(kube::secrets(), {.ns = std::string(home), .labels = std::string(inventory_label)});
+  const std::vector<Value> secrets = co_await list_shards();
   bool changed = false;
   for (size_t index = 0; index < shard_count; ++index) {
     const auto found = std::ranges::find(secrets, shard_name(index), name_of);
@@ -157,7 +170,7 @@ net::Task<> Inventory::write(size_t index) {
     const std::string packed = encode_records(records);
     if (packed.size() > max_secret_bytes) {
       settle();
-      throw Error({}, "the inventory in Secret {}/{} would pass 1 MiB: split its largest application", home, name);
+      throw Error({}, "the inventory in Secret {}/{} would pass 1 MiB: split its largest application", home_, name);
     }
     const Value metadata = Value::map(
         {{"labels", Value::map({{inventory_label, "true"}})}, {"name", name}, {"resourceVersion", shard.version}});
@@ -168,8 +181,8 @@ net::Task<> Inventory::write(size_t index) {
                                      {"type", inventory_label}});
     try {
       const Value written =
-          co_await (shard.version.empty() ? client_.create(kube::secrets().path(home), secret)
-                                          : client_.replace(kube::secrets().path(home, name), secret));
+          co_await (shard.version.empty() ? client_.create(kube::secrets().path(home_), secret)
+                                          : client_.replace(kube::secrets().path(home_, name), secret));
       shard.version = written["metadata"]["resourceVersion"].text();
       shard.stored = std::move(records);
       co_return settle();
@@ -178,7 +191,7 @@ net::Task<> Inventory::write(size_t index) {
         throw Error({}, "cannot write the inventory: {}", error.what());
       }
     }
-    const Value current = co_await client_.find(kube::secrets().path(home, name));
+    const Value current = co_await client_.find(kube::secrets().path(home_, name));
     // If somebody deleted it, what this process knows is the best that is left.
     current.is_null() ? shard.version.clear() : shard.adopt(current);
   }

@@ -74,10 +74,12 @@ class Inventory {
     void adopt(const Value& secret);
   };
 
+  net::Task<std::vector<Value>> list_shards();
   net::Task<> read_all();
   net::Task<> write(size_t index);
 
   kube::Client& client_;
+  std::string home_{home};
   std::array<Shard, shard_count> shards_;
   bool loaded_ = false;
   net::Batcher loads_;

@@ -2,13 +2,15 @@ drover_test(e2e
   SOURCES
     apply_test.cpp
     client_test.cpp
+    cluster_test.cpp
     fleet.cpp
     helm_test.cpp
     manifests.cpp
+    placement_test.cpp
     sandbox_test.cpp
     serve_test.cpp
     sets_test.cpp
     workshop_test.cpp
-  USES drover_sandbox)
+  USES drover_fleet drover_sandbox)
 add_dependencies(e2e_test drover)
 set_source_files_properties(fleet.cpp PROPERTIES COMPILE_DEFINITIONS DROVER_PROGRAM="$<TARGET_FILE:drover>")

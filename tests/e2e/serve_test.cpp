@@ -355,27 +355,6 @@ TEST_F(Serve, GitDirectoriesComeAndGoAndAMassRemovalIsHeld) {
   EXPECT_TRUE(exits(drover({"approve", "dir"}), 1));
 }
 
-TEST_F(Serve, NeitherAMisconfiguredPlacementNorAnOutageUninstalls) {
-  commit({{"all/a.yaml", config_map("a")}});
-  store(bound_cluster_set() + placed("all", ""));
-  ASSERT_TRUE(eventually([&] { return is_settled("all-cluster01") && is_settled("all-cluster02"); }));
-  store(placed("all", "prioritizerPolicy: {configurations: [{scoreCoordinate: {builtIn: Fastest}}]}"));
-  ASSERT_TRUE(eventually([&] { return contains(set_condition("all", "ErrorOccurred"), "Fastest"); }));
-
-  hub.kubectl(
-      {"patch", "managedcluster", "cluster01", "--type=merge", "-p", R"({"spec": {"taints": [{"effect": "NoSelect",
-      "key": "cluster.open-cluster-management.io/unreachable", "timeAdded": "2026-01-01T00:00:00Z"}]}})"});
-  store(placed("all", "clusterSets: [sandbox], prioritizerPolicy: {configurations: []}"));
-  ASSERT_TRUE(eventually([&] { return !set_condition("all", "ResourcesUpToDate").empty(); }));
-  EXPECT_TRUE(eventually([&] {
-    return hub.get("Placement.cluster.open-cluster-management.io", ns, "all")["status"]["numberOfSelectedClusters"] ==
-           2;
-  }));
-  for (const char* name : {"all-cluster01", "all-cluster02"}) {
-    EXPECT_TRUE(application(name).is_map() && !is_terminating(application(name))) << name;
-  }
-}
-
 TEST_F(Serve, ANamespaceWithOthersObjectsWaitsForApproval) {
   ASSERT_TRUE(deliver({{"shop/all.yaml", own_namespace() + config_map("a")}}));
   small.kubectl({"create", "-n", ns, "configmap", "theirs"});

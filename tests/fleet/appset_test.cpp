@@ -51,7 +51,7 @@ class Sets : public testing::Test {
         hub_of(text + all_clusters_bound() + cluster_secret("oslo", "server: 'https://oslo.test'", "tier: gold") +
                document(HubKind::ManagedCluster, "oslo") + document(HubKind::ManagedCluster, "turin") +
                document(HubKind::Placement, "web", "spec: {}"));
-    return settle(hub, Clusters(hub, "argocd"), repositories_, noon).sets;
+    return settle(hub, Clusters(hub, "argocd"), repositories_, decide_placements(hub, noon)).sets;
   }
 
   SettledSet generate(const Draft& draft, const std::string& others = "") {

@@ -173,10 +173,21 @@ TEST(Expand, ReportsACycleWithItsChain) {
   EXPECT_THAT(summary_of(expand_files(files, a + b).diagnostics), HasSubstr("in a circle"));
 }
 
-TEST(Expand, WarnsOfWhatAGitOpsClusterAsksInVain) {
-  const std::string given = document(HubKind::GitOpsCluster, "all", R"(spec: {argoServer: {argoNamespace: argocd},
-  placementRef: {name: web}, managedServiceAccountRef: deployer})");
-  EXPECT_EQ(summary_of(expand_files({}, given).diagnostics), "2: managedServiceAccountRef is not implemented\n");
+TEST(Expand, AGitOpsClusterLabelsTheClustersOfItsPlacement) {
+  const auto gitops = [](const std::string& name, const std::string& home) {
+    return document(HubKind::GitOpsCluster, name,
+                    fmt::format("spec: {{argoServer: {{argoNamespace: {}}}, placementRef: {{name: {}}}}}", home, name));
+  };
+  const Expansion expansion = expand_files(
+      {}, gitops("absent", "argocd") + gitops("other", "shop") + gitops("web", "argocd") + all_clusters_bound() +
+              document(HubKind::ManagedCluster, "oslo") + document(HubKind::ManagedCluster, "turin") +
+              document(HubKind::Placement, "web", "spec: {numberOfClusters: 1}"));
+  EXPECT_EQ(summary_of(expansion.diagnostics),
+            "1: there is no Placement \"absent\" in the namespace argocd\n"
+            "2: this is for the namespace shop, and drover serves argocd\n");
+  const std::string_view label = "apps.open-cluster-management.io/acm-cluster";
+  EXPECT_EQ(expansion.clusters.named("oslo")->labels[label], "true");
+  EXPECT_FALSE(expansion.clusters.named("turin")->labels.contains(label));
 }
 
 TEST(Expand, LimitsNesting) {

@@ -86,7 +86,8 @@ class RemoteGenerators : public testing::Test {
     Answering answering({});
     answering.give(hub.others());
     for (;;) {
-      Settled settled = settle(hub, Clusters(hub, "argocd"), repositories_, noon, answering.answers());
+      Settled settled =
+          settle(hub, Clusters(hub, "argocd"), repositories_, decide_placements(hub, noon), answering.answers());
       for (const auto& [key, question] : settled.sets.at(0).questions) {
         if (question.kind != Question::Kind::HubObjects && !question.request["api"].text().starts_with(server.url())) {
           throw std::logic_error("a test may ask only its own server");

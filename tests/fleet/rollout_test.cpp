@@ -100,7 +100,7 @@ std::string steps_of(const std::string& annotations, const std::string& strategy
  decisionGroups: [{groupName: canary, groupClusterSelector: {labelSelector: {matchLabels: {canary: 'yes'}}}}]}}})") +
       all_clusters_bound() + clusters + others);
   source::Repositories repositories({});
-  const SettledSet set = settle(hub, Clusters(hub, "argocd"), repositories, noon).sets.at(0);
+  const SettledSet set = settle(hub, Clusters(hub, "argocd"), repositories, decide_placements(hub, noon)).sets.at(0);
   std::string text = summary_of(set.applications.diagnostics);
   for (const Rollout::Step& step : set.rollout.value_or(Rollout()).steps) {
     text += fmt::format("{}:{}:{}:{} ", step.name, fmt::join(step.members, ""), step.max_update, step.max_failures);

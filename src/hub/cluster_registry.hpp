@@ -1,0 +1,64 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "fleet/clusters.hpp"
+#include "hub/cluster_access.hpp"
+#include "kube/discovery.hpp"
+
+namespace drover::hub {
+
+/// What `add` and `set` may say about a cluster. What is unset stays as it is.
+struct ClusterSettings {
+  Value labels;  ///< a null value removes the key
+  Value annotations;
+  std::optional<std::string> project;
+  std::optional<std::vector<std::string>> namespaces;  ///< none means all
+  std::optional<bool> cluster_resources;
+};
+
+struct Registration {
+  std::string name;
+  ClusterSettings settings;
+  bool upsert = false;
+  std::string server;                ///< the address that the controller uses, if it is not the administrator's
+  std::optional<std::string> proxy;  ///< likewise
+  /// A credential plugin or Argo CD's awsAuthConfig, as fields of the Secret's config, in place of a ServiceAccount.
+  Value config;
+  std::string service_account;   ///< one that exists, in place of drover's own
+  std::string system_namespace;  ///< the account's: by default kube-system, or else the first of the namespaces
+  Duration renew_after = std::chrono::days(30);
+
+  bool needs_account() const { return config.empty() && server != fleet::hub_server; }
+};
+
+/// The hub's clusters, as `drover cluster` changes them. The calls throw Error.
+class ClusterRegistry {
+ public:
+  ClusterRegistry(kube::Client& hub, std::string hub_namespace) : hub_(hub), hub_namespace_(std::move(hub_namespace)) {}
+
+  net::Task<fleet::Clusters> list();
+  /// By name or by server.
+  net::Task<fleet::Cluster> get(std::string cluster);
+  /// Gets credentials through `admin`, and stores a cluster Secret and a ManagedCluster. Answers the server.
+  net::Task<std::string> add(kube::Connection admin, Registration registration);
+  net::Task<> set(fleet::Cluster cluster, ClusterSettings settings);
+  /// Deletes its Secret, and its ManagedCluster unless OCM keeps that. Nothing on the cluster changes.
+  net::Task<> remove(fleet::Cluster cluster);
+
+ private:
+  net::Task<> save(Value stored, Value wanted);
+  net::Task<kube::Resource> resource_of(const Value& object);
+
+  kube::Client& hub_;
+  kube::Discovery discovery_{hub_};
+  std::string hub_namespace_;
+};
+
+/// In the form of Argo CD's API, without any secret.
+Value describe_cluster(const fleet::Cluster& cluster);
+
+}  // namespace drover::hub

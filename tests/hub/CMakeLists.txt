@@ -1,0 +1,1 @@
+drover_test(hub SOURCES cluster_report_test.cpp USES drover_hub)
