@@ -12,7 +12,7 @@ include(cmake/targets.cmake)
 enable_testing()
 
 # Each library may use only those before it.
-foreach(library base value object net source gotemplate schema render fleet kube sync review hub sandbox cli)
+foreach(library base value object net source gotemplate schema render fleet check kube sync review hub sandbox cli)
   add_subdirectory(src/${library})
 endforeach()
 

@@ -1,11 +1,14 @@
 drover_library(cli
   SOURCES
     apply_command.cpp
-    command.cpp
+    check_command.cpp
+    check_report.cpp
     cluster_command.cpp
+    command.cpp
     command_line.cpp
     commands.cpp
     expand_command.cpp
+    explain_command.cpp
     plan_branch.cpp
     plan_command.cpp
     plan_markdown.cpp
@@ -16,10 +19,11 @@ drover_library(cli
     rollout_command.cpp
     sandbox_command.cpp
     serve_command.cpp
+    survey.cpp
     table.cpp
     terminal.cpp
     workspace.cpp
-  USES drover_hub drover_review drover_sandbox CLI11::CLI11)
+  USES drover_check drover_hub drover_review drover_sandbox CLI11::CLI11)
 set_source_files_properties(command_line.cpp PROPERTIES COMPILE_DEFINITIONS DROVER_VERSION="${PROJECT_VERSION}")
 
 add_executable(drover main.cpp deferred_libraries.cpp)

@@ -45,6 +45,13 @@ struct Command {
   std::vector<Command> subcommands;
 };
 
+/// What a command does about the rendered objects' faults.
+enum class Checks : uint8_t {
+  None,
+  BeforeSync,  ///< an Application with an error is stopped
+  Alone,       ///< goes on past errors, and also finds what a sync would
+};
+
 /// The flags that commands share.
 struct CommonOptions {
   std::string kubeconfig;
@@ -57,6 +64,9 @@ struct CommonOptions {
 
   std::vector<std::string> paths;
   render::PathOptions rendering;
+  Checks checks = Checks::BeforeSync;
+  std::vector<std::string> schemas;
+  std::string configuration;
 };
 
 /// Those that every command takes, but for `-o`.

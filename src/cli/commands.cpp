@@ -6,6 +6,8 @@ std::vector<Command> all_commands(CommonOptions& common) {
   std::vector<Command> all;
   all.push_back(render_command(common));
   all.push_back(expand_command(common));
+  all.push_back(check_command(common));
+  all.push_back(explain_command(common));
   all.push_back(plan_command(common));
   all.push_back(show_command(common));
   all.push_back(apply_command(common));

@@ -8,6 +8,8 @@ namespace drover::cli {
 Command render_command(CommonOptions& common);
 
 Command expand_command(CommonOptions& common);
+Command check_command(CommonOptions& common);
+Command explain_command(CommonOptions& common);
 
 Command plan_command(CommonOptions& common);
 Command show_command(CommonOptions& common);

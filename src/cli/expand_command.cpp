@@ -1,7 +1,7 @@
 #include "base/files.hpp"
 #include "cli/commands.hpp"
+#include "cli/survey.hpp"
 #include "cli/terminal.hpp"
-#include "cli/workspace.hpp"
 #include "net/http.hpp"
 #include "object/identity.hpp"
 #include "value/yaml.hpp"
@@ -38,15 +38,17 @@ std::vector<Value> without_transition_times(std::vector<Value> objects) {
 }
 
 int print_expansion(const CommonOptions& common, const std::string& out) {
-  auto [inputs, expansion] = expand_offline(common, repository_options(common, true), current_time());
+  Survey survey(common, repository_options(common, true));
+  survey.expand_offline(current_time());
+  fleet::Expansion& expansion = survey.expansion;
   append(expansion.diagnostics, unknown_clusters(common, expansion));
   std::vector<Value> objects = without_transition_times(expansion.hub_objects);
   std::ranges::move(fleet::site::rendered_objects(expansion.sites), std::back_inserter(objects));
   print_objects(objects, common.format);
   if (!out.empty()) write_applications(expansion, common, out);
-  append(inputs.diagnostics, expansion.diagnostics);
-  report(inputs.diagnostics);
-  return has_errors(inputs.diagnostics) ? 1 : 0;
+  const Diagnostics diagnostics = survey.diagnostics();
+  report(diagnostics);
+  return has_errors(diagnostics) ? 1 : 0;
 }
 
 }  // namespace
@@ -55,7 +57,10 @@ Command expand_command(CommonOptions& common) {
   const auto out = std::make_shared<std::string>();
   return {"expand", "Print the Placements' decisions, the Applications and the sites' objects, offline",
           path_flags(common) + Flags{{"--out", out.get(), "DIR", "Also write DIR/<cluster>/<application>.yaml"}},
-          [&common, out] { return print_expansion(common, *out); }};
+          [&common, out] {
+            common.checks = Checks::None;
+            return print_expansion(common, *out);
+          }};
 }
 
 }  // namespace drover::cli

@@ -4,7 +4,7 @@
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "cli/planning.hpp"
-#include "cli/workspace.hpp"
+#include "cli/survey.hpp"
 #include "review/branch.hpp"
 #include "source/path.hpp"
 
@@ -97,17 +97,20 @@ Outcome<review::Report> plan_branch(const CommonOptions& common, const std::stri
   repositories.merges_into = revision;
   const std::string commit = find_base(repositories.checkout, revision);
   const Time now = current_time();
-  const OfflineExpansion head = expand_offline(common, repositories, now);
+  Survey head(common, repositories);
+  head.expand_offline(now);
 
   const FormerCheckout former(repositories.checkout, commit);
   CommonOptions before = common;
   before.paths.clear();
+  before.checks = Checks::None;
   for (const std::string& path : common.paths) {
     if (const fs::path then = former.counterpart(path); fs::exists(then)) before.paths.push_back(then);
   }
   repositories.checkout = former.root();
   for (auto& [url, folder] : repositories.mapped) folder = former.counterpart(folder);
-  const OfflineExpansion base = expand_offline(before, repositories, now);
+  Survey base(before, repositories);
+  base.expand_offline(now);
 
   Outcome<review::Report> outcome =
       review::compare({base.expansion, base.inputs.others, base.inputs.complete},

@@ -2,10 +2,8 @@
 
 #include <algorithm>
 
+#include "cli/survey.hpp"
 #include "cli/terminal.hpp"
-#include "cli/workspace.hpp"
-#include "sync/cluster_facts.hpp"
-#include "sync/hub_reader.hpp"
 
 namespace drover::cli {
 namespace {
@@ -13,21 +11,18 @@ namespace {
 class Planning {
  public:
   Planning(const CommonOptions& common, sync::Sessions& sessions, const PlanningOptions& options)
-      : common_(common),
-        options_(options),
-        sessions_(sessions),
-        repositories_(repository_options(common, true)),
-        inputs_(read_inputs(common, repositories_)) {}
+      : common_(common), options_(options), sessions_(sessions), survey_(common, repository_options(common, true)) {}
 
   net::Task<LivePlan> run() {
     ProgressLine progress;
     progress.show("Planning...");
-    co_await read_hub();
-    co_await expand();
-    LivePlan live{.plan = {.diagnostics = inputs_.diagnostics}};
-    append(live.plan.diagnostics, expansion_.diagnostics);
-    if (key_is_new_ && uses_random_key()) {
-      live.plan.random_key = random_key_;
+    co_await survey_.expand_live(sessions_);
+    // A file that could not be read may hold the cluster or the set that would have kept an application.
+    for (auto& [name, owner] : expansion_.owners) owner.known = owner.known && inputs_.complete;
+    LivePlan live{.plan = {.diagnostics = survey_.diagnostics()}};
+    append(live.plan.diagnostics, unknown_clusters(common_, expansion_));
+    if (survey_.key_is_new && uses_random_key()) {
+      live.plan.random_key = survey_.random_key;
       live.plan.hub_identity = co_await sync::identify(sessions_.hub());
     }
     live.plan.clusters = co_await sync::plan_fleet(
@@ -55,38 +50,6 @@ class Planning {
   }
 
  private:
-  net::Task<> read_hub() {
-    sync::Session& hub = sessions_.hub();
-    net::Scope reading;
-    reading.spawn(read_key());
-    context_ = co_await sync::read_hub(hub.client, hub.discovery, common_.hub_namespace);
-    co_await reading.join();
-  }
-
-  net::Task<> read_key() {
-    random_key_ = co_await sync::read_random_key(sessions_.hub().client);
-    key_is_new_ = random_key_.empty();
-    if (key_is_new_) random_key_ = random_bytes(32);
-  }
-
-  net::Task<> expand() {
-    render::Renderer renderer(repositories_, renderer_options(common_, random_key_));
-    const fleet::ExpandOptions options{
-        .hub_namespace = common_.hub_namespace,
-        .now = current_time(),
-        .prepare =
-            [this, bridge = net::Bridge()](const fleet::Target& target, render::Request& request) {
-              sync::connect_render(request, target, bridge,
-                                   [this, cluster = target.cluster] { return sessions_.open(cluster); });
-            },
-        .wanted = cluster_filter(common_)};
-    expansion_ =
-        co_await net::offload([&] { return fleet::expand(inputs_.hub, context_, repositories_, renderer, options); });
-    append(expansion_.diagnostics, unknown_clusters(common_, expansion_));
-    // A file that could not be read may hold the cluster or the set that would have kept an application.
-    for (auto& [name, owner] : expansion_.owners) owner.known = owner.known && inputs_.complete;
-  }
-
   bool uses_random_key() const {
     return std::ranges::any_of(expansion_.applications, [](const fleet::ExpandedApplication& one) {
       return one.rendered.value && one.rendered.value->may_be_random;
@@ -97,7 +60,7 @@ class Planning {
   bool is_controlled(const sync::ApplicationPlan& plan) const {
     const size_t slash = plan.key.find('/');
     const Value* stored =
-        context_.find(fleet::HubKind::Application, plan.key.substr(0, slash), plan.key.substr(slash + 1));
+        survey_.context.find(fleet::HubKind::Application, plan.key.substr(0, slash), plan.key.substr(slash + 1));
     return stored != nullptr && !(*stored)["status"].empty();
   }
 
@@ -124,12 +87,9 @@ class Planning {
   const CommonOptions& common_;
   const PlanningOptions& options_;
   sync::Sessions& sessions_;
-  source::Repositories repositories_;
-  Inputs inputs_;
-  fleet::HubObjects context_;
-  std::string random_key_;
-  bool key_is_new_ = false;
-  fleet::Expansion expansion_;
+  Survey survey_;
+  const Inputs& inputs_ = survey_.inputs;
+  fleet::Expansion& expansion_ = survey_.expansion;
 };
 
 }  // namespace

@@ -44,11 +44,20 @@ Inputs read_inputs(const CommonOptions& common, source::Repositories& repositori
   Inputs inputs;
   render::PathOptions options = common.rendering;
   options.repositories = &repositories;
+  options.lints = common.checks != Checks::None;
   std::vector<Value> objects;
   for (const std::string& path : common.paths) {
-    const Outcome<render::Rendered> rendered = render::render_path(path, options);
+    const check::Render render = [path, options](bool traced) {
+      render::PathOptions own = options;
+      own.traced = traced;
+      return render::render_path(path, own);
+    };
+    const Outcome<render::Rendered> rendered = common.checks == Checks::None
+                                                   ? render(false)
+                                                   : check::render_hub_objects(render, common.checks == Checks::Alone);
     append(inputs.diagnostics, rendered.diagnostics);
     if (!rendered.value) continue;
+    inputs.given.push_back({*rendered.value, render});
     if (rendered.value->objects.empty())
       inputs.diagnostics.push_back(warning_at("empty-path", {}, "{} holds no objects", path));
     objects.insert(objects.end(), rendered.value->objects.begin(), rendered.value->objects.end());
@@ -82,26 +91,6 @@ Diagnostics unknown_clusters(const CommonOptions& common, const fleet::Expansion
     }
   }
   return errors;
-}
-
-Diagnostics OfflineExpansion::diagnostics() const {
-  Diagnostics all = inputs.diagnostics;
-  append(all, expansion.diagnostics);
-  return all;
-}
-
-OfflineExpansion expand_offline(const CommonOptions& common, source::RepositoryOptions options, Time now) {
-  source::Repositories repositories(std::move(options));
-  // The hub's secret key is out of reach. A public one, and a stopped clock, keep charts the same from run to run.
-  const auto stop_clock = [](const fleet::Target&, render::Request& request) {
-    request.now = std::chrono::sys_days(std::chrono::year(2000) / 1 / 1);
-  };
-  render::Renderer renderer(repositories, renderer_options(common, "offline"));
-  OfflineExpansion offline{read_inputs(common, repositories)};
-  offline.expansion = fleet::expand(
-      offline.inputs.hub, {}, repositories, renderer,
-      {.hub_namespace = common.hub_namespace, .now = now, .prepare = stop_clock, .wanted = cluster_filter(common)});
-  return offline;
 }
 
 void print_objects(const std::vector<Value>& objects, Format format) {

@@ -3,6 +3,7 @@
 #include <functional>
 #include <vector>
 
+#include "check/inspection.hpp"
 #include "cli/command.hpp"
 #include "fleet/expand.hpp"
 
@@ -18,7 +19,8 @@ render::RendererOptions renderer_options(const CommonOptions& common, std::strin
 /// What the PATH arguments hold. It keeps their positions alive.
 struct Inputs {
   fleet::HubObjects hub;
-  std::vector<Value> others;  ///< for the hub cluster, as they stand
+  std::vector<Value> others;        ///< for the hub cluster, as they stand
+  std::vector<check::Given> given;  ///< by PATH
   Diagnostics diagnostics;
   bool complete = true;  ///< false if something could not be read, and might have declared anything
   std::vector<std::shared_ptr<const void>> sources;
@@ -30,16 +32,6 @@ Inputs read_inputs(const CommonOptions& common, source::Repositories& repositori
 std::function<bool(const fleet::Cluster&)> cluster_filter(const CommonOptions& common);
 /// An error for each `--cluster` that names no cluster.
 Diagnostics unknown_clusters(const CommonOptions& common, const fleet::Expansion& expansion);
-
-struct OfflineExpansion {
-  Inputs inputs;
-  fleet::Expansion expansion;
-
-  Diagnostics diagnostics() const;
-};
-
-/// Expands the PATH arguments without a hub. Charts give the same objects on every run.
-OfflineExpansion expand_offline(const CommonOptions& common, source::RepositoryOptions options, Time now);
 
 /// As a YAML stream, or as a JSON List.
 void print_objects(const std::vector<Value>& objects, Format format);

@@ -232,7 +232,8 @@ class Expander {
     try {
       render::Request request = request_for(target);
       if (options_.prepare) options_.prepare(target, request);
-      yield.rendered = renderer_.render(request);
+      const bool is_delegated = target.cluster.is_hub && options_.render_for_hub;
+      yield.rendered = is_delegated ? options_.render_for_hub(request) : renderer_.render(request);
       if (yield.rendered.value && target.cluster.is_hub) interpret(yield, target, options_.hub_namespace);
     } catch (const std::exception& problem) {
       yield.rendered.diagnostics.push_back(diagnose(problem, position_of_name(yield.application)));

@@ -26,6 +26,8 @@ struct ExpandOptions {
   /// Adds what only the caller knows, such as the cluster's version. Called on several threads. If it throws, that
   /// Application is unknown.
   std::function<void(const Target&, render::Request&)> prepare;
+  /// If set, it renders the Applications that go to the hub, in place of the renderer.
+  std::function<Outcome<render::Rendered>(const render::Request&)> render_for_hub;
   /// Applications on other clusters are not rendered, unless the cluster is the hub. Unset means all.
   std::function<bool(const Cluster&)> wanted;
   /// Unset where the hub is out of reach. Sites are then judged by the inputs alone.

@@ -22,6 +22,7 @@ class Project {
   /// The application's namespace, source repositories and destination.
   Diagnostics check_application(const Application& application, const Cluster& cluster,
                                 std::string_view hub_namespace) const;
+  bool allows_everything() const { return !rules_; }
   bool allows_repository(std::string_view url) const;
   /// A final object, with its namespace filled in. Throws Error at its line if its kind or namespace is not allowed.
   void check_object(const Value& object, bool namespaced, const Cluster& cluster) const;

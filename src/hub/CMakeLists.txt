@@ -11,6 +11,7 @@ drover_library(hub
     cluster_registry.cpp
     cluster_report.cpp
     controller.cpp
+    events.cpp
     gitops_keeper.cpp
     installer.cpp
     lineage.cpp
@@ -24,4 +25,4 @@ drover_library(hub
     set_writer.cpp
     status_writer.cpp
     store.cpp
-  USES drover_sync spdlog::spdlog)
+  USES drover_check drover_sync spdlog::spdlog)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "check/renders.hpp"
 #include "fleet/expand.hpp"
 #include "hub/approval.hpp"
 #include "hub/lineage.hpp"
@@ -218,6 +219,7 @@ net::Task<> ApplicationWorker::reconcile() {
   for (const Value& condition : written["conditions"].items()) {
     if (condition_of(application, condition["type"].text()) == condition) continue;
     log_problem("Application {}: {}", key_, condition["message"].text());
+    if (outage.empty()) status_.warn(condition["type"].string(), condition["message"].string());
   }
   // An edit brings another pass.
   if (is_staged_ && edit.empty() && !is_superseded(application) && !is_superseded(stored())) {
@@ -238,7 +240,8 @@ net::Task<Outcome<render::Rendered>> ApplicationWorker::render_target(fleet::Tar
   co_await refresh_stale(repositories);
   RepositoryPoller::Repository::Turn turn;
   if (!repositories.empty()) turn = co_await repositories.front()->take_turn();
-  co_return co_await net::offload([renderer = services_.renderer, request] { return renderer->render(request); });
+  co_return co_await net::offload(
+      [renderer = services_.renderer, request, target] { return check::render_checked(*renderer, request, target); });
 }
 
 sync::Delivery ApplicationWorker::delivery_for(const fleet::Target& target, render::Rendered rendered) const {

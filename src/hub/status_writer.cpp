@@ -1,5 +1,6 @@
 #include "hub/status_writer.hpp"
 
+#include "hub/events.hpp"
 #include "hub/log.hpp"
 
 namespace drover::hub {
@@ -19,6 +20,16 @@ void StatusWriter::post(Value status) {
   if (status == current()["status"]) return;
   unsent_ = std::move(status);
   if (!std::exchange(writing_, true)) task_.spawn(keep_writing());
+}
+
+void StatusWriter::warn(std::string reason, std::string message) {
+  if (const Value object = stored_(); object.is_map())
+    task_.spawn(send_warning(object, std::move(reason), std::move(message)));
+}
+
+net::Task<> StatusWriter::send_warning(Value object, std::string reason, std::string message) {
+  const net::Semaphore::Permit turn = co_await turns_.acquire();
+  co_await record_warning(store_.client(), std::move(object), std::move(reason), std::move(message));
 }
 
 net::Task<> StatusWriter::write_with(Edit edit, Value status) {

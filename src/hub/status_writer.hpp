@@ -17,10 +17,13 @@ class StatusWriter {
   /// The stored object, with the latest status.
   Value current() const;
   void post(Value status);
+  /// Records an Event in the background.
+  void warn(std::string reason, std::string message);
   /// Writes now, in one step with other changes.
   net::Task<> write_with(Edit edit, Value status);
 
  private:
+  net::Task<> send_warning(Value object, std::string reason, std::string message);
   net::Task<> keep_writing();
   net::Task<> write(std::optional<Edit> edit, Value status);
 

@@ -40,6 +40,8 @@ class Store {
 
   Store(kube::Client& client, Listener listener) : client_(client), listener_(std::move(listener)) {}
 
+  kube::Client& client() { return client_; }
+
   /// Ends once every kind has been listed.
   net::Task<> load(kube::Discovery& discovery, std::string hub_namespace);
 

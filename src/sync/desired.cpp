@@ -1,7 +1,6 @@
 #include "sync/desired.hpp"
 
 #include <algorithm>
-#include <charconv>
 
 #include "base/text.hpp"
 #include "object/cluster_secret.hpp"
@@ -12,36 +11,7 @@
 namespace drover::sync {
 namespace {
 
-constexpr std::string_view options_annotation = "argocd.argoproj.io/sync-options";
 constexpr std::string_view skip_missing_kind = "SkipDryRunOnMissingResource=true";
-
-std::vector<std::string_view> annotated_list(const Value& object, std::string_view annotation) {
-  std::vector<std::string_view> words;
-  for (const std::string_view word : split(annotations_of(object)[annotation].text(), ',')) {
-    if (!trim(word).empty()) words.push_back(trim(word));
-  }
-  return words;
-}
-
-void check_metadata(const Value& object) {
-  const Value& metadata = object["metadata"];
-  if (name_of(object).empty()) throw Error(metadata.position_of("generateName"), "generateName is not supported");
-  if (name_of(object) == "." || name_of(object) == ".." || contains(name_of(object), "/")) {
-    throw Error(metadata["name"].position(), "\"{}\" cannot be an object's name", name_of(object));
-  }
-  for (const auto& [key, kind] : {std::pair("labels", Value::Kind::Map), std::pair("annotations", Value::Kind::Map),
-                                  std::pair("namespace", Value::Kind::String)}) {
-    if (!metadata[key].is_null() && metadata[key].kind() != kind) {
-      throw Error(metadata[key].position(), "metadata.{} must be {}", key, describe(kind));
-    }
-  }
-  for (const std::string_view option : annotated_list(object, options_annotation)) {
-    if (option == "Replace=true" || option == "Force=true") {
-      throw Error(annotations_of(object).position_of(options_annotation), "the sync option {} is not supported",
-                  option);
-    }
-  }
-}
 
 using Served = std::map<std::pair<GroupKind, std::string>, std::optional<kube::Resource>>;
 
@@ -59,7 +29,6 @@ net::Task<> look_up(Session& session, Served::value_type& entry, bool cluster_wi
 }
 
 Desired prepare(const Session& session, const Delivery& delivery, const Served& served, const Value& rendered) {
-  check_metadata(rendered);
   const fleet::Application& application = delivery.target.application;
   const std::pair key(GroupKind::of(rendered), std::string(version_of(rendered)));
   Desired desired{.resource = {key.first, key.second}, .served = served.at(key).has_value(), .wave = wave_of(rendered)};
@@ -79,10 +48,7 @@ Desired prepare(const Session& session, const Delivery& delivery, const Served& 
   if (!desired.resource.namespaced) {
     desired.object.edit("metadata").erase("namespace");
   } else if (namespace_of(rendered).empty()) {
-    if (application.destination_namespace.empty()) {
-      throw Error(rendered.position_of("metadata"), "{} {} has no namespace, and the destination gives none",
-                  key.first.kind, name_of(rendered));
-    }
+    if (application.destination_namespace.empty()) throw Error(fleet::lacks_namespace(rendered));
     desired.object.edit("metadata").set("namespace", application.destination_namespace);
   }
   delivery.target.project.check_object(desired.object, desired.resource.namespaced, delivery.target.cluster);
@@ -94,17 +60,8 @@ Desired prepare(const Session& session, const Delivery& delivery, const Served& 
 }  // namespace
 
 bool is_skipped(const Value& object) {
-  for (const std::string_view annotation : {"argocd.argoproj.io/hook", "helm.sh/hook"}) {
-    const auto hooks = annotated_list(object, annotation);
-    for (const std::string_view hook : hooks) {
-      if (hook == "crd-install") return false;
-      if (hook == "Skip" || hook.starts_with("test") || hook.ends_with("-rollback")) continue;
-      Diagnostic error = error_at(annotations_of(object).position_of(annotation), "{} hooks are not supported", hook);
-      error.hint = "switch this object off in the chart's values, or remove the annotation to apply it like any other";
-      throw Error(error);
-    }
-    if (!hooks.empty()) return true;
-  }
+  if (fleet::is_never_applied(object)) return true;
+  fleet::require_syncable(object);
   return false;
 }
 
@@ -130,20 +87,6 @@ OnRemoval on_removal_of(const fleet::Application& application) {
   };
   if (application.options.never_delete || says("false")) return OnRemoval::Keep;
   return application.options.confirm_delete || says("confirm") ? OnRemoval::Confirm : OnRemoval::Delete;
-}
-
-bool has_sync_option(const Value& object, std::string_view option) {
-  return std::ranges::count(annotated_list(object, options_annotation), option) > 0;
-}
-
-int wave_of(const Value& object) {
-  const Value& annotation = annotations_of(object)["argocd.argoproj.io/sync-wave"];
-  const std::string_view text = trim(annotation.text(), "+ ");
-  int wave = 0;
-  if (annotation.is_null()) return wave;
-  const auto [end, problem] = std::from_chars(text.begin(), text.end(), wave);
-  if (problem == std::errc() && end == text.end()) return wave;
-  throw Error(annotation.position(), "a sync wave must be a whole number in quotes");
 }
 
 void announce(Session& session, const Delivery& delivery) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "fleet/project.hpp"
+#include "fleet/sync_annotations.hpp"
 #include "render/renderer.hpp"
 #include "sync/session.hpp"
 
@@ -34,7 +35,7 @@ struct Desired {
 void announce(Session& session, const Delivery& delivery);
 void announce(Session& session, const Value& object);
 
-/// Whether a sync leaves the object out. Throws for a hook, which it would be wrong to apply as an ordinary object.
+/// Whether a sync leaves the object out. Throws Error for one that cannot be synced.
 bool is_skipped(const Value& object);
 /// Leaves out what only a server writes, and what would do harm under server-side apply.
 Value normalize(const Value& rendered);
@@ -48,9 +49,7 @@ void declare_unknown(Session& session, const Value& application);
 /// By the Application's own `Delete` option, and by those on it as an object of its parent.
 OnRemoval on_removal_of(const fleet::Application& application);
 
-/// Whether the object's own sync options have this one, such as "Prune=false".
-bool has_sync_option(const Value& object, std::string_view option);
-/// Throws Error for one that is not a number.
-int wave_of(const Value& object);
+using fleet::has_sync_option;
+using fleet::wave_of;
 
 }  // namespace drover::sync

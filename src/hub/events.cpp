@@ -1,0 +1,34 @@
+#include "hub/events.hpp"
+
+#include "base/clock.hpp"
+#include "hub/log.hpp"
+
+namespace drover::hub {
+
+net::Task<> record_warning(kube::Client& hub, Value object, std::string reason, std::string message) {
+  constexpr size_t longest_prefix = 200;
+  const std::string now = format_time(current_time());
+  const Value event = Value::map(
+      {{"apiVersion", "v1"},
+       {"count", 1},
+       {"firstTimestamp", now},
+       {"involvedObject", Value::map({{"apiVersion", object["apiVersion"]},
+                                      {"kind", kind_of(object)},
+                                      {"name", name_of(object)},
+                                      {"namespace", namespace_of(object)},
+                                      {"uid", uid_of(object)}})},
+       {"kind", "Event"},
+       {"lastTimestamp", now},
+       {"message", message},
+       {"metadata", Value::map({{"generateName", fmt::format("{}-", name_of(object).substr(0, longest_prefix))}})},
+       {"reason", reason},
+       {"source", Value::map({{"component", "drover"}})},
+       {"type", "Warning"}});
+  try {
+    co_await hub.create(kube::Resource{{"", "Event"}, "v1", "events"}.path(namespace_of(object)), event);
+  } catch (const std::exception& error) {
+    log_problem("cannot record an Event for {}: {}", to_string(ObjectId::of(object)), error.what());
+  }
+}
+
+}  // namespace drover::hub
