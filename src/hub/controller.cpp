@@ -83,8 +83,9 @@ class Controller {
     if (object.is_null()) return;
     const bool is_input = matters(kind, before, after);
     if (kind == HubKind::Application) monitor_.notice(before, after, is_input);
-    if (!is_input || !placements_.notice(kind, before, after)) return;
+    if (!is_input) return;
     gitops_.notice(kind, before, after);
+    if (!placements_.notice(kind, before, after)) return;
     if (kind == HubKind::Application) {
       changes_.applications.insert(fleet::key_of(object));
       if (before.is_null()) changes_.until_dispatched = generating_.hold();
