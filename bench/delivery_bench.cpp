@@ -1,12 +1,14 @@
-// Each contender gets a namespace of its own on one cluster, with the same four objects for each application.
+// Each contender gets a namespace of its own on each round's cluster, with the same four objects for each application.
 #include <algorithm>
 #include <csignal>
 #include <iostream>
+#include <list>
 
 #include <fmt/format.h>
 
 #include "base/process.hpp"
 #include "base/text.hpp"
+#include "delay_proxy.hpp"
 #include "kube/discovery.hpp"
 #include "kube/kubeconfig.hpp"
 #include "kube/watch.hpp"
@@ -18,6 +20,15 @@ namespace {
 
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
+
+constexpr const char* bare_writes = "First apply: bare parallel writes";
+constexpr const char* drover_apply = "First apply: `drover apply --yes`";
+constexpr const char* kubectl_apply = "First apply: `kubectl apply --server-side`";
+constexpr const char* distant_drover = "First apply at 20 ms: `drover apply --yes`";
+constexpr const char* distant_kubectl = "First apply at 20 ms: `kubectl apply --server-side`";
+constexpr const char* drover_plan = "Empty plan: `drover plan`";
+constexpr const char* kubectl_diff = "Empty plan: `kubectl diff --server-side`";
+constexpr const char* tofu_plan = "First plan: `tofu plan`";
 
 /// No replicas, so that the figures are not those of the node simulator.
 std::string objects_of(int number, std::string_view tag) {
@@ -58,19 +69,20 @@ class Bench {
   Bench(fs::path drover, int count) : drover_(std::move(drover)), count_(count) {}
 
   void run() {
-    net::run(sandbox_.up(1, drover_));
+    net::run(sandbox_.up(rounds + 1, drover_));
     const auto take_down = [](const sandbox::Sandbox* running) { running->down(); };
     const std::unique_ptr<const sandbox::Sandbox, decltype(take_down)> running(&sandbox_, take_down);
     const kube::Kubeconfig config = kube::Kubeconfig::load(sandbox_.kubeconfig());
     kube::Client hub(config.connection("hub"));
-    kube::Client cluster(config.connection("cluster01"));
     write_repository();
 
-    std::cout << fmt::format("| {} applications, {} objects | Median of {} |\n|---|---|\n", count_, count_ * 4, rounds);
-    std::map<std::string, std::vector<double>> times;
-    for (int round = 0; round < rounds; ++round) compare_commands(cluster, round, times);
-    for (const auto& [name, samples] : times) std::cout << fmt::format("| {} | {:.3f} s |\n", name, median(samples));
-    measure_controller(hub, cluster);
+    const auto connection = [&](int number) { return config.connection(fmt::format("cluster{:02}", number)); };
+    for (int round = 1; round <= rounds; ++round) compare_commands(kube::Client(connection(round)));
+    kube::Client last(connection(rounds + 1));
+    measure_opentofu(last);
+    compare_at_a_distance(hub, last);
+    print_times();
+    measure_controller(hub, last);
   }
 
  private:
@@ -104,8 +116,9 @@ class Bench {
     commit();
   }
 
-  void write_set(const std::string& ns) const {
-    write_file(work_.path() / "set.yaml", fmt::format(R"(apiVersion: argoproj.io/v1alpha1
+  void write_set(const kube::Client& cluster, const std::string& ns) const {
+    write_file(work_.path() / "set.yaml",
+               fmt::format(R"(apiVersion: argoproj.io/v1alpha1
 kind: ApplicationSet
 metadata: {{name: {0}, namespace: argocd}}
 spec:
@@ -115,10 +128,10 @@ spec:
     spec:
       project: default
       source: {{repoURL: "{1}", targetRevision: main, path: "{{{{path}}}}"}}
-      destination: {{name: cluster01, namespace: {0}}}
+      destination: {{name: {2}, namespace: {0}}}
       syncPolicy: {{automated: {{prune: true, selfHeal: true}}}}
 )",
-                                                      ns, "file://" + (work_.path() / "repo").string()));
+                           ns, "file://" + (work_.path() / "repo").string(), cluster.connection().name));
   }
 
   /// Also waits until the cluster's own controllers have finished with the contender before.
@@ -132,33 +145,93 @@ spec:
     return name;
   }
 
-  void compare_commands(kube::Client& cluster, int round, std::map<std::string, std::vector<double>>& times) const {
-    const auto time = [&](const std::string& name, const std::vector<std::string>& arguments) {
-      times[name].push_back(seconds_for([&] { execute(arguments); }));
-    };
-    std::string ns = fresh_namespace(cluster, fmt::format("bare-{}", round));
+  void time(const std::string& name, const std::vector<std::string>& arguments) {
+    times_[name].push_back(seconds_for([&] { execute(arguments); }));
+  }
+
+  static std::vector<std::string> kubectl(const char* verb, const kube::Client& cluster, const std::string& ns) {
+    return {"kubectl", "--context", cluster.connection().name, "-n", ns, verb, "--server-side", "-f", "all.yaml"};
+  }
+
+  /// kubectl comes first, and warms the server up for the two that are compared closely.
+  void compare_commands(kube::Client cluster) {
+    time(kubectl_apply, kubectl("apply", cluster, fresh_namespace(cluster, "kubectl")));
+
+    const std::string ns = fresh_namespace(cluster, "bare");
     kube::Discovery discovery(cluster);
     std::vector<std::pair<std::string, Value>> writes;
     for (const Value& object : parse_manifests(*Source::make("", read_file(work_.path() / "all.yaml")))) {
       const auto resource = net::run(discovery.find_any(GroupKind::of(object)));
       writes.emplace_back(resource->path(ns, name_of(object)), object);
     }
-    times["First apply: bare parallel writes"].push_back(seconds_for([&] {
+    times_[bare_writes].push_back(seconds_for([&] {
       net::run(net::for_each(
           writes, [&](const auto& write) { return net::discard(cluster.apply(write.first, write.second)); }));
     }));
 
-    write_set(fresh_namespace(cluster, fmt::format("drover-{}", round)));
-    time("First apply: `drover apply --yes`", {drover_, "apply", "set.yaml", "--yes"});
+    write_set(cluster, fresh_namespace(cluster, "drover"));
+    time(drover_apply, {drover_, "apply", "set.yaml", "--yes"});
 
-    ns = fresh_namespace(cluster, fmt::format("kubectl-{}", round));
-    time("First apply: `kubectl apply --server-side`",
-         {"kubectl", "--context=cluster01", "-n", ns, "apply", "--server-side", "-f", "all.yaml"});
+    fresh_namespace(cluster, "quiet");
+    for (int run = 0; run < rounds; ++run) time(drover_plan, {drover_, "plan", "set.yaml", "--detailed-exitcode"});
+    time(kubectl_diff, kubectl("diff", cluster, "kubectl"));
+  }
 
-    fresh_namespace(cluster, fmt::format("quiet-{}", round));
-    time("Empty plan: `drover plan`", {drover_, "plan", "set.yaml", "--detailed-exitcode"});
-    time("Empty plan: `kubectl diff --server-side`",
-         {"kubectl", "--context=cluster01", "-n", ns, "diff", "--server-side", "-f", "all.yaml"});
+  /// A first plan, which has no state to refresh.
+  void measure_opentofu(kube::Client& cluster) {
+    write_file(work_.path() / "tofu/main.tf",
+               fmt::format(R"(terraform {{
+  required_providers {{
+    kubernetes = {{ source = "registry.terraform.io/hashicorp/kubernetes" }}
+  }}
+}}
+provider "kubernetes" {{
+  config_path    = "{}"
+  config_context = "{}"
+}}
+resource "kubernetes_manifest" "all" {{
+  for_each = {{ for one in provider::kubernetes::manifest_decode_multi(file("../all.yaml")) :
+               "${{one.kind}}/${{one.metadata.name}}" => one }}
+  manifest = merge(each.value, {{ metadata = merge(each.value.metadata, {{ namespace = "{}" }}) }})
+}}
+)",
+                           kubeconfig_.string(), cluster.connection().name, fresh_namespace(cluster, "tofu")));
+    execute({"tofu", "-chdir=tofu", "init"});
+    time(tofu_plan, {"tofu", "-chdir=tofu", "plan"});
+  }
+
+  /// The hub is far away too.
+  void compare_at_a_distance(const kube::Client& hub, kube::Client& cluster) {
+    std::string config = read_file(kubeconfig_);
+    std::list<DelayProxy> proxies;
+    for (const std::string& server : {hub.connection().server, cluster.connection().server}) {
+      const size_t port = server.rfind(':') + 1;
+      const DelayProxy& proxy = proxies.emplace_back(std::stoi(server.substr(port)), 20ms);
+      config = replace_all(config, server, server.substr(0, port) + std::to_string(proxy.port()));
+    }
+    write_file(work_.path() / "distant.kubeconfig", config);
+    const auto distant = [](std::vector<std::string> arguments) {
+      arguments.emplace_back("--kubeconfig=distant.kubeconfig");
+      return arguments;
+    };
+    time(distant_kubectl, distant(kubectl("apply", cluster, fresh_namespace(cluster, "kubectl"))));
+    write_set(cluster, fresh_namespace(cluster, "drover"));
+    time(distant_drover, distant({drover_, "apply", "set.yaml", "--yes"}));
+  }
+
+  void print_times() const {
+    std::cout << fmt::format("| {} applications, {} objects | Median |\n|---|---|\n", count_, count_ * 4);
+    for (const auto& [name, samples] : times_) {
+      std::cout << fmt::format("| {} | {:.3f} s, of {} |\n", name, median(samples), count_of(samples.size(), "run"));
+    }
+    const auto print_ratio = [&](std::string_view what, const char* slower, const char* faster, std::string_view goal) {
+      std::cout << fmt::format("| {} | {:.2f}x, for a goal of {} |\n", what,
+                               median(times_.at(slower)) / median(times_.at(faster)), goal);
+    };
+    print_ratio("An empty plan is sooner than `kubectl diff` by", kubectl_diff, drover_plan, "20x");
+    print_ratio("An empty plan is sooner than `tofu plan` by", tofu_plan, drover_plan, "100x");
+    print_ratio("A first apply takes, of the time of bare writes,", drover_apply, bare_writes, "1.25x at most");
+    print_ratio("At 20 ms, a first apply is sooner than kubectl's by", distant_kubectl, distant_drover, "10x");
   }
 
   void measure_controller(kube::Client& hub, kube::Client& cluster) const {
@@ -177,7 +250,7 @@ spec:
                  settled.emplace(name_of(one));
              },
          .removed = [](const ObjectId&) {}});
-    write_set(ns);
+    write_set(cluster, ns);
     const Value set = parse_yaml(*Source::make("", read_file(work_.path() / "set.yaml")));
     const double first = seconds_for([&] {
       net::run(hub.create("/apis/argoproj.io/v1alpha1/namespaces/argocd/applicationsets", set));
@@ -229,6 +302,8 @@ spec:
   int count_;
   TemporaryFolder work_;
   sandbox::Sandbox sandbox_{work_.path() / "sandbox"};
+  fs::path kubeconfig_ = sandbox_.kubeconfig();
+  std::map<std::string, std::vector<double>> times_;
 };
 
 }  // namespace

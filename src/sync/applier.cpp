@@ -94,11 +94,22 @@ class Applier {
     std::optional<int> wave;
     for (auto& [stage, steps] : stages_of([](const Step& step) { return step.is_declared() && step.writes(); })) {
       if (std::exchange(wave, stage.first) != stage.first && !co_await pass_health_gate(wave)) co_return false;
-      co_await net::for_each(steps, [this](const Step* step) { return write(*step); });
+      co_await net::for_each(steps, [this](const Step* step) { return try_step(*step, write(*step)); });
       if (result_.state != State::Done) co_return false;
     }
     co_await sightings_.join();
     co_return true;
+  }
+
+  /// One step's failure lets the others of its stage end, and be recorded.
+  net::Task<> try_step(const Step& step, net::Task<> work) {
+    try {
+      co_await work;
+    } catch (const kube::ApiError& error) {
+      fail(explain_refusal(error, step, session_.name()));
+    } catch (const Error& error) {
+      fail(error.diagnostic);
+    }
   }
 
   net::Task<> create_unless_present(const Step& step) {
@@ -106,7 +117,7 @@ class Applier {
       co_await session_.client.create(step.resource.path(step.id.ns), step.desired);
       finish(step);
     } catch (const kube::ApiError& error) {
-      if (!error.conflict()) throw Error(explain_refusal(error, step, session_.name()));
+      if (!error.conflict()) throw;
     }
   }
 
@@ -139,7 +150,7 @@ class Applier {
         const bool awaits_namespace = error.not_found() && session_.expected_namespaces.contains(step.id.ns);
         const bool awaits_schema = error.not_found() || (step.predicted.is_null() && error.code == 500);
         if ((awaits_schema && net::now() < deadline) || (awaits_namespace && net::now() < deadline + 10s)) continue;
-        co_return fail(explain_refusal(error, step, session_.name()));
+        throw;
       }
     }
   }
@@ -273,7 +284,7 @@ class Applier {
 
     Stages stages = stages_of([&](const Step& step) { return deletes(step) || step.action == Action::Await; });
     for (auto stage = stages.rbegin(); stage != stages.rend() && result_.state == State::Done; ++stage) {
-      co_await net::for_each(stage->second, [this](const Step* step) { return remove(*step); });
+      co_await net::for_each(stage->second, [this](const Step* step) { return try_step(*step, remove(*step)); });
       for (const Step* step : stage->second) {
         if (result_.state == State::Done && co_await await_gone(*step)) record_.objects.erase(step->id);
       }
@@ -282,12 +293,8 @@ class Applier {
 
   net::Task<> remove(const Step& step) {
     if (step.action == Action::Await) co_return;
-    try {
-      co_await delete_object(step);
-      finish(step);
-    } catch (const kube::ApiError& error) {
-      fail(explain_refusal(error, step, session_.name()));
-    }
+    co_await delete_object(step);
+    finish(step);
   }
 
   Session& session_;

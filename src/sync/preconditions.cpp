@@ -46,6 +46,8 @@ class Recheck {
       co_await check_gone();
     } else if (is_terminating(now_)) {
       refuse("it is being deleted");
+    } else if (step_.only_if_absent) {
+      step_.action = Action::Keep;
     } else if (step_.action == Action::Delete) {
       is_same ? co_await check_deletion() : refuse("it was deleted and made anew by " + creator_of(now_));
     } else {
@@ -235,7 +237,7 @@ net::Task<Diagnostics> recheck_all(Session& session, std::vector<ApplicationPlan
   for (ApplicationPlan& plan : plans) {
     append(reasons, check_record(session, plan));
     for (Step& step : plan.steps) {
-      if (step.writes() && !step.only_if_absent) checks.spawn(recheck_into(session, plan, step, reasons));
+      if (step.writes()) checks.spawn(recheck_into(session, plan, step, reasons));
     }
   }
   co_await checks.join();

@@ -1,3 +1,3 @@
-drover_test(cli SOURCES program_test.cpp)
+drover_test(cli SOURCES branch_test.cpp program_test.cpp)
 add_dependencies(cli_test drover)
-set_source_files_properties(program_test.cpp PROPERTIES COMPILE_DEFINITIONS DROVER_PROGRAM="$<TARGET_FILE:drover>")
+set_source_files_properties(branch_test.cpp program_test.cpp PROPERTIES COMPILE_DEFINITIONS DROVER_PROGRAM="$<TARGET_FILE:drover>")

@@ -7,6 +7,7 @@ drover_test(e2e
     helm_test.cpp
     manifests.cpp
     placement_test.cpp
+    plans_test.cpp
     sandbox_test.cpp
     serve_test.cpp
     sets_test.cpp
