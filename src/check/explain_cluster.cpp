@@ -16,6 +16,15 @@ using fleet::HubKind;
 
 constexpr std::string_view placement_label = "cluster.open-cluster-management.io/placement";
 
+/// Whether the name has the text that stands before and after the parameters in the set's template.
+bool could_name(const Value& set, std::string_view name) {
+  const std::string_view pattern = name_of(set["spec"]["template"]);
+  if (!contains(pattern, "{{") || !contains(pattern, "}}")) return false;
+  const std::string_view start = pattern.substr(0, pattern.find("{{"));
+  const std::string_view end = pattern.substr(pattern.rfind("}}") + 2);
+  return start.size() + end.size() > 0 && name.starts_with(start) && name.ends_with(end);
+}
+
 class Explainer {
  public:
   Explainer(const fleet::Expansion& expansion, fleet::HubObjects context, const fleet::Cluster& cluster, Time now)
@@ -38,8 +47,13 @@ class Explainer {
       }
     }
     // An Application that a set does not generate has no name, but people know what it would be called.
-    const auto set = std::ranges::find_if(names, [&](std::string_view known) { return contains(name, known); });
-    const std::string_view near = set != names.end() ? *set : nearest(name, names);
+    for (const Value& set : hub_.all(HubKind::ApplicationSet)) {
+      if (could_name(set, name) && expansion_.owners.contains(fleet::owner_name(set))) {
+        std::string answer = explain_set(set);
+        return {std::move(answer), std::move(reasons_)};
+      }
+    }
+    const std::string_view near = nearest(name, names);
     throw Error(Diagnostic{.message = fmt::format("no Application, ApplicationSet or Placement is called {}", name),
                            .hint = near.empty() ? "" : fmt::format("did you mean {}?", near)});
   }

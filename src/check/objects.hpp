@@ -31,7 +31,7 @@ struct Findings {
 /// What objects are checked against.
 struct Standard {
   /// A kind's CustomResourceDefinition, or null.
-  std::function<Value(const GroupKind&)> definition_of;
+  std::function<Value(const GroupKind&)> definition_of = [](const GroupKind&) { return Value(); };
   Value sync_options;  ///< the Application's
   bool is_hub = true;
 };

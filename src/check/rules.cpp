@@ -57,7 +57,7 @@ constexpr Rule rules[] = {
     {"unrewritten-reference", "A reference to a generated name lacks its hash suffix"},
     {"unserved-api", "The cluster does not serve a kind in that version"},
     {"unusable-secret", "A repository Secret has no URL"},
-    {"unused-var", "A kustomization's var is never replaced"},
+
     {"wrong-type", "A value is not of its field's type"},
 };
 

@@ -44,7 +44,7 @@ std::string summary(const CheckReport& report) {
 
 Value as_json(const CheckReport& report) {
   return Value::map({{"diagnostics", to_value(report.diagnostics)},
-                     {"formatVersion", 1},
+                     {"format", 1},
                      {"summary", Value::map({{"applications", report.applications},
                                              {"clusters", report.clusters},
                                              {"errors", count(report, Severity::Error)},

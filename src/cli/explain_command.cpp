@@ -130,8 +130,8 @@ void print_explanation(const check::Explanation& explanation, Format format) {
   if (format == Format::Json) {
     Value reasons = Value::list();
     for (const Note& reason : explanation.reasons) reasons.push_back(to_value(reason));
-    return print(
-        to_json(Value::map({{"answer", explanation.answer}, {"formatVersion", 1}, {"reasons", reasons}}), "  ") + "\n");
+    return print(to_json(Value::map({{"answer", explanation.answer}, {"format", 1}, {"reasons", reasons}}), "  ") +
+                 "\n");
   }
   const Palette paint(stdout);
   print(paint(Style::Bold, explanation.answer) + "\n");

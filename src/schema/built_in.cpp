@@ -37,12 +37,14 @@ core.v1.Pod: {spec!: ~}
 core.v1.PodSpec: {nodeSelector: labels}
 core.v1.PodTemplateSpec: {spec!: ~}
 core.v1.PreferredSchedulingTerm: {preference: ~}
+core.v1.ResourceRequirements: {limits: <quantity> resource-name, requests: <quantity> resource-name}
 core.v1.Secret: {data: <bytes> file-name, stringData: <string> file-name}
 core.v1.ServicePort: {name: service-port-name, port!: integer 1..65535}
 core.v1.ServiceSpec: {selector: labels}
 core.v1.SleepAction: {seconds: ~}
 core.v1.Sysctl: {value: ~}
 core.v1.Volume: {name!: dns-label}
+core.v1.WeightedPodAffinityTerm: {weight!: integer 1..100}
 discovery.v1.EndpointSlice: {endpoints: ~}
 meta.v1.LabelSelector: {matchLabels: labels}
 rbac.v1.RoleRef: {apiGroup: ~}
@@ -60,8 +62,9 @@ storage.v1.TokenRequest: {audience: ~}
 
 /// The rest take a DNS subdomain.
 constexpr std::pair<std::string_view, std::string_view> name_rules[] = {
-    {"path-segment", " APIService CertificateSigningRequest ClusterRole ClusterRoleBinding CSIDriver Event IPAddress "
-                     "PodDisruptionBudget Role RoleBinding "},
+    {"path-segment",
+     " APIService CertificateSigningRequest ClusterRole ClusterRoleBinding CSIDriver Event IPAddress "
+     "PodDisruptionBudget Role RoleBinding "},
     {"dns-label", " Namespace StatefulSet "},
     {"service-name", " Service "},
     {"job-name", " Job "},
@@ -74,32 +77,33 @@ struct Removal {
 };
 
 /// From Kubernetes' guide to migrating from deprecated APIs.
-constexpr Removal removals[] = {{"extensions/v1beta1", " Ingress ", 22},
-                                {"extensions/v1beta1", "", 16},
-                                {"apps/v1beta1", "", 16},
-                                {"apps/v1beta2", "", 16},
-                                {"admissionregistration.k8s.io/v1beta1", " MutatingWebhookConfiguration ValidatingWebhookConfiguration ", 22},
-                                {"apiextensions.k8s.io/v1beta1", "", 22},
-                                {"apiregistration.k8s.io/v1beta1", "", 22},
-                                {"authentication.k8s.io/v1beta1", " TokenReview ", 22},
-                                {"authorization.k8s.io/v1beta1", "", 22},
-                                {"certificates.k8s.io/v1beta1", " CertificateSigningRequest ", 22},
-                                {"coordination.k8s.io/v1beta1", " Lease ", 22},
-                                {"networking.k8s.io/v1beta1", " Ingress IngressClass ", 22},
-                                {"rbac.authorization.k8s.io/v1beta1", "", 22},
-                                {"scheduling.k8s.io/v1beta1", " PriorityClass ", 22},
-                                {"storage.k8s.io/v1beta1", " CSIDriver CSINode StorageClass VolumeAttachment ", 22},
-                                {"batch/v1beta1", "", 25},
-                                {"discovery.k8s.io/v1beta1", "", 25},
-                                {"events.k8s.io/v1beta1", "", 25},
-                                {"autoscaling/v2beta1", "", 25},
-                                {"policy/v1beta1", "", 25},
-                                {"node.k8s.io/v1beta1", "", 25},
-                                {"flowcontrol.apiserver.k8s.io/v1beta1", "", 26},
-                                {"autoscaling/v2beta2", "", 26},
-                                {"storage.k8s.io/v1beta1", " CSIStorageCapacity ", 27},
-                                {"flowcontrol.apiserver.k8s.io/v1beta2", "", 29},
-                                {"flowcontrol.apiserver.k8s.io/v1beta3", "", 32}};
+constexpr Removal removals[] = {
+    {"extensions/v1beta1", " Ingress ", 22},
+    {"extensions/v1beta1", "", 16},
+    {"apps/v1beta1", "", 16},
+    {"apps/v1beta2", "", 16},
+    {"admissionregistration.k8s.io/v1beta1", " MutatingWebhookConfiguration ValidatingWebhookConfiguration ", 22},
+    {"apiextensions.k8s.io/v1beta1", "", 22},
+    {"apiregistration.k8s.io/v1beta1", "", 22},
+    {"authentication.k8s.io/v1beta1", " TokenReview ", 22},
+    {"authorization.k8s.io/v1beta1", "", 22},
+    {"certificates.k8s.io/v1beta1", " CertificateSigningRequest ", 22},
+    {"coordination.k8s.io/v1beta1", " Lease ", 22},
+    {"networking.k8s.io/v1beta1", " Ingress IngressClass ", 22},
+    {"rbac.authorization.k8s.io/v1beta1", "", 22},
+    {"scheduling.k8s.io/v1beta1", " PriorityClass ", 22},
+    {"storage.k8s.io/v1beta1", " CSIDriver CSINode StorageClass VolumeAttachment ", 22},
+    {"batch/v1beta1", "", 25},
+    {"discovery.k8s.io/v1beta1", "", 25},
+    {"events.k8s.io/v1beta1", "", 25},
+    {"autoscaling/v2beta1", "", 25},
+    {"policy/v1beta1", "", 25},
+    {"node.k8s.io/v1beta1", "", 25},
+    {"flowcontrol.apiserver.k8s.io/v1beta1", "", 26},
+    {"autoscaling/v2beta2", "", 26},
+    {"storage.k8s.io/v1beta1", " CSIStorageCapacity ", 27},
+    {"flowcontrol.apiserver.k8s.io/v1beta2", "", 29},
+    {"flowcontrol.apiserver.k8s.io/v1beta3", "", 32}};
 
 bool has_word(std::string_view words, std::string_view word) {
   return contains(words, fmt::format(" {} ", word));

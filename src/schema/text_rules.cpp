@@ -33,10 +33,15 @@ bool is_file_name(std::string_view text) {
          std::ranges::all_of(text, allowed);
 }
 
+bool is_resource_name(std::string_view text) {
+  return text == "cpu" || text == "memory" || text == "ephemeral-storage" || text.starts_with("hugepages-") ||
+         contains(text, "/");
+}
+
 TextRule subdomain(size_t longest) {
-  return {[longest](std::string_view text) { return text.size() <= longest && is_dns_subdomain(text); },
-          fmt::format("use up to {} lower-case letters, digits, '-' and '.', with a letter or digit at each end",
-                      longest)};
+  return {
+      [longest](std::string_view text) { return text.size() <= longest && is_dns_subdomain(text); },
+      fmt::format("use up to {} lower-case letters, digits, '-' and '.', with a letter or digit at each end", longest)};
 }
 
 TextRule or_empty(const TextRule& rule) {
@@ -44,7 +49,8 @@ TextRule or_empty(const TextRule& rule) {
 }
 
 std::map<std::string_view, TextRulePtr> all_rules() {
-  const TextRule label{is_dns_label, "use up to 63 lower-case letters, digits and '-', with a letter or digit at each end"};
+  const TextRule label{is_dns_label,
+                       "use up to 63 lower-case letters, digits and '-', with a letter or digit at each end"};
   const TextRule label_value{is_label_value,
                              "use up to 63 letters, digits, '-', '_' and '.', with a letter or digit at each end"};
   const std::string key_advice = label_value.advice + ", after an optional domain and '/'";
@@ -61,6 +67,7 @@ std::map<std::string_view, TextRulePtr> all_rules() {
       {"port-name", or_empty({is_port_name, "use up to 15 lower-case letters, digits and single '-', with a letter"})},
       {"path-segment", {is_path_segment, "use no '/' and no '%'"}},
       {"file-name", {is_file_name, "use up to 253 letters, digits, '-', '_' and '.'"}},
+      {"resource-name", {is_resource_name, "use cpu, memory, ephemeral-storage, hugepages-SIZE or DOMAIN/NAME"}},
       {"label-value", label_value},
       {"label-key", {is_label_key, key_advice}},
       {"annotation-key", {[](std::string_view text) { return is_label_key(to_lower(text)); }, key_advice}},

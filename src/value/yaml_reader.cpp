@@ -155,7 +155,8 @@ class Reader {
     std::vector<Entry> as_written;
     while (advance() != YAML_MAPPING_END_EVENT) {
       const bool merges =
-          event_.type == YAML_SCALAR_EVENT && event_.data.scalar.plain_implicit != 0 && scalar_text() == "<<";
+          event_.type == YAML_SCALAR_EVENT && scalar_text() == "<<" &&
+          (event_.data.scalar.plain_implicit != 0 || view(event_.data.scalar.tag) == "tag:yaml.org,2002:merge");
       Value key = as_key(read_node(depth + 1));
       advance();
       Value value = read_node(depth + 1);
@@ -199,7 +200,8 @@ class Reader {
       if (!later.contains(entry.key.text())) lost.push_back(entry.key.text());
     }
     if (lost.empty() || lost.size() > most_named) return "whose value is lost";
-    return fmt::format("whose {} {} lost", fmt::join(lost, " and "), lost.size() == 1 && !lost[0].ends_with('s') ? "is" : "are");
+    return fmt::format("whose {} {} lost", fmt::join(lost, " and "),
+                       lost.size() == 1 && !lost[0].ends_with('s') ? "is" : "are");
   }
 
   void report_repeats(const std::vector<Entry>& entries) const {
@@ -209,8 +211,12 @@ class Reader {
       if (earlier == nullptr || earlier->value == entry.value) continue;
       const Location here = locate(entry.key.position());
       const Location there = locate(earlier->key.position());
-      const std::string place = there.file != here.file ? to_string(there) : there.line != here.line ? fmt::format("line {}", there.line) : "a key that this line also gives";
-      options_.repeated_keys->push_back(warning_at("repeated-key", entry.key.position(), "{} repeats {}, {}", entry.key.text(), place, describe_loss(earlier->value, entry.value)));
+      const std::string place = there.file != here.file   ? to_string(there)
+                                : there.line != here.line ? fmt::format("line {}", there.line)
+                                                          : "a key that this line also gives";
+      options_.repeated_keys->push_back(warning_at("repeated-key", entry.key.position(), "{} repeats {}, {}",
+                                                   entry.key.text(), place,
+                                                   describe_loss(earlier->value, entry.value)));
     }
   }
 

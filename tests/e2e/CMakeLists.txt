@@ -1,6 +1,7 @@
 drover_test(e2e
   SOURCES
     apply_test.cpp
+    check_test.cpp
     client_test.cpp
     cluster_test.cpp
     fleet.cpp
@@ -12,6 +13,6 @@ drover_test(e2e
     serve_test.cpp
     sets_test.cpp
     workshop_test.cpp
-  USES drover_fleet drover_sandbox)
+  USES drover_check drover_sandbox)
 add_dependencies(e2e_test drover)
 set_source_files_properties(fleet.cpp PROPERTIES COMPILE_DEFINITIONS DROVER_PROGRAM="$<TARGET_FILE:drover>")

@@ -129,7 +129,8 @@ SettledPlacement conclude(const Entrant& entrant, const Candidates& candidates, 
   if (entrant.again != Time::max()) result.again = entrant.again;
   Decisions decisions = write_decisions(entrant.placement, chosen, candidates, hub, result.diagnostics);
   result.decisions = std::move(decisions.objects);
-  if (entrant.sets) warn_of_unbound_sets(entrant, hub, result.diagnostics);
+  // Without any cluster, the inputs are not those that describe the fleet.
+  if (entrant.sets && candidates.size() > 0) warn_of_unbound_sets(entrant, hub, result.diagnostics);
   if (entrant.rules) warn(entrant, candidates, result);
 
   set_condition(result.placement, misconfiguration(result.diagnostics), now);

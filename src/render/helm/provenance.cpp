@@ -39,7 +39,8 @@ std::vector<const Entry*> settings_of(const Instance& root, const Provenance& pr
     if (global.size() < below.size()) settings.push_back(setting_of(values, global));
     settings.push_back(setting_of(values, below));
   };
-  std::for_each(provenance.layers.rbegin(), provenance.layers.rend(), [&](const Value& layer) { look_in(layer, keys); });
+  std::for_each(provenance.layers.rbegin(), provenance.layers.rend(),
+                [&](const Value& layer) { look_in(layer, keys); });
   for (const Instance* chart = &root; !keys.empty(); keys = keys.subspan(1)) {
     look_in(chart->defaults.with_nulls, keys);
     const auto child = std::ranges::find(chart->children, keys.front(), &Instance::name);
@@ -56,18 +57,21 @@ std::vector<Step> explain_value(const Instance& root, const Provenance& provenan
   // Maps merge, so none overrides another.
   if (value.is_map()) return steps;
   const std::vector<const Entry*> settings = settings_of(root, provenance, keys);
-  for (size_t i = 1; i < settings.size(); ++i) steps.push_back({settings[i]->key.position(), "sets it too, and is overridden"});
+  for (size_t i = 1; i < settings.size(); ++i)
+    steps.push_back({settings[i]->key.position(), "sets it too, and is overridden"});
   return steps;
 }
 
 std::vector<Step> explain_absence(const Instance& root, const Provenance& provenance, Keys keys) {
   std::vector<Step> steps{{{}, values_path(keys) + " is not set"}};
   const std::vector<const Entry*> settings = settings_of(root, provenance, keys);
-  if (settings.size() > 1 && settings[0]->value.is_null()) steps.push_back({settings[0]->key.position(), "this null removes it"});
+  if (settings.size() > 1 && settings[0]->value.is_null())
+    steps.push_back({settings[0]->key.position(), "this null removes it"});
   for (const Value& file : provenance.unused) {
     const Entry* setting = setting_of(file, keys);
     if (setting == nullptr || setting->value.is_null()) continue;
-    steps.push_back({setting->key.position(), fmt::format("sets it, but {} does not load that file", provenance.reader)});
+    steps.push_back(
+        {setting->key.position(), fmt::format("sets it, but {} does not load that file", provenance.reader)});
   }
   return steps;
 }
@@ -123,7 +127,8 @@ class UnreadValues {
 
   void warn(const Value& key, std::string_view near) {
     // Chart.yaml reads these.
-    if (near.empty() || key == "enabled" || key == "tags" || is_named_in_a_template(key.text())) return;
+    if (near.empty() || key == "enabled" || (key == "tags" && path_.size() == 1) || is_named_in_a_template(key.text()))
+      return;
     if (key.position() && !warned_.insert(std::bit_cast<uint64_t>(key.position())).second) return;
     Diagnostic warning = warning_at("unread-value", key.position(), "no template reads {}", values_path(path_));
     warning.hint = fmt::format("did you mean {}?", near);
@@ -141,14 +146,18 @@ class UnreadValues {
 
 }  // namespace
 
-std::shared_ptr<gotemplate::Tracer> trace_values(std::shared_ptr<const Plan> plan, Value values, Provenance provenance) {
-  auto explain = [plan = std::move(plan), provenance = std::move(provenance)](const gotemplate::Tracer::Keys& keys, const Value* value) {
-    return value == nullptr ? explain_absence(plan->root, provenance, keys) : explain_value(plan->root, provenance, keys, *value);
+std::shared_ptr<gotemplate::Tracer> trace_values(std::shared_ptr<const Plan> plan, Value values,
+                                                 Provenance provenance) {
+  auto explain = [plan = std::move(plan), provenance = std::move(provenance)](const gotemplate::Tracer::Keys& keys,
+                                                                              const Value* value) {
+    return value == nullptr ? explain_absence(plan->root, provenance, keys)
+                            : explain_value(plan->root, provenance, keys, *value);
   };
   return std::make_shared<gotemplate::Tracer>(std::move(values), std::move(explain));
 }
 
-void warn_of_unread_values(const Plan& plan, const Value& values, const gotemplate::Reads& reads, Diagnostics& warnings) {
+void warn_of_unread_values(const Plan& plan, const Value& values, const gotemplate::Reads& reads,
+                           Diagnostics& warnings) {
   UnreadValues(plan, reads, warnings).check(values, plan.root.defaults.with_nulls, &plan.root);
 }
 

@@ -1,4 +1,3 @@
-#include <set>
 
 #include "render/kustomize/field_path.hpp"
 #include "render/kustomize/steps.hpp"
@@ -24,8 +23,6 @@ class Substituter {
     }
   }
 
-  bool used(std::string_view name) const { return used_.contains(name); }
-
  private:
   /// `$(NAME)` alone takes the value's type, `$$` is a dollar, and an unknown name stays as it is.
   void substitute(Value& field) {
@@ -46,7 +43,6 @@ class Substituter {
           out += reference;
           continue;
         }
-        used_.insert(found->first);
         const Value& value = found->second;
         if (reference.size() == text.size()) {
           field = spellings_.unfolded(value);
@@ -62,7 +58,6 @@ class Substituter {
 
   Spellings& spellings_;
   Vars values_;
-  std::set<std::string_view> used_;
 };
 
 Vars read_values(Build& build, const ResourceSet& set, const Vars& vars) {
@@ -125,10 +120,6 @@ void substitute_vars(Build& build, ResourceSet& set, const Vars& vars, const Fie
     }
     resource.spread_shared_values();
   });
-  for (const auto& [name, var] : vars) {
-    if (!substituter.used(name))
-      build.warnings.push_back(warning_at("unused-var", var.position(), "the var {} is never replaced", name));
-  }
 }
 
 }  // namespace drover::render::kustomize
