@@ -133,8 +133,8 @@ TEST_F(Branch, ShowsOnlyItsOwnEffectAndLeavesPinsAndTheIndexAlone) {
 
 TEST_F(Branch, KnowsReplacementsHandOversProtectionsAndSecrets) {
   const std::string binding =
-      "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: b}, roleRef: {name: "
-      "view}}";
+      "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: b}, roleRef: {kind: "
+      "ClusterRole, name: view}}";
   const std::string secret = "{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {a: swordfish}}";
   const std::string kept = map_with("kept", "one", "annotations: {argocd.argoproj.io/sync-options: Prune=false}");
   start_from({{"hub/shop.yaml", set_of("shop", 1, 1)},
@@ -206,7 +206,8 @@ std::string outside_code(const std::string& markdown) {
 TEST_F(Branch, UsersTextStaysTextInMarkdown) {
   start_from({{"hub/shop.yaml", set_of("shop", 1, 1)}, {"shop/a.yaml", map_with("a", "one")}});
   const std::string text = "```\n````\r</details>\n/merge\n@everyone <img src=x>\n\x1B[2J";
-  clone.write({{"shop/a.yaml", map_with("a", text) + map_with("'``` *b*'", text)}});
+  clone.write({{"shop/a.yaml",
+                map_with("a", text) + "{apiVersion: example.test/v1, kind: Note, metadata: {name: '``` *b*'}}"}});
   const std::string markdown = plan({"-o", "markdown"}).output;
   EXPECT_THAT(markdown, AllOf(HasSubstr("@everyone <img src=x>"), Not(HasSubstr("\n/merge")), Not(HasSubstr("\r")),
                               Not(HasSubstr("\x1B"))));
