@@ -6,8 +6,8 @@
 #include "cli/commands.hpp"
 #include "cli/plan_output.hpp"
 #include "cli/planning.hpp"
-#include "sync/fleet_apply.hpp"
 #include "sync/hub_reader.hpp"
+#include "sync/staged_apply.hpp"
 #include "value/json.hpp"
 
 namespace drover::cli {
@@ -51,15 +51,15 @@ void store_random_key(sync::Sessions& sessions, const review::SavedPlan& plan) {
   throw Error({}, "another drover has set the hub's random key since the plan was made: plan again");
 }
 
-Diagnostics carry_out(sync::Sessions& sessions, review::SavedPlan plan, sync::PlanAge age, const ApplyFlags& flags,
-                      const review::Totals& planned, review::Totals& done) {
+Diagnostics carry_out(const CommonOptions& common, sync::Sessions& sessions, review::SavedPlan plan, sync::PlanAge age,
+                      const ApplyFlags& flags, const review::Totals& planned, review::Totals& done) {
   store_random_key(sessions, plan);
   ProgressLine progress;
   const auto show = [&](const std::string& cluster, const std::string& what) {
     progress.show(fmt::format("{} of {} changes. {}: {}", done.writes(), planned.writes(), cluster, what));
   };
-  sync::FleetApplier applier(
-      sessions, std::move(plan.clusters),
+  sync::StagedApplier applier(
+      sessions, std::move(plan.clusters), std::move(plan.rollouts),
       {.age = age,
        .patience = flags.timeout,
        .lock_patience = flags.lock_timeout,
@@ -69,7 +69,8 @@ Diagnostics carry_out(sync::Sessions& sessions, review::SavedPlan plan, sync::Pl
              show(cluster, to_string(step.id));
            },
        .on_waiting = [&](const std::string& cluster,
-                         const std::string& reason) { show(cluster, "waiting for " + reason); }});
+                         const std::string& reason) { show(cluster, "waiting for " + reason); }},
+      {.is_approved = flags.approve, .is_partial = !common.clusters.empty()});
   const bool finished = net::run_until_terminated(applier.run());
   Diagnostics diagnostics = applier.diagnostics();
   if (!finished) {
@@ -101,7 +102,7 @@ int run_apply(const CommonOptions& common, const ApplyFlags& flags) {
 
   using enum sync::PlanAge;
   review::Totals done;
-  const Diagnostics failures = carry_out(sessions, std::move(live.plan),
+  const Diagnostics failures = carry_out(common, sessions, std::move(live.plan),
                                          is_saved    ? Saved
                                          : flags.yes ? Fresh
                                                      : Reviewed,

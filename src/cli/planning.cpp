@@ -41,6 +41,7 @@ class Planning {
       }
     }
     live.report = review::describe(live.plan.clusters);
+    live.plan.rollouts = sync::plan_rollouts(expansion_, live.plan.clusters);
     for (sync::ClusterPlan& cluster : live.plan.clusters) {
       std::erase_if(cluster.applications,
                     [&](const auto& plan) { return is_controlled(plan) && !has_errors(plan.diagnostics); });

@@ -6,5 +6,6 @@ drover_library(review
     plan_file.cpp
     report.cpp
     report_json.cpp
+    rollout_codec.cpp
     sealing.cpp
   USES drover_sync OpenSSL::Crypto)

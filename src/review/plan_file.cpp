@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "review/json_words.hpp"
 #include "review/plan_codec.hpp"
+#include "review/rollout_codec.hpp"
 #include "review/sealing.hpp"
 #include "sync/fleet_apply.hpp"
 #include "value/json.hpp"
@@ -107,6 +108,7 @@ std::string encode_plan_file(const SavedPlan& plan, const PlanKey& key) {
     }
     summary.edit("clusters").push_back(std::move(entry));
   }
+  for (const sync::PlannedRollout& rollout : plan.rollouts) work.edit("rollouts").push_back(encode_rollout(rollout));
   summary.set("sealed", sealed);
   const std::string head = pack(summary);
   std::string tail = pack(work);
@@ -182,6 +184,7 @@ SavedPlan PlanFile::open(const PlanKey& key) const {
   SavedPlan plan = outline();
   plan.hub_identity = work["hubIdentity"].text();
   plan.random_key = from_base64(work["randomKey"].text()).value_or("");
+  for (const Value& rollout : work["rollouts"].items()) plan.rollouts.push_back(decode_rollout(rollout));
   for (sync::ClusterPlan& cluster : plan.clusters) {
     for (const Value& application : work["clusters"][cluster.cluster].items())
       cluster.applications.push_back(decode_plan(application));

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "review/report.hpp"
+#include "sync/staged_apply.hpp"
 
 // A saved plan: a line with the format, a line with a checksum, and gzipped JSON. See docs/plans.md.
 namespace drover::review {
@@ -15,6 +16,7 @@ struct SavedPlan {
   Diagnostics diagnostics;   ///< those of no single cluster
   std::string random_key;    ///< that charts drew from, where the hub had none yet
   std::string hub_identity;  ///< of the hub that is to store it
+  std::vector<sync::PlannedRollout> rollouts;
 };
 
 /// Where the passphrase for plans comes from.

@@ -22,6 +22,7 @@ drover_library(sync
     pruner.cpp
     refusal.cpp
     replacement.cpp
+    staged_apply.cpp
     tracking.cpp
     yielded_fields.cpp
   USES drover_fleet drover_kube)

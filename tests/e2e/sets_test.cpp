@@ -28,6 +28,13 @@ std::string shop(std::string_view more, std::string_view annotations = "",
 constexpr const char* stuck_service =
     "{apiVersion: v1, kind: Service, metadata: {name: door}, spec: {type: LoadBalancer, ports: [{port: 80}]}}\n---\n";
 
+/// The server accepts it, and then its new Pod can never be made.
+std::string doomed_deployment() {
+  const std::string text =
+      replace_all(deployment("web", 1, "2"), "replicas: 1", "replicas: 1\n  progressDeadlineSeconds: 1");
+  return replace_all(text, "      containers:", "      priorityClassName: none\n      containers:");
+}
+
 class Sets : public FleetTest {
  protected:
   void store(const std::string& manifests) { hub.apply(fill(manifests)); }
@@ -72,10 +79,8 @@ TEST_F(Sets, ABadCommitStopsAtTheFirstStepAndTheRestIsHealedToWhatItHad) {
   ASSERT_TRUE(start(shop(canary_first), deployment("web", 1)));
   EXPECT_THAT(logged("releases"), ElementsAre("shop-cluster01", "shop-cluster02", "shop-cluster03"));
 
-  // The canary is healthy when this commit arrives, and its new Pod can never be made.
-  publish("v2", replace_all(replace_all(deployment("web", 1, "2"),
-                                        "      containers:", "      priorityClassName: none\n      containers:"),
-                            "replicas: 1", "replicas: 1\n  progressDeadlineSeconds: 1"));
+  // The canary is healthy when this commit arrives.
+  publish("v2", doomed_deployment());
   ASSERT_TRUE(rollout_says("step 1 of 2 has failed: shop-cluster01: Deployment web is Degraded"));
   EXPECT_EQ(versions(), "v2 v1 v1");
   EXPECT_EQ(set()["status"]["health"]["status"], "Degraded");
@@ -189,6 +194,38 @@ TEST_F(Sets, DecisionGroupsSoakAndAStoppedClusterKeepsItsApplications) {
   EXPECT_EQ(uid_of(medium.get("ConfigMap", ns, "a")), uid);
 }
 
+TEST_F(Sets, ApplyHonoursTheSameSteps) {
+  declare({{"set.yaml", shop(canary_first, "drover.io/rollout-soak: 1s")}});
+  publish("v1", deployment("web", 1));
+  ASSERT_TRUE(exits(apply(), 0));
+  EXPECT_EQ(versions(), "v1 v1 v1");
+
+  publish("v2", doomed_deployment());
+  const Folder saved;
+  const std::string file = saved.path() / "plan";
+  ASSERT_TRUE(exits(drover({"plan", ".", "--out", file}), 0));
+  // The second run has nothing left to change in the first step, and must still not pass it.
+  for (const Completed& done : {drover({"apply", file, "--yes"}), apply({"--approve"})}) {
+    EXPECT_TRUE(exits(done, 1));
+    EXPECT_THAT(done.errors, testing::ContainsRegex("step 1 of 2 has failed: .*web is Degraded.* 2 Applications left"));
+    EXPECT_EQ(versions(), "v2 v1 v1");
+  }
+
+  publish("v3", deployment("web", 1, "3"));
+  EXPECT_THAT(apply({"--cluster", "cluster03"}).errors,
+              testing::HasSubstr("the run leaves out clusters of step 1 of 2"));
+  EXPECT_EQ(versions(), "v2 v1 v1");
+  EXPECT_TRUE(exits(apply({"--cluster", "cluster03", "--approve"}), 0));
+  EXPECT_TRUE(exits(apply({"--cluster", "cluster01"}), 0));
+  EXPECT_EQ(versions(), "v3 v1 v3");
+  EXPECT_TRUE(exits(apply(), 0));
+  EXPECT_EQ(versions(), "v3 v3 v3");
+
+  publish("v4", stuck_service);
+  EXPECT_THAT(apply({"--timeout", "1s"}).errors, testing::HasSubstr("not healthy within 1 s"));
+  EXPECT_EQ(versions(), "v4 v3 v3");
+}
+
 TEST_F(Sets, DeleteInReverseOrder) {
   ASSERT_TRUE(start(shop(replace_all(canary_first, "type:", "deletionOrder: Reverse, type:"))));
   medium.kubectl({"patch", "configmap", "a", "-n", ns, "-p", R"({"metadata": {"finalizers": ["example.test/wait"]}})"});
@@ -279,6 +316,8 @@ spec:
   ASSERT_TRUE(set_says("ErrorOccurred", "this matches none of the ducks"));
   decide("cluster01");
   ASSERT_TRUE(reaches("v1  "));
+  declare({{"set.yaml", text}});
+  EXPECT_TRUE(exits(plan(), 0));
   decide("cluster02");
   ASSERT_TRUE(reaches(" v1 "));
 
