@@ -26,7 +26,8 @@ class StoredSet {
       object_ = net::run(hub_.find(path_));
     }
     if (kind_of(object_) != "ApplicationSet") throw Error({}, "the namespace {} has no ApplicationSet {}", ns, name);
-    if (!fleet::is_staged(object_))
+    // A pause may be left over from when it had steps.
+    if (!fleet::is_staged(object_) && !annotations_of(object_).contains(fleet::paused_annotation))
       throw Error({}, "ApplicationSet {} changes all at once, so it has no rollout", name);
   }
 

@@ -5,6 +5,7 @@
 #include "base/files.hpp"
 #include "check/secrets.hpp"
 #include "sync/cluster_facts.hpp"
+#include "sync/hub_questions.hpp"
 #include "sync/hub_reader.hpp"
 
 namespace drover::cli {
@@ -87,6 +88,7 @@ net::Task<> Survey::expand_live(sync::Sessions& sessions) {
     sync::connect_render(request, target, bridge,
                          [&sessions, cluster = target.cluster] { return sessions.open(cluster); });
   };
+  options_.read_hub = sync::hub_reader_for(hub.client);
   // Before a sync, the API server itself judges the kinds that the cluster defines.
   if (common_.checks == Checks::Alone) inspection_options_.ask_cluster = crd_reader(sessions);
   co_await net::offload([this] {

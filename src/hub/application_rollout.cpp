@@ -155,6 +155,7 @@ net::Task<> ApplicationWorker::keep_released(ClusterLink& link, const Recalled& 
   if (refusals.empty()) unrequested.erase("operation");
   append(plan.diagnostics, refusals);
   if (recalled.is_exact) {
+    status.set_earlier_sources(releases_.current["sources"]);
     review_holds(plan, application, status);
     co_return co_await carry_out(link, delivery, plan, unrequested, status, edit);
   }

@@ -67,8 +67,7 @@ void StatusBuilder::add_revisions(Value& map, const render::Rendered& rendered) 
   }
 }
 
-void StatusBuilder::add_sources(Value& map) const {
-  const Value& spec = application_["spec"];
+void StatusBuilder::add_sources(Value& map, const Value& spec) {
   const std::string_view key = spec["sources"].empty() ? "source" : "sources";
   if (spec.contains(key)) map.set(key, spec[key]);
 }
@@ -117,13 +116,18 @@ void StatusBuilder::set_compared(const render::Rendered& rendered, const sync::A
   Value sync = Value::map({{"status", synced ? "Synced" : "OutOfSync"}});
   add_revisions(sync, rendered);
   sync.edit("comparedTo").set("destination", application_["spec"]["destination"]);
-  add_sources(sync.edit("comparedTo"));
+  add_sources(sync.edit("comparedTo"), application_["spec"]);
   status_.set("sync", sync);
   status_.set("resources", Value::list());
   for (auto& [id, resource] : resources) status_.edit("resources").push_back(std::move(resource));
   status_.set("summary", images.empty() ? Value::map() : Value::map({{"images", to_list(images)}}));
   status_.set("controllerNamespace", namespace_of(application_));
   set_text(status_, "sourceType", rendered.source_type);
+}
+
+void StatusBuilder::set_earlier_sources(const Value& sources) {
+  const bool has_one = sources.size() == 1 && application_["spec"]["sources"].empty();
+  synced_spec_ = has_one ? Value::map({{"source", sources.items().front()}}) : Value::map({{"sources", sources}});
 }
 
 void StatusBuilder::set_behind(const render::Rendered& newest) {
@@ -139,7 +143,7 @@ void StatusBuilder::set_operation(const Value& operation, const render::Rendered
 
   Value result = Value::map({{"revision", ""}});
   add_revisions(result, rendered);
-  add_sources(result);
+  add_sources(result, synced_spec_);
   if (continues && without(earlier["syncResult"], {"resources"}) == result) result = earlier["syncResult"];
   for (size_t index = 0; index < plan.steps.size(); ++index) {
     if (!applied.carried_out[index]) continue;
@@ -182,7 +186,7 @@ void StatusBuilder::add_history(const Value& state, const render::Rendered& rend
                             {"initiatedBy", state["operation"]["initiatedBy"]}});
   if (entry["initiatedBy"].is_null()) entry.erase("initiatedBy");
   add_revisions(entry, rendered);
-  add_sources(entry);
+  add_sources(entry, synced_spec_);
   history.push_back(entry);
   const int64_t limit = std::max<int64_t>(application_["spec"]["revisionHistoryLimit"].integer(10), 0);
   if (std::ssize(history) > limit) history.erase(history.begin(), history.end() - limit);

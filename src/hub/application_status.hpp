@@ -24,6 +24,8 @@ class StatusBuilder {
   /// `applied` is null if the plan was not carried out.
   void set_compared(const render::Rendered& rendered, const sync::ApplicationPlan& plan, const sync::Applied* applied,
                     const sync::LiveState& live);
+  /// What is synced from here on comes from these sources, and not from the Application's own.
+  void set_earlier_sources(const Value& sources);
   /// The cluster is compared with earlier content, since this waits for its turn.
   void set_behind(const render::Rendered& newest);
   /// `operation` is the request, in the form of an Application's `operation`.
@@ -35,11 +37,12 @@ class StatusBuilder {
  private:
   void set_health(sync::Health::Status health);
   void add_revisions(Value& map, const render::Rendered& rendered) const;
-  void add_sources(Value& map) const;
+  static void add_sources(Value& map, const Value& spec);
   void add_history(const Value& state, const render::Rendered& rendered);
 
   Value application_;
   Value status_;
+  Value synced_spec_ = application_["spec"];
   Value now_;
 };
 

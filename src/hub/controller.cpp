@@ -89,6 +89,8 @@ class Controller {
     if (kind == HubKind::Application) {
       changes_.applications.insert(fleet::key_of(object));
       if (before.is_null()) changes_.until_dispatched = generating_.hold();
+      // A rollout makes thousands of these changes, and none concerns a set.
+      if (differ_only_in_release(before, after)) return changed_.notify();
     } else if (kind == HubKind::ApplicationSet) {
       until_settled_ = generating_.hold();
       if (fleet::is_staged(before) != fleet::is_staged(after)) {

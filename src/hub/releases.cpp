@@ -2,12 +2,22 @@
 
 #include "base/text.hpp"
 #include "hub/metadata_edits.hpp"
+#include "sync/fingerprint.hpp"
 #include "value/json.hpp"
 
 namespace drover::hub {
 namespace {
 
 constexpr int format_version = 1;
+
+/// Pinning a source must not change what this build variable gives.
+Value with_target_spelled_out(const Value& source, std::string_view target) {
+  const std::string text = to_json(source);
+  const std::string quoted = to_json(target);
+  const std::string_view inner = std::string_view(quoted).substr(1, quoted.size() - 2);
+  return parse_json(replace_all(replace_all(text, "${ARGOCD_APP_SOURCE_TARGET_REVISION}", inner),
+                                "$ARGOCD_APP_SOURCE_TARGET_REVISION", inner));
+}
 
 }  // namespace
 
@@ -17,6 +27,7 @@ Value release_of(const sync::Delivery& delivery, std::string_view secret) {
   for (size_t index = 0; index < sources.size(); ++index) {
     const std::string& revision = delivery.rendered.revisions.at(index);
     if (revision.empty()) continue;
+    sources[index] = with_target_spelled_out(sources[index], sources[index]["targetRevision"].text());
     sources[index].set("targetRevision", revision);
     sources[index].erase("tagPrefix");
   }
@@ -35,6 +46,15 @@ Value pinned_to(Value application, const Value& release) {
   spec.set("sources", release["sources"]);
   spec.edit("destination").set("namespace", release["namespace"]);
   return application;
+}
+
+bool differ_only_in_release(const Value& before, const Value& after) {
+  const auto rest_of = [](const Value& application) {
+    Value rest = sync::content_of(application);
+    rest.edit("metadata").edit("annotations").set(release_annotation, "");
+    return rest;
+  };
+  return uid_of(before) == uid_of(after) && rest_of(before) == rest_of(after);
 }
 
 Releases Releases::of(const Value& application) {

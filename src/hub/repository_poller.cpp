@@ -65,6 +65,23 @@ std::shared_ptr<RepositoryPoller::Repository> RepositoryPoller::follow(const std
   return repository;
 }
 
+void RepositoryPoller::hurry(const std::set<std::pair<std::string, int64_t>>& intervals) {
+  std::erase_if(hurried_, [&](const auto& entry) { return !intervals.contains(entry.first); });
+  for (const auto& wish : intervals) {
+    const std::chrono::seconds interval(wish.second);
+    if (interval >= std::chrono::ceil<std::chrono::seconds>(interval_) || hurried_.contains(wish)) continue;
+    hurried_[wish].spawn(keep_asking(wish.first, interval));
+  }
+}
+
+net::Task<> RepositoryPoller::keep_asking(std::string url, Duration interval) {
+  const std::shared_ptr<Repository> repository = follow(url);
+  for (;;) {
+    co_await net::pause(interval);
+    co_await repository->refresh();
+  }
+}
+
 net::Task<> refresh_all(Followed repositories) {
   co_await net::for_each(repositories, [](const auto& repository) { return repository->refresh(); });
 }

@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 
 #include "net/coordination.hpp"
@@ -54,13 +55,18 @@ class RepositoryPoller {
       : repositories_(std::move(repositories)), interval_(interval), listener_(std::move(listener)) {}
 
   std::shared_ptr<Repository> follow(const std::string& url);
+  /// Asks these repositories after so many seconds each, where that is sooner than usual. It replaces the last call's.
+  void hurry(const std::set<std::pair<std::string, int64_t>>& intervals);
 
  private:
+  net::Task<> keep_asking(std::string url, Duration interval);
+
   std::shared_ptr<source::Repositories> repositories_;
   Duration interval_;
   Listener listener_;
   std::map<std::string, net::Semaphore> hosts_;
   std::map<std::string, std::weak_ptr<Repository>> followed_;
+  std::map<std::pair<std::string, int64_t>, net::Scope> hurried_;
 };
 
 using Followed = std::vector<std::shared_ptr<RepositoryPoller::Repository>>;

@@ -181,8 +181,7 @@ net::Task<std::optional<net::Instant>> SetMonitor::advance(Followed& set) {
               set.report.rollout->describe(verdict.step));
   }
   co_await rewrite(store_, std::move(chosen), [&](std::string_view name, Releases& releases) {
-    // Until its worker has spoken again, nobody else may take its place.
-    releases.release(heard_.extract(heard_.find(name)).mapped().newest, now);
+    releases.release(heard_.find(name)->second.newest, now);
   });
   if (!verdict.again) co_return std::nullopt;
   co_return net::now() + std::min<std::chrono::seconds>(*verdict.again - now, 1h);

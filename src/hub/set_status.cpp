@@ -44,6 +44,8 @@ void add_conditions(Value& set, const SetReport& report, Time now) {
                                   : failed             ? "UpdateApplicationError"
                                                        : "ApplicationSetUpToDate";
   const std::string& obstacle = failed ? report.errors : !report.hold.empty() ? report.hold : report.pending;
+  std::string as_generated = "its Applications are as generated";
+  if (report.kept > 0) as_generated += fmt::format(", but for {} kept through an outage", report.kept);
   fleet::set_condition(set, {"ErrorOccurred", word(failed), reason, failed ? report.errors : "none"}, now);
   fleet::set_condition(
       set,
@@ -52,7 +54,7 @@ void add_conditions(Value& set, const SetReport& report, Time now) {
       now);
   fleet::set_condition(set,
                        {"ResourcesUpToDate", word(obstacle.empty()), report.hold.empty() || failed ? reason : "Held",
-                        obstacle.empty() ? "its Applications are as generated" : obstacle},
+                        obstacle.empty() ? as_generated : obstacle},
                        now);
   if (report.hold.empty()) return drop_condition(set, held_condition);
   fleet::set_condition(set, {held_condition, "True", "Held", report.hold}, now);

@@ -17,6 +17,7 @@ struct SetReport {
   std::string errors;
   std::string hold;     ///< the message of a removal that waits for approval
   std::string pending;  ///< why its Applications are not yet as generated
+  size_t kept = 0;      ///< those that stay only because their clusters are in an outage
   std::optional<fleet::Rollout> rollout;
 };
 

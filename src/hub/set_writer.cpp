@@ -109,6 +109,7 @@ struct SetWriter::Work {
   std::vector<Value> obsolete;
   Diagnostics problems;
   std::string pending;
+  size_t kept = 0;
 
   const Value& set() const { return settled->set; }
 };
@@ -118,10 +119,12 @@ net::Task<> SetWriter::write(const std::vector<fleet::SettledSet>& sets, const f
   Works all;
   std::set<std::string> uids;
   std::set<std::string> generated;
+  std::set<std::pair<std::string, int64_t>> requeues;
   std::string_view awaited;
   for (const fleet::SettledSet& settled : sets) {
     all.emplace(*uids.emplace(uid_of(settled.set)).first,
                 Work{.settled = &settled, .problems = settled.applications.diagnostics});
+    requeues.insert(settled.requeues.begin(), settled.requeues.end());
     if (settled.is_waiting) awaited = name_of(settled.set);
     if (!settled.applications.value) continue;
     for (const Value& application : *settled.applications.value) generated.insert(fleet::key_of(application));
@@ -129,8 +132,10 @@ net::Task<> SetWriter::write(const std::vector<fleet::SettledSet>& sets, const f
   for (auto& [uid, work] : all) {
     if (!work.settled->applications.value || !work.settled->policy.may_delete) continue;
     for (const Value& application : monitor_.applications_of(work.set())) {
-      if (!is_terminating(application) && !generated.contains(fleet::key_of(application)) &&
-          !is_kept_for_outage(application, *work.settled, clusters)) {
+      if (is_terminating(application) || generated.contains(fleet::key_of(application))) continue;
+      if (is_kept_for_outage(application, *work.settled, clusters)) {
+        ++work.kept;
+      } else {
         work.obsolete.push_back(application);
       }
     }
@@ -138,6 +143,7 @@ net::Task<> SetWriter::write(const std::vector<fleet::SettledSet>& sets, const f
   std::erase_if(rewritten_, [&](const auto& entry) { return !generated.contains(entry.first); });
   std::erase_if(holds_, [&](const auto& entry) { return !all.contains(entry.first); });
   monitor_.keep_only(uids);
+  poller_.hurry(requeues);
 
   // New Applications come first, so that a renamed one takes its objects over before the old one could delete them.
   co_await net::for_each(all, [&](auto& entry) { return write_applications(entry.second, all); });
@@ -224,7 +230,8 @@ net::Task<> SetWriter::remove_and_report(Work& work, std::string_view awaited) {
   SetReport report{.is_generated = work.settled->applications.value.has_value(),
                    .errors = describe_errors(work.problems),
                    .hold = hold.message,
-                   .pending = work.pending};
+                   .pending = work.pending,
+                   .kept = work.kept};
   if (work.settled->rollout && report.errors.empty()) {
     report.rollout = without_strangers(*work.settled->rollout, work.set(), store_.objects());
   }

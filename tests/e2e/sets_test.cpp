@@ -328,6 +328,17 @@ spec:
   EXPECT_FALSE(application("shop-cluster02")["spec"].contains("syncPolicy"));
 }
 
+TEST_F(Sets, AGitGeneratorMayAskSoonerThanThePoll) {
+  serve({"--poll", "1h"});
+  commit({{"aa/a.yaml", config_map("aa")}});
+  const std::string generator =
+      R"({git: {repoURL: "$REPO", revision: main, directories: [{path: "*"}], requeueAfterSeconds: 1}})";
+  store(replace_all(app_set("shop", generator, "{{path}}", "cluster01"), "{{name}}", "{{path}}"));
+  ASSERT_TRUE(eventually([&] { return is_settled("shop-aa"); }));
+  commit({{"bb/a.yaml", config_map("bb")}});
+  EXPECT_TRUE(eventually([&] { return is_settled("shop-bb"); }));
+}
+
 TEST_F(Sets, TwoThatYieldOneNameLeaveItToItsOwner) {
   serve();
   publish("v1");

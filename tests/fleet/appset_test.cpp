@@ -1,5 +1,6 @@
 #include "fleet/hub_fixtures.hpp"
 #include "fleet/settle.hpp"
+#include "source/servers.hpp"
 
 namespace drover::fleet {
 namespace {
@@ -193,6 +194,10 @@ TEST_F(Sets, KeepClustersThatAnOutageTook) {
   const SettledSet set = generate({decided_by("web"), "{{name}}"}, unreachable_cluster("rome"));
   EXPECT_THAT(names_of(set.applications.value.value()), ElementsAre("oslo", "turin"));
   EXPECT_THAT(set.kept_clusters, ElementsAre("rome"));
+  const Draft by_label{"{clusters: {selector: {matchLabels: {addon: available}}}}", "{{name}}"};
+  EXPECT_THAT(generate(by_label, unreachable_cluster("rome, labels: {addon: unreachable}")).kept_clusters,
+              ElementsAre("rome"));
+  EXPECT_THAT(generate({list("{id: a}"), "a"}, unreachable_cluster("rome")).kept_clusters, ElementsAre());
 }
 
 TEST_F(Sets, NeverSeeASecretsLastAppliedText) {
@@ -284,6 +289,25 @@ TEST_F(Sets, LeaveASharedNameToItsOwner) {
   EXPECT_THAT(known(newcomer + set("old", list("{id: a}")) + stored), ElementsAre("old"));
   EXPECT_THAT(known(newcomer + set("old", decided_by("none")) + stored), ElementsAre());
   EXPECT_THAT(known(newcomer + set("old", list("{id: b}")) + stored), ElementsAre("new", "old"));
+}
+
+TEST_F(Sets, ReadGitWithTheirProjectsSecretUnlessAParameterChoosesTheProject) {
+  const test::WebServer server("Bearer t0ken");
+  const test::GitRepository repository(test::Files{{"apps/a/a.yaml", ""}});
+  const std::string url = server.publish(repository, "shop.git");
+  const test::Folder cache;
+  source::Repositories repositories({.cache = cache.path()});
+  repositories.set_credentials(
+      {test::WebServer::trust({&server}),
+       test::repository_secret({{"url", url}, {"bearerToken", "t0ken"}, {"project", "shop"}})});
+  const auto in_project = [&](const std::string& project) {
+    const Draft draft{replace_all(git("directories: [{path: 'apps/*'}]"), repository_url, url), "{{path.basename}}"};
+    const HubObjects hub = hub_of(replace_all(draft.text(), "project: default", "project: " + project));
+    return outcome_of(generate_sets(hub, Clusters(), {}, repositories, {}).at(0));
+  };
+  EXPECT_EQ(in_project("shop"), "a=");
+  EXPECT_THAT(in_project("other"), HasSubstr("cannot fetch"));
+  EXPECT_THAT(in_project("'{{path}}'"), HasSubstr("cannot fetch"));
 }
 
 TEST_F(Sets, RefuseAnEndlessMatrix) {

@@ -6,6 +6,7 @@
 #include "fleet/application.hpp"
 #include "fleet/appset/generators.hpp"
 #include "fleet/appset/parameters.hpp"
+#include "fleet/availability.hpp"
 #include "object/identity.hpp"
 #include "schema/schema.hpp"
 #include "value/patch.hpp"
@@ -24,6 +25,14 @@ std::map<std::string, DecisionSnapshot> snapshot_decisions(const HubObjects& hub
     if (namespace_of(settled.placement) == ns) snapshots[key_of(settled.placement)] = {settled.decisions, &settled};
   }
   return snapshots;
+}
+
+std::set<std::string> clusters_in_outage(const Clusters& clusters) {
+  std::set<std::string> ids;
+  for (const Cluster& cluster : clusters.all()) {
+    if (is_in_outage(cluster.managed_cluster)) ids.emplace(cluster.id());
+  }
+  return ids;
 }
 
 Value apply_patch(const Value& application, const Value& text) {
@@ -128,8 +137,13 @@ std::vector<Value> generate_applications(const Inputs& inputs, SettledSet& resul
   applications.reserve(generated.size());
   for (const auto& [name, member] : generated) applications.push_back(member.application);
 
+  const bool placement_lost_some = !result.kept_clusters.empty();
+  // An outage also changes a cluster's add-on labels, and what other controllers decide about it.
+  if (result.reads_clusters)
+    result.kept_clusters.insert(inputs.clusters_in_outage.begin(), inputs.clusters_in_outage.end());
+
   if (!is_staged(result.set)) return applications;
-  if (!result.kept_clusters.empty()) add_absent(inputs, result, generated);
+  if (placement_lost_some) add_absent(inputs, result, generated);
   std::vector<Strategy::Member> members;
   members.reserve(generated.size());
   for (auto& [name, member] : generated) members.push_back(std::move(member));
@@ -196,8 +210,12 @@ SetPolicy SetPolicy::of(const Value& set) {
 std::vector<SettledSet> generate_sets(const HubObjects& hub, const Clusters& clusters,
                                       std::span<const SettledPlacement> placements, source::Repositories& repositories,
                                       const Answers& answers) {
-  const appset::Inputs inputs{hub, clusters, repositories, answers,
-                              appset::snapshot_decisions(hub, clusters.hub_namespace(), placements)};
+  const appset::Inputs inputs{hub,
+                              clusters,
+                              repositories,
+                              answers,
+                              appset::snapshot_decisions(hub, clusters.hub_namespace(), placements),
+                              appset::clusters_in_outage(clusters)};
   std::vector<SettledSet> sets;
   for (const Value& set : hub.all(HubKind::ApplicationSet)) {
     if (is_terminating(set)) continue;

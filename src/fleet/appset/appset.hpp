@@ -35,8 +35,9 @@ struct SettledSet {
   /// In the set's namespace, sorted by name, with no ownerReferences.
   Outcome<std::vector<Value>> applications;
   SetPolicy policy;
-  std::set<std::string> repositories;  ///< the URLs that its generators read, or failed to
-  /// By Cluster::id. An outage took these out of its decisions, so its Applications there must stay.
+  std::set<std::string> repositories;                  ///< the URLs that its generators read, or failed to
+  std::set<std::pair<std::string, int64_t>> requeues;  ///< those of them that have a `requeueAfterSeconds`
+  /// By Cluster::id. An outage may be why it no longer chooses these, so its Applications there must stay.
   std::set<std::string> kept_clusters;
   bool reads_clusters = false;  ///< has a clusters or clusterDecisionResource generator
   bool reads_decisions = false;

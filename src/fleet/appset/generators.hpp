@@ -26,6 +26,7 @@ struct Inputs {
   source::Repositories& repositories;
   const Answers& answers;
   std::map<std::string, DecisionSnapshot> decisions;  ///< in the hub namespace, by their Placement's key
+  std::set<std::string> clusters_in_outage;           ///< by Cluster::id
 };
 
 /// The generation of one set.

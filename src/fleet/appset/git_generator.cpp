@@ -171,6 +171,9 @@ Rows generate_git(Generation& generation, const Value& generator) {
   if (!folders.empty() && !files.empty()) {
     generation.templating.warn(generator.position_of("files"), "files has no effect beside directories");
   }
+  if (const int64_t seconds = generator["requeueAfterSeconds"].integer(); seconds > 0) {
+    generation.result.requeues.emplace(generator["repoURL"].text(), seconds);
+  }
   TreeReader& tree = open_tree(generation, generator);
   Rows rows;
   for (const std::string& folder : select(generation, tree, folders, match_folders)) {
