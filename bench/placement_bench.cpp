@@ -1,4 +1,5 @@
 // Everything is on the hub before a controller starts, so its figures include its start and its first lists.
+#include <algorithm>
 #include <ctime>
 #include <iostream>
 

@@ -1,9 +1,9 @@
 #include <algorithm>
-#include <iostream>
 
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
+#include "cli/consent.hpp"
 #include "cli/plan_output.hpp"
 #include "cli/planning.hpp"
 #include "sync/hub_reader.hpp"
@@ -30,14 +30,6 @@ LivePlan load(const CommonOptions& common, const ApplyFlags& flags) {
   }
   loaded.report = review::describe(loaded.plan.clusters);
   return loaded;
-}
-
-bool confirm() {
-  finish_output();
-  std::cerr << "\nMake these changes? Only \"yes\" goes ahead: ";
-  std::string answer;
-  if (!std::getline(std::cin, answer)) std::cerr << '\n';
-  return trim(answer) == "yes";
 }
 
 /// Charts' random values must come out the same in every later plan.
@@ -95,9 +87,7 @@ int run_apply(const CommonOptions& common, const ApplyFlags& flags) {
                                {.verify_creates = !flags.yes, .approve = flags.approve, .controlled = Severity::Error});
   is_json ? report(live.diagnostics) : print_report(live.report, live.diagnostics, common.format);
   const review::Totals planned = live.report.totals();
-  if (planned.writes() > 0 && !flags.yes && !confirm()) {
-    throw Error(Diagnostic{.message = "nothing was changed", .hint = "--yes applies without asking"});
-  }
+  if (planned.writes() > 0 && !flags.yes) require_consent("Make these changes?");
   finish_output();
 
   using enum sync::PlanAge;

@@ -115,7 +115,7 @@ std::string table_of(const std::vector<Value>& clusters) {
     const Value& state = cluster["info"]["connectionState"];
     const size_t namespaces = cluster["namespaces"].size();
     rows.push_back(
-        {cluster["server"].string() + (namespaces == 0 ? "" : " (" + count_of(namespaces, "namespace") + ")"),
+        {cluster["server"].string() + (namespaces == 0 ? "" : fmt::format(" ({})", count_of(namespaces, "namespace"))),
          cluster["name"].string(), cluster["info"]["serverVersion"].string(), state["status"].string(),
          state["message"].string(), cluster["project"].string()});
   }
@@ -149,6 +149,7 @@ int list(const CommonOptions& common) {
 int get(const CommonOptions& common, const Words& subjects) {
   Hub hub(common);
   std::vector<Value> described;
+  described.reserve(subjects.size());
   for (const std::string& one : subjects) described.push_back(hub::describe_cluster(net::run(hub.registry.get(one))));
   show(described, common.format, Format::Yaml, subjects.size() == 1);
   return 0;
@@ -186,6 +187,7 @@ void revoke(const kube::Kubeconfig& kubeconfig, const fleet::Cluster& cluster) {
 int remove(const CommonOptions& common, const ClusterFlags& flags) {
   Hub hub(common);
   std::vector<fleet::Cluster> clusters;
+  clusters.reserve(flags.subjects.size());
   for (const std::string& subject : flags.subjects) clusters.push_back(net::run(hub.registry.get(subject)));
   if (!flags.yes)
     require_consent(fmt::format("Stop managing {}? What runs there stays.", fmt::join(flags.subjects, ", ")));

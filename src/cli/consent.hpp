@@ -12,7 +12,7 @@ namespace drover::cli {
 /// Asks on standard error, and throws Error unless the answer is "yes".
 inline void require_consent(std::string_view question) {
   finish_output();
-  std::cerr << printable(question) << " Only \"yes\" goes ahead: ";
+  std::cerr << '\n' << printable(question) << " Only \"yes\" goes ahead: ";
   std::string answer;
   if (!std::getline(std::cin, answer)) std::cerr << '\n';
   if (trim(answer) == "yes") return;

@@ -23,7 +23,7 @@ std::string repeated(std::string_view text, int count) {
   return fmt::format("{}", fmt::join(std::vector(count, text), ""));
 }
 
-TEST(Cel, GivesOcmsOutcomes) {
+TEST(Cel, GivesEachExpressionItsOutcome) {
   const std::string table = read_file(cases_folder() / "cel/outcomes.txt");
   for (const std::string_view line : split(trim(table), '\n')) {
     const size_t space = line.find(' ');

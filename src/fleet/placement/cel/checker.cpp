@@ -76,6 +76,7 @@ Type check_call(Node& call) {
                       : fmt::format("there is no {} {}", name == bare_name ? "function" : "method", bare_name));
   }
   std::vector<Type> types;
+  types.reserve(call.operands.size());
   for (const Node& operand : call.operands) types.push_back(operand.type);
   std::erase_if(call.overloads, [&](const Overload* overload) {
     return !std::ranges::equal(types, overload->parameters,

@@ -19,7 +19,7 @@ using Kind = Node::Kind;
 /// In steps: about what it takes to throw and catch one.
 constexpr size_t cost_of_fault = 50;
 
-const Value& expect(const Value& value, Type type) {
+Value expect(Value value, Type type) {
   if (type_of(value) == type) return value;
   throw Fault(fmt::format("a value is of type {}, not {}", name_of(type_of(value)), name_of(type)));
 }

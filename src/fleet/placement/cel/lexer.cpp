@@ -90,7 +90,7 @@ class Lexer {
     const size_t backslash = at_;
     if (take(simple)) {
       const size_t control = std::string_view("abfnrtv").find(text_[at_ - 1]);
-      return control == std::string_view::npos ? text_[at_ - 1] : "\a\b\f\n\r\t\v"[control];
+      return static_cast<unsigned char>(control == std::string_view::npos ? text_[at_ - 1] : "\a\b\f\n\r\t\v"[control]);
     }
     if (take(octal)) return read_number<uint32_t>(text_.substr(backslash + 1, 3), 8);
     if (take(hex)) {
