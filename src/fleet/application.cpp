@@ -37,6 +37,8 @@ bool take_option(std::string_view text, SyncOptions& options) {
     options.create_namespace |= on;
   } else if (name == "PruneLast") {
     options.prune_last |= on;
+  } else if (name == "Locked") {
+    options.locked |= on;
   } else if (name == "Prune") {
     options.never_prune |= !on;
   } else if (name == "Delete") {

@@ -23,6 +23,7 @@ struct SyncOptions {
   bool never_delete = false;    ///< Delete=false
   bool confirm_prune = false;   ///< Prune=confirm
   bool confirm_delete = false;  ///< Delete=confirm
+  bool locked = false;          ///< Locked=true, which is drover's own
   Propagation propagation = Propagation::Foreground;
 };
 

@@ -88,13 +88,14 @@ class Comparison {
     const std::string& home =
         owner == nullptr ? head_.expansion.clusters.hub_namespace() : owner->target->application.destination_namespace;
     const bool is_current = owner == nullptr ? objects.data() == head_.for_hub.data() : owner == find(head_, *owner);
+    const bool locked = owner != nullptr && owner->target->application.options.locked;
     for (const Value& rendered : objects) {
       ObjectId id = ObjectId::of(rendered);
       if (id.ns.empty()) id.ns = home;
       if (cluster_wide_.contains(id.type) || kinds_.is_cluster_scoped(rendered["apiVersion"].text(), id.type.kind))
         id.ns.clear();
       const Outcome<Value> object = attempt(rendered.position(), [&](Diagnostics&) {
-        Value sent = sync::is_skipped(rendered) ? Value() : sync::normalize(rendered);
+        Value sent = sync::is_skipped(rendered) ? Value() : sync::normalize(rendered, locked);
         if (sent.is_map()) sent.edit("metadata").set("namespace", id.ns);
         return sent;
       });
@@ -110,6 +111,7 @@ class Comparison {
   static bool is_unchanged(const Expanded* before, const Expanded* after) {
     return is_known(before) && is_known(after) && cluster_of(*before) == cluster_of(*after) &&
            before->target->application.destination_namespace == after->target->application.destination_namespace &&
+           before->target->application.options.locked == after->target->application.options.locked &&
            before->rendered.value->objects == after->rendered.value->objects;
   }
 

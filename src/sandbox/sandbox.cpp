@@ -176,7 +176,7 @@ void Sandbox::configure(int clusters, const fs::path& drover) const {
     };
     add_context(config, name, cluster, add_user("admin"));
     Value system = empty_kubeconfig(name);
-    add_context(system, name, cluster, add_user("sandbox"));
+    add_context(system, name, cluster, add_user("system:kube-controller-manager"));
     if (number > 0) {
       managed.push_back(profile.managed_cluster(url));
       secrets.push_back(cluster_secret(name, url, authority, add_user("drover")));

@@ -16,6 +16,8 @@ drover_library(sync
     hub_reader.cpp
     inventory.cpp
     live_state.cpp
+    lock_policy.cpp
+    locks.cpp
     plan.cpp
     planner.cpp
     preconditions.cpp
@@ -23,6 +25,7 @@ drover_library(sync
     refusal.cpp
     replacement.cpp
     staged_apply.cpp
+    takeover.cpp
     tracking.cpp
     yielded_fields.cpp
   USES drover_fleet drover_kube)

@@ -4,8 +4,10 @@
 
 #include "base/text.hpp"
 #include "sync/desired.hpp"
+#include "sync/locks.hpp"
 #include "sync/preconditions.hpp"
 #include "sync/refusal.hpp"
+#include "sync/takeover.hpp"
 
 namespace drover::sync {
 namespace {
@@ -61,7 +63,8 @@ class Applier {
 
   void finish(const Step& step) {
     result_.carried_out[&step - plan_.steps.data()] = true;
-    if (step.action != Action::Await) options_.on_written(step);
+    // Of the applications that share a namespace, only one gets to create it. Each applies the lock policies.
+    if (step.action != Action::Await && (!step.repeated || step.only_if_absent)) options_.on_written(step);
   }
 
   /// An object is listed before it is written, so that a crash cannot leave one that is never pruned.
@@ -138,12 +141,13 @@ class Applier {
         const Value written =
             co_await (options_.conditional ? apply_if_unchanged(step, resource)
                                            : session_.client.apply(resource.path_of(step.desired), step.desired));
+        const Value latest = co_await take_over(session_.client, resource.path_of(step.desired), written);
         finish(step);
         if (!step.tracked) co_return;
         record_.objects[step.id] = {resource.version, {step.fingerprint.desired, owned_digest(written)}};
         if (step.resource.plural.empty()) late_kinds_[resource.path()] = resource;
         if (resource.collectable && (!session_.live.lists_once || session_.live.is_followed(resource))) {
-          sightings_.spawn(session_.live.catch_up(resource, written));
+          sightings_.spawn(session_.live.catch_up(resource, latest));
         }
         co_return;
       } catch (const kube::ApiError& error) {
@@ -183,15 +187,20 @@ class Applier {
     constexpr std::array policies{"Foreground", "Background", "Orphan"};
     Value options = Value::map({{"propagationPolicy", policies.at(static_cast<size_t>(plan_.options.propagation))}});
     const Action planned = step.action;
+    const std::string path = step.resource.path(step.id.ns, step.id.name);
+    const std::string uid(uid_of(step.live));
+    // That is how a lock knows drover's deletions from kubectl's.
+    const bool names_version = options_.conditional || is_locked(step.live);
     for (int tries = 0; tries < most_conflicts; ++tries) {
       if (options_.conditional) {
         co_await require_fresh(step);
         if (step.action != planned) co_return;
-        options.edit("preconditions").set("resourceVersion", step.live["metadata"]["resourceVersion"]);
+      } else if (tries > 0) {
+        step.live = co_await session_.client.find(path);
+        if (uid_of(step.live) != uid) co_return;
       }
-      const bool deleted = co_await session_.client.remove(step.resource.path(step.id.ns, step.id.name),
-                                                           std::string(uid_of(step.live)), options);
-      if (deleted || !options_.conditional) co_return;
+      if (names_version) options.edit("preconditions").set("resourceVersion", step.live["metadata"]["resourceVersion"]);
+      if (co_await session_.client.remove(path, uid, options) || !names_version) co_return;
     }
     throw Error({}, "{} changes too often to be deleted safely", to_string(step.id));
   }

@@ -6,6 +6,7 @@
 #include "object/cluster_secret.hpp"
 #include "object/secret.hpp"
 #include "sync/fingerprint.hpp"
+#include "sync/locks.hpp"
 #include "sync/tracking.hpp"
 
 namespace drover::sync {
@@ -44,7 +45,7 @@ Desired prepare(const Session& session, const Delivery& delivery, const Served& 
     throw Error(error);
   }
 
-  desired.object = normalize(rendered);
+  desired.object = normalize(rendered, application.options.locked);
   if (!desired.resource.namespaced) {
     desired.object.edit("metadata").erase("namespace");
   } else if (namespace_of(rendered).empty()) {
@@ -65,8 +66,8 @@ bool is_skipped(const Value& object) {
   return false;
 }
 
-Value normalize(const Value& rendered) {
-  Value object = content_of(rendered);
+Value normalize(const Value& rendered, bool locked) {
+  Value object = with_lock(content_of(rendered), locked);
   // A few custom kinds keep ordinary data there.
   if (!rendered["status"].empty() && group_of(object) != "argoproj.io") object.set("status", rendered["status"]);
   // With stringData, a key that leaves Git would stay.
@@ -144,8 +145,7 @@ net::Task<Outcome<std::vector<Desired>>> declare(Session& session, const Deliver
       if (skipped.contains({id.type, id.name})) seen.try_emplace(id);
     }
   }
-  std::vector<ObjectId> ids;
-  ids.reserve(seen.size());
+  std::vector<ObjectId> ids = co_await declare_locks(session, delivery.key(), *outcome.value);
   for (const auto& [id, position] : seen) ids.push_back(id);
   session.claims.declare(delivery.key(), std::move(ids));
   co_return outcome;

@@ -38,7 +38,8 @@ void announce(Session& session, const Value& object);
 /// Whether a sync leaves the object out. Throws Error for one that cannot be synced.
 bool is_skipped(const Value& object);
 /// Leaves out what only a server writes, and what would do harm under server-side apply.
-Value normalize(const Value& rendered);
+/// `locked` is the application's sync option.
+Value normalize(const Value& rendered, bool locked);
 
 /// Gives each object its namespace and marks, checks it against the project, and claims it for the application.
 net::Task<Outcome<std::vector<Desired>>> declare(Session& session, const Delivery& delivery);

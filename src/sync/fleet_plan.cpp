@@ -111,6 +111,10 @@ class FleetPlanner {
   /// Under two names, each would take the other's applications for abandoned.
   void merge_aliases() {
     std::map<std::string, Visit*> by_identity;
+    // It goes by a name that its applications use.
+    for (auto& [name, visit] : visits_) {
+      if (!visit.deliveries.empty()) by_identity.try_emplace(visit.plan.identity, &visit);
+    }
     for (auto entry = visits_.begin(); entry != visits_.end();) {
       Visit& visit = entry->second;
       Visit* first =
@@ -173,12 +177,14 @@ class FleetPlanner {
     }
     co_await planning.join();
     std::ranges::sort(visit.plan.applications, {}, &ApplicationPlan::key);
-    // Each application makes sure of its namespace, and only the first counts as changing anything.
+    // Each application makes sure of its namespace and of the lock policies, and only the first counts as changing
+    // anything.
     std::set<ObjectId> made;
     for (ApplicationPlan& plan : visit.plan.applications) {
       if (auto record = visit.records.extract(plan.key)) plan.listed = std::move(record.mapped());
       for (Step& step : plan.steps) {
-        if (step.only_if_absent && !has_errors(plan.diagnostics)) step.repeated = !made.insert(step.id).second;
+        if (!step.tracked && step.writes() && !has_errors(plan.diagnostics))
+          step.repeated = !made.insert(step.id).second;
       }
     }
   }

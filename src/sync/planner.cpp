@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "sync/locks.hpp"
 #include "sync/pruner.hpp"
 #include "sync/refusal.hpp"
 #include "sync/replacement.hpp"
+#include "sync/takeover.hpp"
 #include "sync/tracking.hpp"
 #include "sync/yielded_fields.hpp"
 #include "value/json.hpp"
@@ -90,7 +92,9 @@ class Comparer {
   }
 
   static void judge(Step& step) {
-    if (content_of(step.live) != content_of(step.predicted)) return;
+    const std::string takeover = describe_takeover(step.predicted);
+    if (!takeover.empty()) step.note = takeover;
+    if (!takeover.empty() || content_of(step.live) != content_of(step.predicted)) return;
     const bool same_fields = owned_fields(step.live) == owned_fields(step.predicted);
     if (!same_fields && !step.drift) {
       step.note = "no value changes, only which fields drover manages";
@@ -193,6 +197,7 @@ net::Task<ApplicationPlan> plan_delivery(Session& session, const Delivery& deliv
                        .sources = delivery.rendered.sources};
   const bool renders_nothing = desired.empty();
   co_await Comparer(session, delivery, options, plan).run(std::move(desired));
+  co_await plan_lock_policies(session, plan);
   if (plan.key.empty()) co_return plan;
 
   if (application.options.create_namespace && !application.destination_namespace.empty()) {

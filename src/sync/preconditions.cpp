@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "sync/guards.hpp"
+#include "sync/takeover.hpp"
 #include "sync/tracking.hpp"
 #include "sync/yielded_fields.hpp"
 
@@ -178,7 +179,8 @@ class Recheck {
     if (content_of(result) == content_of(now_)) {
       reasons_.clear();
       step_.forced_by.clear();
-      step_.action = owned_fields(result) == owned_fields(now_) ? Action::Keep : Action::Update;
+      const bool is_done = owned_fields(result) == owned_fields(now_) && predecessors_of(now_).empty();
+      step_.action = is_done ? Action::Keep : Action::Update;
       step_.fingerprint.live = owned_digest(result);
     } else if (uid_of(now_) != uid_of(step_.live) && !owned_fields(now_).empty()) {
       // Drover made it, so the fields tell more than its creation does.

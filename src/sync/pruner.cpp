@@ -4,6 +4,7 @@
 
 #include "sync/desired.hpp"
 #include "sync/guards.hpp"
+#include "sync/lock_policy.hpp"
 #include "sync/tracking.hpp"
 
 namespace drover::sync {
@@ -71,6 +72,8 @@ class Pruner {
     const bool is_itself = is_application(step) && fleet::key_of(live) == plan_.key;
     if (is_terminating(live) && !is_itself) {
       step.action = Action::Await;
+    } else if (is_scale_lock(step.id)) {
+      step.action = Action::Delete;  // it is drover's own, and would keep an unlocked workload from being scaled
     } else if (is_itself || is_protected(live, options, plan_.removal) || !prune_) {
       step.action = plan_.removal ? Action::Release : Action::Retain;
     } else {
