@@ -11,6 +11,7 @@ std::vector<Command> all_commands(CommonOptions& common) {
   all.push_back(plan_command(common));
   all.push_back(show_command(common));
   all.push_back(apply_command(common));
+  all.push_back(import_command(common));
   all.push_back(serve_command(common));
   all.push_back(approve_command(common));
   all.push_back(rollout_command(common));

@@ -15,6 +15,8 @@ Command plan_command(CommonOptions& common);
 Command show_command(CommonOptions& common);
 Command apply_command(CommonOptions& common);
 
+Command import_command(CommonOptions& common);
+
 Command serve_command(CommonOptions& common);
 Command approve_command(CommonOptions& common);
 Command rollout_command(CommonOptions& common);

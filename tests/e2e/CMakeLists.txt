@@ -4,8 +4,11 @@ drover_test(e2e
     check_test.cpp
     client_test.cpp
     cluster_test.cpp
+    example_test.cpp
     fleet.cpp
     helm_test.cpp
+    import_test.cpp
+    locks_test.cpp
     manifests.cpp
     placement_test.cpp
     plans_test.cpp

@@ -1,0 +1,3 @@
+team: search
+members: [search-engineer]
+namespaces: [search]

@@ -1,0 +1,5 @@
+# For every team on this cluster.
+environment: production
+quota:
+  cpu: "16"
+  memory: 64Gi

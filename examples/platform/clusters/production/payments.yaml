@@ -1,0 +1,3 @@
+# For this team on this cluster.
+quota:
+  cpu: "32"

@@ -1,0 +1,3 @@
+# For every team on this cluster.
+environment: test
+role: edit

@@ -1,0 +1,8 @@
+drover_library(importer
+  SOURCES
+    authorship.cpp
+    collect.cpp
+    defaults.cpp
+    folder.cpp
+    terraform_state.cpp
+  USES drover_sync)
