@@ -1,5 +1,6 @@
 #include "delay_proxy.hpp"
 
+#include <array>
 #include <deque>
 #include <memory>
 

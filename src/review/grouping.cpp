@@ -74,8 +74,9 @@ std::vector<Block> group_changes(const std::vector<Change>& changes) {
     shared.application = application_of(members);
     by_clusters[{members.front()->destroys(), std::move(clusters)}].push_back(std::move(shared));
   };
-  Members all;
   Members unshared;
+  Members all;
+  all.reserve(changes.size());
   for (const Change& change : changes) all.push_back(&change);
   for (const auto& [digest, members] : by_content(all, false)) {
     members.size() > 1 ? add(members, *members.front()) : unshared.push_back(members.front());

@@ -81,7 +81,9 @@ class Applier {
   net::Task<> record_result() {
     if (plan_.key.empty()) co_return;
     const bool gone = plan_.removal && record_.objects.empty();
-    co_await session_.inventory.save(plan_.key, gone ? std::nullopt : std::optional(record_));
+    std::optional<Record> result = gone ? std::nullopt : std::optional(std::move(record_));
+    if (options_.on_result) co_return options_.on_result(std::move(result));
+    co_await session_.inventory.save(plan_.key, std::move(result));
   }
 
   template <class Predicate>

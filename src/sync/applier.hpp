@@ -16,6 +16,8 @@ struct ApplyOptions {
   /// Each write goes ahead only while its object is as the plan found it.
   bool conditional = false;
   std::function<void(const Step&)> on_written = [](const Step&) {};
+  /// If set, it takes the application's final record, or none, and the caller saves it in the inventory.
+  std::function<void(std::optional<Record>)> on_result;
   std::function<void(const std::string& reason)> on_waiting = [](const std::string&) {};
 };
 

@@ -141,6 +141,7 @@ Digest owned_digest(const Value& object) {
 
 Owners owners_of(const Value& object, std::span<const std::string> path) {
   std::vector<std::string> steps;
+  steps.reserve(path.size());
   for (const std::string& key : path) steps.push_back("f:" + key);
   return owners_at(object, steps);
 }

@@ -85,16 +85,22 @@ net::Task<bool> FleetApplier::verify(Session& session, ClusterPlan& cluster) {
 net::Task<> FleetApplier::apply_locked(Session& session, ClusterPlan& cluster, bool waited) {
   const bool overtaken = co_await session.inventory.reload();
   if ((overtaken || waited) && !co_await verify(session, cluster)) co_return;
+  Results results;
   co_await net::for_each(cluster.applications,
-                         [&](const ApplicationPlan& plan) { return apply_one(session, cluster, plan); });
+                         [&](const ApplicationPlan& plan) { return apply_one(session, cluster, plan, results); });
+  // Together they take one write for each shard. Losing them to a crash costs the next plan only dry runs.
+  co_await net::for_each(results,
+                         [&](auto& result) { return session.inventory.save(result.first, std::move(result.second)); });
 }
 
-net::Task<> FleetApplier::apply_one(Session& session, const ClusterPlan& cluster, const ApplicationPlan& plan) {
+net::Task<> FleetApplier::apply_one(Session& session, const ClusterPlan& cluster, const ApplicationPlan& plan,
+                                    Results& results) {
   const Applied result =
       co_await apply(session, plan,
                      {.patience = options_.patience,
                       .conditional = options_.age == PlanAge::Saved,
                       .on_written = [&](const Step& step) { options_.on_written(cluster.cluster, step); },
+                      .on_result = [&](std::optional<Record> record) { results[plan.key] = std::move(record); },
                       .on_waiting = [&](const std::string& reason) { options_.on_waiting(cluster.cluster, reason); }});
   append(diagnostics_, result.diagnostics);
   if (result.state == Applied::State::Waiting) {

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <functional>
 #include <list>
+#include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -41,10 +43,12 @@ class FleetApplier {
   const Diagnostics& diagnostics() const { return diagnostics_; }
 
  private:
+  using Results = std::map<std::string, std::optional<Record>>;
+
   net::Task<> visit(ClusterPlan& cluster);
   net::Task<bool> verify(Session& session, ClusterPlan& cluster);
   net::Task<> apply_locked(Session& session, ClusterPlan& cluster, bool waited);
-  net::Task<> apply_one(Session& session, const ClusterPlan& cluster, const ApplicationPlan& plan);
+  net::Task<> apply_one(Session& session, const ClusterPlan& cluster, const ApplicationPlan& plan, Results& results);
 
   Sessions& sessions_;
   std::vector<ClusterPlan> plans_;

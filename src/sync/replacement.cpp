@@ -15,8 +15,8 @@ namespace {
 /// The API has no code for it, and each kind has its own words.
 bool says_immutable(const Value& cause) {
   static const RE2 words(R"((?i)immutable|(may|can) ?not (be )?change|updates to .* are forbidden)");
-  // The message starts with the refused value, which is a user's text.
-  const std::string_view message = cause["message"].text();
+  // Users' text comes before the reason, as the refused value, or in a diff on the lines after it.
+  const std::string_view message = split(cause["message"].text(), '\n').front();
   const size_t last = message.rfind(": ");
   return RE2::PartialMatch(last == std::string_view::npos ? message : message.substr(last), words);
 }

@@ -340,6 +340,21 @@ TEST_F(SavedPlan, ReplacesAnObjectOnlyOnceThatIsApproved) {
   EXPECT_TRUE(exits(plan(), 0));
 }
 
+TEST_F(SavedPlan, TheControllerHoldsAReplacementToo) {
+  commit({{"shop/web.yaml", deployment("web", 0)}});
+  serve();
+  hub.apply(fill(app("shop", "shop")));
+  ASSERT_TRUE(eventually([&] { return is_settled("shop"); }));
+  commit({{"shop/web.yaml", replace_all(deployment("web", 0), "app: web", "app: shop")}});
+  ASSERT_TRUE(eventually([&] { return contains(to_json(application("shop")["status"]), "replacing Deployment"); }));
+  const auto selected = [&] {
+    return small.get("Deployment.apps", ns, "web")["spec"]["selector"]["matchLabels"]["app"];
+  };
+  EXPECT_EQ(selected(), "web");
+  ASSERT_TRUE(exits(drover({"approve", "shop"}), 0));
+  EXPECT_TRUE(eventually([&] { return selected() == "shop" && is_settled("shop"); }));
+}
+
 TEST_F(SavedPlan, KeepsSecretsFromWhoeverLacksTheKey) {
   const std::string head = "apiVersion: v1\nkind: Secret\nmetadata: {name: login}\n";
   ASSERT_TRUE(deliver({{"shop/s.yaml", head + "stringData: {a: swordfish}"}}));
