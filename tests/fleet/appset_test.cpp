@@ -231,7 +231,9 @@ spec: {project: default, destination: {}, source: {repoURL: x}, syncPolicy: {aut
 TEST_F(Sets, LeadAValueBackToTheLineThatGaveIt) {
   const auto origin = [&](const Draft& draft) {
     const SettledSet set = generate(draft, document(HubKind::ManagedCluster, "rome,\n labels: {a/b: tin, tier: tin}"));
-    const Location place = locate(set.applications.value.value().at(0)["spec"]["source"]["path"].position());
+    const Value& source = set.applications.value.value().at(0)["spec"]["source"];
+    const Location place = locate(source["path"].position());
+    EXPECT_EQ(locate(source.position_of("path")).line, place.line);
     return fmt::format("{}:{}", place.file.substr(place.file.rfind('/') + 1), place.line);
   };
   const std::string tin = "{clusters: {selector: {matchLabels: {tier: tin}}}}";

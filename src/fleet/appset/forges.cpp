@@ -153,6 +153,7 @@ class BranchLister {
   }
 
   net::Task<bool> admits_branch(const Value& row) {
+    if (branch_filters_.empty()) co_return true;
     for (const Value& filter : branch_filters_) {
       bool admitted = admits_repository(filter, row) && passes(filter, "branchMatch", row["branch"]);
       for (const Value& path : filter["pathsExist"].items()) {
@@ -163,7 +164,7 @@ class BranchLister {
       }
       if (admitted) co_return true;
     }
-    co_return branch_filters_.empty();
+    co_return false;
   }
 
   /// Asks at the commit, so that a branch which is deleted meanwhile does not seem to lack the path.

@@ -69,7 +69,12 @@ Value Templating::fill(const Value& pattern, const Value& row, Place place) {
       continue;
     }
     Value filled = fill(member, row, place_below(place, key.text()));
-    if (is_templated(key) || !is_same(filled, member)) result.set({fill_text(key, row, place), std::move(filled)});
+    if (!is_templated(key) && is_same(filled, member)) continue;
+    Value filled_key = fill_text(key, row, place);
+    // A wrong path or server is reported at its key. The key of a name stays, as it stands for the template.
+    const bool is_parameter = std::bit_cast<uint64_t>(filled.position()) != std::bit_cast<uint64_t>(member.position());
+    if (is_parameter && place == Place::Application && key != "name") filled_key = filled_key.at(filled.position());
+    result.set({std::move(filled_key), std::move(filled)});
   }
   return result;
 }
