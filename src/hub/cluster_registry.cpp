@@ -108,10 +108,10 @@ Value with_address(Value managed, const kube::Connection& connection) {
 }
 
 /// The Secret with the connection's address and credentials, and with all else that `stored` has.
-Value with_credentials(Value stored, const kube::Connection& connection, const Registration& registration,
+Value with_credentials(const Value& stored, const kube::Connection& connection, const Registration& registration,
                        std::string_view ns) {
   const Value fresh = kube::cluster_secret(connection, "cluster-" + connection.name, ns);
-  Value secret = stored.is_null() ? fresh : std::move(stored);
+  Value secret = stored.is_null() ? fresh : stored;
   for (const Entry& entry : fresh["data"].entries()) secret.edit("data").set(entry);
   Value config = parse_json(secret_field(fresh, "config"));
   for (const Entry& entry : registration.config.entries()) config.set(entry);
