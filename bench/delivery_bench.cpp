@@ -14,6 +14,7 @@
 #include "kube/watch.hpp"
 #include "object/manifest.hpp"
 #include "sandbox/sandbox.hpp"
+#include "value/json.hpp"
 
 namespace drover {
 namespace {
@@ -179,8 +180,7 @@ spec:
 
   /// A first plan, which has no state to refresh.
   void measure_opentofu(kube::Client& cluster) {
-    write_file(work_.path() / "tofu/main.tf",
-               fmt::format(R"(terraform {{
+    write_file(work_.path() / "tofu/main.tf", fmt::format(R"(terraform {{
   required_providers {{
     kubernetes = {{ source = "registry.terraform.io/hashicorp/kubernetes" }}
   }}
@@ -189,13 +189,17 @@ provider "kubernetes" {{
   config_path    = "{}"
   config_context = "{}"
 }}
-resource "kubernetes_manifest" "all" {{
-  for_each = {{ for one in provider::kubernetes::manifest_decode_multi(file("../all.yaml")) :
-               "${{one.kind}}/${{one.metadata.name}}" => one }}
-  manifest = merge(each.value, {{ metadata = merge(each.value.metadata, {{ namespace = "{}" }}) }})
-}}
 )",
-                           kubeconfig_.string(), cluster.connection().name, fresh_namespace(cluster, "tofu")));
+                                                          kubeconfig_.string(), cluster.connection().name));
+    // Each is a resource of its own: OpenTofu would evaluate a whole `for_each` again for each of its instances.
+    const std::string ns = fresh_namespace(cluster, "tofu");
+    Value manifests = Value::map();
+    for (Value object : parse_manifests(*Source::make("", read_file(work_.path() / "all.yaml")))) {
+      object.edit("metadata").set("namespace", ns);
+      manifests.edit(fmt::format("{}_{}", kind_of(object), name_of(object))).set("manifest", object);
+    }
+    write_file(work_.path() / "tofu/objects.tf.json",
+               to_json(Value::map({{"resource", Value::map({{"kubernetes_manifest", manifests}})}})));
     execute({"tofu", "-chdir=tofu", "init"});
     time(tofu_plan, {"tofu", "-chdir=tofu", "plan"});
   }
