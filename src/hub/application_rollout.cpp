@@ -120,7 +120,7 @@ net::Task<> ApplicationWorker::hold_back(const Value& application, StatusBuilder
     if (delivery_.value && !is_aborted) co_await declare(*link, *delivery_.value);
   }
   if (!desired && newest) {
-    recalled = {*delivery_.value, false};
+    recalled = {delivery_.value, false};
     desired = std::move(newest);
   }
   claiming.reset();

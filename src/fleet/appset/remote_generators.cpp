@@ -74,7 +74,7 @@ Value request_for_host(Generation& generation, const Value& generator) {
   if (host.empty()) throw Error(generator.position(), "this generator needs github, gitlab or gitea");
   const Value& entry = generator[host];
   for (const std::string_view key : {"owner", "repo", "project", "organization", "group"}) {
-    if (entry[key] == "") throw Error(entry.position_of(key), "{} is empty", key);
+    if (entry.contains(key) && entry[key].text().empty()) throw Error(entry.position_of(key), "{} is empty", key);
   }
   for (const Value& filter : generator["filters"].items()) {
     for (const auto& [key, pattern] : filter.entries()) {
