@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "sync/tracking.hpp"
 #include "value/json.hpp"
 #include "value/yaml.hpp"
 
@@ -97,7 +98,8 @@ std::vector<OutlinedChange> outline_changes(const review::Block& block) {
     OutlinedChange& one = outlined.emplace_back();
     if (application == nullptr || *application != change.application) {
       one.head.push_back(
-          {'\0', 0, change.application.empty() ? "Objects of no application" : "Application " + change.application});
+          {'\0', 0,
+           change.application.empty() ? "Objects of no application" : sync::describe_owner(change.application)});
     }
     application = &change.application;
     add_head(change, one.head);

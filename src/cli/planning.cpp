@@ -4,6 +4,7 @@
 
 #include "cli/survey.hpp"
 #include "cli/terminal.hpp"
+#include "sync/tracking.hpp"
 
 namespace drover::cli {
 namespace {
@@ -59,17 +60,19 @@ class Planning {
 
   /// Two writers would undo each other's work.
   bool is_controlled(const sync::ApplicationPlan& plan) const {
-    const size_t slash = plan.key.find('/');
-    const Value* stored =
-        survey_.context.find(fleet::HubKind::Application, plan.key.substr(0, slash), plan.key.substr(slash + 1));
+    const bool is_site = fleet::site::is_site_key(plan.key);
+    const std::string key = is_site ? plan.key.substr(plan.key.find('/') + 1) : plan.key;
+    const size_t slash = key.find('/');
+    const Value* stored = survey_.context.find(is_site ? fleet::HubKind::ClusterInstance : fleet::HubKind::Application,
+                                               key.substr(0, slash), key.substr(slash + 1));
     return stored != nullptr && !(*stored)["status"].empty();
   }
 
   Diagnostic refusal_of(const sync::ApplicationPlan& plan) const {
-    return {
-        .severity = options_.controlled,
-        .message = fmt::format("Application {} belongs to the hub's controller, so apply cannot change it", plan.key),
-        .hint = "commit the change, or delete the Application from the hub without its finalizer"};
+    return {.severity = options_.controlled,
+            .message = fmt::format("{} belongs to the hub's controller, so apply cannot change it",
+                                   sync::describe_owner(plan.key)),
+            .hint = "commit the change, or delete it from the hub without its finalizer"};
   }
 
   /// A pipeline applies a saved plan to each of its clusters, whether or not it has anything for them.

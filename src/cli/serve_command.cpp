@@ -53,7 +53,10 @@ Command approve_command(CommonOptions& common) {
   const auto names = std::make_shared<std::vector<std::string>>();
   return {"approve",
           "Release a change that the controller holds",
-          {{.names = "NAME", .target = names.get(), .help = "Applications or ApplicationSets", .required = true}},
+          {{.names = "NAME",
+            .target = names.get(),
+            .help = "Applications, ApplicationSets, or sites as NAMESPACE/NAME",
+            .required = true}},
           [&common, names] { return approve(common, *names); }};
 }
 

@@ -7,6 +7,7 @@
 #include "sync/cluster_facts.hpp"
 #include "sync/hub_questions.hpp"
 #include "sync/hub_reader.hpp"
+#include "sync/site_plan.hpp"
 
 namespace drover::cli {
 namespace {
@@ -89,6 +90,9 @@ net::Task<> Survey::expand_live(sync::Sessions& sessions) {
                          [&sessions, cluster = target.cluster] { return sessions.open(cluster); });
   };
   options_.read_hub = sync::hub_reader_for(hub.client);
+  options_.ask_hub = [&hub, bridge = net::Bridge()](const fleet::site::Questions& questions) {
+    return bridge.run<fleet::site::Answers>([&] { return sync::ask_hub(hub, questions); });
+  };
   // Before a sync, the API server itself judges the kinds that the cluster defines.
   if (common_.checks == Checks::Alone) inspection_options_.ask_cluster = crd_reader(sessions);
   co_await net::offload([this] {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "fleet/clusterinstance/spec.hpp"
 #include "object/identity.hpp"
 #include "object/wave.hpp"
 
@@ -46,7 +47,8 @@ bool has_sync_option(const Value& object, std::string_view option) {
 }
 
 int wave_of(const Value& object) {
-  return parse_wave(annotations_of(object)["argocd.argoproj.io/sync-wave"]);
+  const bool is_of_site = labels_of(object).contains(site::owned_by_label);
+  return parse_wave(annotations_of(object)[is_of_site ? site::wave_annotation : "argocd.argoproj.io/sync-wave"]);
 }
 
 bool is_never_applied(const Value& object) {

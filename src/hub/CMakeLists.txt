@@ -23,6 +23,8 @@ drover_library(hub
     set_monitor.cpp
     set_status.cpp
     set_writer.cpp
+    site_worker.cpp
+    sites.cpp
     status_writer.cpp
     store.cpp
   USES drover_check drover_sync spdlog::spdlog)

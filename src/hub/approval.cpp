@@ -11,7 +11,9 @@ constexpr std::string_view advice = ". To go ahead: drover approve ";
 }  // namespace
 
 std::string hold_message(const Value& object, std::string_view reason, std::string_view token) {
-  return fmt::format("{}{}{} ({})", reason, advice, name_of(object), token);
+  return fmt::format("{}{}{} ({})", reason, advice,
+                     kind_of(object) == "ClusterInstance" ? fleet::key_of(object) : std::string(name_of(object)),
+                     token);
 }
 
 bool is_approved(const Value& object, std::string_view token) {
@@ -19,13 +21,19 @@ bool is_approved(const Value& object, std::string_view token) {
 }
 
 net::Task<std::string> approve(kube::Client& hub, std::string hub_namespace, std::string name) {
+  // A site usually has a namespace of its own name.
+  const std::string site_namespace = name.substr(0, name.find('/'));
   if (name.starts_with(hub_namespace + "/")) name.erase(0, hub_namespace.size() + 1);
   kube::Discovery discovery(hub);
   bool exists = false;
-  for (const fleet::HubKind kind : {fleet::HubKind::ApplicationSet, fleet::HubKind::Application}) {
+  for (const fleet::HubKind kind :
+       {fleet::HubKind::ApplicationSet, fleet::HubKind::Application, fleet::HubKind::ClusterInstance}) {
+    const bool is_site = kind == fleet::HubKind::ClusterInstance;
+    if (is_site ? exists : name.find('/') != std::string::npos) continue;
     const auto collection = co_await sync::find_collection(discovery, kind, hub_namespace);
     if (!collection) continue;
-    const std::string path = collection->resource.path(hub_namespace, name);
+    const std::string path =
+        collection->resource.path(is_site ? site_namespace : hub_namespace, name.substr(name.find('/') + 1));
     const Value object = co_await hub.find(path);
     exists = exists || !object.is_null();
     const std::string_view message = condition_of(object, held_condition)["message"].text();
@@ -38,7 +46,8 @@ net::Task<std::string> approve(kube::Client& hub, std::string hub_namespace, std
     co_return std::string(message.substr(0, message.rfind(advice)));
   }
   if (exists) throw Error({}, "{} itself is holding nothing. Each Application has its own holds", name);
-  throw Error({}, "the namespace {} has no Application or ApplicationSet {}", hub_namespace, name);
+  throw Error({}, "the namespace {} has no Application or ApplicationSet {}, and no site has that name", hub_namespace,
+              name);
 }
 
 }  // namespace drover::hub

@@ -11,6 +11,7 @@
 #include "hub/log.hpp"
 #include "hub/placement_keeper.hpp"
 #include "hub/set_writer.hpp"
+#include "hub/sites.hpp"
 #include "sync/fingerprint.hpp"
 #include "sync/hub_reader.hpp"
 
@@ -84,6 +85,10 @@ class Controller {
     const bool is_input = matters(kind, before, after);
     if (kind == HubKind::Application) monitor_.notice(before, after, is_input);
     if (!is_input) return;
+    if (kind == HubKind::ClusterInstance) {
+      sites_.note(object);
+      return changed_.notify();
+    }
     gitops_.notice(kind, before, after);
     if (!placements_.notice(kind, before, after)) return;
     if (kind == HubKind::Application) {
@@ -119,6 +124,7 @@ class Controller {
   }
 
   void on_cluster_change(const ClusterLink& link, const std::string& application) {
+    sites_.wake(application);
     if (const auto worker = workers_.find(application); worker != workers_.end()) worker->second->compare_again();
     if (!application.empty()) return;
     for (const auto& [key, worker] : workers_) {
@@ -151,6 +157,7 @@ class Controller {
       }
     }
 
+    sites_.dispatch(clusters_);
     fleet::Admission admission(store_.objects(), *clusters_);
     for (const std::string& key : changes.applications) {
       const Value* application =
@@ -250,6 +257,7 @@ class Controller {
   AnswerKeeper answers_;
   SetMonitor monitor_{store_, generating_};
   SetWriter sets_{store_, monitor_, answers_, poller_};
+  Sites sites_{store_, pool_};
   Services services_;
   Followed generator_repositories_;
   std::map<std::string, std::unique_ptr<ApplicationWorker>> workers_;

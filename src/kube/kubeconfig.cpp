@@ -20,18 +20,36 @@ Kubeconfig Kubeconfig::load(const fs::path& file) {
 }
 
 Kubeconfig::Kubeconfig(const std::vector<fs::path>& files) {
-  for (const fs::path& file : files) {
-    const Value config = parse_yaml(*sources_.emplace_back(Source::make(file, read_file(file))));
-    const auto add = [&](Sections& sections, const std::string& key) {
-      for (const Value& entry : config[key + "s"].items()) {
-        sections.emplace(entry["name"].text(), Section{entry[key], fs::absolute(file).parent_path()});
+  for (const fs::path& file : files) add(Source::make(file, read_file(file)), fs::absolute(file).parent_path());
+}
+
+void Kubeconfig::add(SourcePtr source, const fs::path& folder) {
+  const Value config = parse_yaml(*sources_.emplace_back(std::move(source)));
+  const auto add_all = [&](Sections& sections, const std::string& key) {
+    for (const Value& entry : config[key + "s"].items()) {
+      sections.emplace(entry["name"].text(), Section{entry[key], folder});
+    }
+  };
+  add_all(clusters_, "cluster");
+  add_all(users_, "user");
+  add_all(contexts_, "context");
+  if (current_.empty()) current_ = config["current-context"].text();
+}
+
+Connection Kubeconfig::self_contained(std::string text) {
+  Kubeconfig config(std::vector<fs::path>{});
+  config.add(Source::make("kubeconfig", std::move(text)), {});
+  for (const Sections* sections : {&config.clusters_, &config.users_}) {
+    for (const auto& [name, section] : *sections) {
+      for (const std::string_view key :
+           {"certificate-authority", "client-certificate", "client-key", "tokenFile", "exec"}) {
+        if (!section.fields[key].is_null()) throw Error({}, "the kubeconfig may not use {}", key);
       }
-    };
-    add(clusters_, "cluster");
-    add(users_, "user");
-    add(contexts_, "context");
-    if (current_.empty()) current_ = config["current-context"].text();
+    }
   }
+  if (config.contexts_.size() == 1) config.current_ = config.contexts_.begin()->first;
+  if (config.current_.empty()) throw Error({}, "the kubeconfig has no current context");
+  return config.connection("");
 }
 
 fs::path Kubeconfig::Section::path(std::string_view key) const {

@@ -19,6 +19,10 @@ class Kubeconfig {
   static Kubeconfig load(const std::filesystem::path& file = {});
   explicit Kubeconfig(const std::vector<std::filesystem::path>& files);
 
+  /// The current context of a kubeconfig that somebody else wrote, and which may therefore name no file and no command.
+  /// Throws Error.
+  static Connection self_contained(std::string text);
+
   /// "" means the current context, or the Pod's own credentials where there is none. Throws Error.
   Connection connection(std::string_view context) const;
 
@@ -35,6 +39,7 @@ class Kubeconfig {
   };
   using Sections = std::map<std::string, Section, std::less<>>;
 
+  void add(SourcePtr source, const std::filesystem::path& folder);
   static void add_user(const Section& user, Connection& connection);
 
   std::vector<SourcePtr> sources_;

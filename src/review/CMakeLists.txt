@@ -8,4 +8,5 @@ drover_library(review
     report_json.cpp
     rollout_codec.cpp
     sealing.cpp
+    site_changes.cpp
   USES drover_sync OpenSSL::Crypto)

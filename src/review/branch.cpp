@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "render/kustomize/kinds.hpp"
+#include "review/site_changes.hpp"
 #include "sync/guards.hpp"
 #include "sync/pruner.hpp"
 #include "sync/replacement.hpp"
@@ -58,6 +59,7 @@ class Comparison {
       Sides& hub = clusters_[std::string(fleet::hub_name)];
       collect(base_.for_hub, nullptr, hub.before);
       collect(head_.for_hub, nullptr, hub.after);
+      add_site_changes(base_, head_, report_, diagnostics_);
     }
     for (const auto& [cluster, sides] : clusters_) {
       for (const auto& [id, after] : sides.after) {

@@ -24,6 +24,8 @@ drover_library(sync
     pruner.cpp
     refusal.cpp
     replacement.cpp
+    site_guards.cpp
+    site_plan.cpp
     staged_apply.cpp
     takeover.cpp
     tracking.cpp

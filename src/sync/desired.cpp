@@ -78,6 +78,8 @@ Value normalize(const Value& rendered, bool locked) {
 }
 
 void declare_unknown(Session& session, const Value& application) {
+  // No object moves from an application to a site.
+  if (kind_of(application) == "ClusterInstance") return;
   session.claims.doubt(fleet::key_of(application), application["spec"]["destination"]["namespace"].string());
 }
 

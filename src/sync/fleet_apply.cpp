@@ -5,6 +5,7 @@
 #include "sync/applier.hpp"
 #include "sync/preconditions.hpp"
 #include "sync/refusal.hpp"
+#include "sync/tracking.hpp"
 
 namespace drover::sync {
 namespace {
@@ -104,7 +105,7 @@ net::Task<> FleetApplier::apply_one(Session& session, const ClusterPlan& cluster
                       .on_waiting = [&](const std::string& reason) { options_.on_waiting(cluster.cluster, reason); }});
   append(diagnostics_, result.diagnostics);
   if (result.state == Applied::State::Waiting) {
-    diagnostics_.push_back(error_at({}, "Application {} on cluster {} is still waiting for {}", plan.key,
+    diagnostics_.push_back(error_at({}, "{} on cluster {} is still waiting for {}", describe_owner(plan.key),
                                     session.name(), result.waiting_for));
   }
 }

@@ -5,6 +5,7 @@
 
 #include "sync/guards.hpp"
 #include "sync/refusal.hpp"
+#include "sync/site_plan.hpp"
 
 namespace drover::sync {
 namespace {
@@ -59,6 +60,13 @@ class FleetPlanner {
           {.target = {.application = {.destination_namespace = expansion_.clusters.hub_namespace()}, .cluster = hub},
            .rendered = {.objects = std::move(for_hub)}});
     }
+    for (const fleet::site::Site& site : expansion_.sites) {
+      if (!site.course || !options_.wanted(hub)) continue;
+      Outcome<Delivery> delivery = site_delivery(site, expansion_.clusters);
+      Visit& visit = visit_for(hub);
+      if (delivery.value) visit.deliveries.push_back(std::move(*delivery.value));
+      if (!delivery.value) visit.plan.applications.push_back({.key = site.key(), .diagnostics = delivery.diagnostics});
+    }
     for (const fleet::ExpandedApplication& one : expansion_.applications) {
       if (one.target && one.rendered.value) {
         if (!options_.wanted(one.target->cluster)) continue;
@@ -72,7 +80,7 @@ class FleetPlanner {
     }
     if (!has_parents(expansion_)) return;
     for (const fleet::Cluster& cluster : expansion_.clusters.all()) {
-      if (options_.wanted(cluster)) visit_for(cluster);
+      if (options_.wanted(cluster) && !expansion_.awaited_clusters.contains(cluster.name)) visit_for(cluster);
     }
   }
 
@@ -135,7 +143,7 @@ class FleetPlanner {
       std::set<std::string_view> delivered;
       for (const Delivery& delivery : visit.deliveries) delivered.insert(delivery.key());
       for (const auto& [key, record] : visit.records) {
-        if (record.lineage.empty()) continue;
+        if (record.lineage.empty() || fleet::site::find_site(expansion_.sites, key) != nullptr) continue;
         Tally& tally = tallies_[record.lineage.back()];
         ++tally.total;
         if (delivered.contains(key) || !is_abandoned(expansion_, key, record.lineage, visit.names)) continue;
@@ -169,7 +177,10 @@ class FleetPlanner {
     co_await net::for_each(visit.deliveries, [&](const Delivery& one) { return claim(visit, session, one, declared); });
     net::Scope planning;
     for (auto& [delivery, desired] : declared) {
-      planning.spawn(add(visit, plan_delivery(session, *delivery, std::move(desired), options_.plan)));
+      const fleet::site::Site* site = fleet::site::find_site(expansion_.sites, delivery->key());
+      planning.spawn(add(visit, site != nullptr
+                                    ? plan_site(session, *site, expansion_.clusters, *delivery, std::move(desired))
+                                    : plan_delivery(session, *delivery, std::move(desired), options_.plan)));
     }
     if (!has_errors(visit.plan.diagnostics)) {
       for (const std::string& key : visit.abandoned)
@@ -223,6 +234,7 @@ class FleetPlanner {
   }
 
   net::Task<ApplicationPlan> remove(Session& session, const std::string& key, const Record& record) const {
+    if (fleet::site::is_site_key(key)) co_return co_await plan_teardown(session, key);
     ApplicationPlan plan = co_await plan_removal(session, key,
                                                  {.never_delete = record.on_removal == OnRemoval::Keep,
                                                   .confirm_delete = record.on_removal == OnRemoval::Confirm});
@@ -252,15 +264,17 @@ class FleetPlanner {
 }  // namespace
 
 bool Sessions::can_reach(const fleet::Cluster& cluster) const {
-  return cluster.is_hub || config_.find_context(cluster.name, cluster.server);
+  return cluster.is_hub || config_.find_context(cluster.name, cluster.server) || is_registered_site(cluster);
 }
 
 std::shared_ptr<Session> Sessions::open(const fleet::Cluster& cluster) {
   const std::string id(cluster.id());
   if (const auto known = sessions_.find(id); known != sessions_.end()) return known->second;
   const auto context = cluster.is_hub ? hub_context_ : config_.find_context(cluster.name, cluster.server);
-  if (!context) throw Error({}, "no kubeconfig context has the name {} or its server", cluster.name);
-  kube::Connection connection = config_.connection(*context);
+  if (!context && !is_registered_site(cluster)) {
+    throw Error({}, "no kubeconfig context has the name {} or its server", cluster.name);
+  }
+  kube::Connection connection = context ? config_.connection(*context) : site_connection(cluster);
   if (!cluster.is_hub) connection.name = id;
   const auto session = std::make_shared<Session>(std::move(connection));
   session->live.lists_once = true;

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "sync/site_guards.hpp"
 
 namespace drover::sync {
 
@@ -106,6 +107,9 @@ net::Task<Collateral> collateral_of(Session& session, const Value& object, const
   const ObjectId id = ObjectId::of(object);
   try {
     if (id.type.is("", "Namespace")) co_return co_await namespace_contents(session, id.name, going);
+    if (id.type.is("", "Secret") || id.type.is("", "ConfigMap")) {
+      co_return Collateral{co_await site_needing(session, object, going)};
+    }
     if (kube::is_definition(id.type)) co_return co_await definition_contents(session, object, going);
     if (id.type.is("argoproj.io", "ApplicationSet")) co_return Collateral{co_await set_contents(session, object)};
   } catch (const kube::ApiError& error) {

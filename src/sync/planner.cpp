@@ -80,6 +80,11 @@ class Comparer {
         if (options_.verify_creates && served && step.live.is_null()) co_await dry_run(step, declared);
         co_return;
       }
+      if (step.drift && !options_.heal) {
+        step.fingerprint.live = content_digest(std::exchange(step.live, {}));
+        step.action = Action::Keep;
+        co_return;
+      }
       step.yielded = yielded(step);
       if (co_await has_outside_autoscaler(step)) step.yielded.emplace_back(replicas_pointer);
       step.desired = yield_fields(declared, step.live, step.yielded);
@@ -114,15 +119,15 @@ class Comparer {
     if (holder != plan_.key) {
       step.action = step.live.is_null() ? Action::Create : Action::Update;
       plan_.diagnostics.push_back(error_at(step.desired.position(), "{} is also declared by {}", to_string(step.id),
-                                           holder.empty() ? "the given files" : "Application " + holder));
+                                           holder.empty() ? "the given files" : describe_owner(holder)));
       return false;
     }
     if (owner.empty() || owner == plan_.key) return true;
     const Record* theirs = session_.inventory.find(owner);
     if (!session_.claims.knows(owner) && theirs != nullptr && theirs->objects.contains(step.id)) {
-      step.hold = fmt::format("it belongs to Application {}, which may still want it", owner);
+      step.hold = fmt::format("it belongs to {}, which may still want it", describe_owner(owner));
     } else {
-      step.note = fmt::format("handed over by Application {}", owner);
+      step.note = fmt::format("handed over by {}", describe_owner(owner));
     }
     return true;
   }

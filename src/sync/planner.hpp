@@ -14,6 +14,8 @@ struct PlanOptions {
   bool prune = true;
   /// Also dry-runs new objects. That finds faults before the first write, and takes as long as writing them.
   bool verify_creates = false;
+  /// Without it, an object that exists is kept as it is until what is declared for it changes.
+  bool heal = true;
 };
 
 /// `desired` is what `declare` answered for the delivery.

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "object/identity.hpp"
+#include "fleet/clusterinstance/spec.hpp"
 
 namespace drover::sync {
 namespace {
@@ -36,6 +36,10 @@ std::string owner_of(const Value& object) {
   const std::string_view id = annotations_of(object)[tracking_annotation].text();
   const std::string_view application = id.substr(0, id.find(':'));
   return id == tracking_id(object, application) ? std::string(application) : "";
+}
+
+std::string describe_owner(std::string key) {
+  return fleet::site::is_site_key(key) ? key.replace(key.find('/'), 1, " ") : "Application " + key;
 }
 
 }  // namespace drover::sync

@@ -18,5 +18,7 @@ Value without_tracking(Value object);
 
 /// The key of the application that the object belongs to, or "".
 std::string owner_of(const Value& object);
+/// "Application ns/name" or "ClusterInstance ns/name", from the key of either.
+std::string describe_owner(std::string key);
 
 }  // namespace drover::sync

@@ -15,6 +15,7 @@ drover_test(e2e
     sandbox_test.cpp
     serve_test.cpp
     sets_test.cpp
+    site_test.cpp
     workshop_test.cpp
   USES drover_check drover_sandbox)
 add_dependencies(e2e_test drover)

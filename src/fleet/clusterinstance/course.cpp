@@ -6,7 +6,6 @@
 #include <fmt/format.h>
 
 #include "fleet/clusterinstance/references.hpp"
-#include "fleet/clusterinstance/spec.hpp"
 
 namespace drover::fleet::site {
 namespace {
@@ -196,8 +195,7 @@ class Navigator {
   void continue_reinstall() {
     bool is_clear = true;
     for (const auto& [id, item] : record_.objects) {
-      // The cluster keeps its place in the fleet.
-      if (is_managed_cluster(id.type) || id.type.is("", "Namespace")) continue;
+      if (outlives_reinstall(id.type)) continue;
       course_.doomed[id] = "";
       is_clear = own(id).is_null() && is_clear;
     }

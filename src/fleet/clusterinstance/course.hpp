@@ -9,6 +9,7 @@
 #include "base/clock.hpp"
 #include "fleet/clusterinstance/changes.hpp"
 #include "fleet/clusterinstance/record.hpp"
+#include "fleet/clusterinstance/spec.hpp"
 
 namespace drover::fleet::site {
 
@@ -29,6 +30,11 @@ struct Removal {
 
 /// "worker-1: waiting while its host deprovisions".
 std::string to_string(const Removal& removal);
+
+/// The cluster keeps its place in the fleet.
+inline bool outlives_reinstall(const GroupKind& type) {
+  return is_managed_cluster(type) || type.is("", "Namespace");
+}
 
 enum class Reinstall : uint8_t { None, Begin, Delete, Restore };
 

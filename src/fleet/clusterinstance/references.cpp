@@ -33,6 +33,10 @@ auto neighbours(const Surroundings& surroundings, const ObjectId& id, const std:
                                surroundings.inputs.lower_bound({id.type, id.ns, prefix + "\xff"}));
 }
 
+bool prunes_hosts(const Value& level) {
+  return std::ranges::count(level["pruneManifests"].items(), "BareMetalHost", kind_of) > 0;
+}
+
 bool is_login(const Value& secret) {
   const auto has = [&](std::string_view key) {
     return secret["data"].contains(key) || secret["stringData"].contains(key);
@@ -63,6 +67,7 @@ std::vector<Reference> references_of(const Value& spec, std::string_view ns) {
   for (const Value& node : spec["nodes"].items()) {
     add(Use::Credentials, {"", "Secret"}, node["hostRef"].is_map() ? node["hostRef"]["namespace"].text() : ns,
         node["bmcCredentialsName"]["name"]);
+    if (!references.empty() && (prunes_hosts(spec) || prunes_hosts(node))) references.back().is_needed = false;
     add_templates(node);
   }
   return references;
@@ -96,7 +101,7 @@ void ReferenceChecker::check(const Value& instance, const std::vector<Reference>
     const Value object = lookup.find(reference.id);
     if (object.is_map()) {
       if (reference.use == Use::ExtraManifests) check_extra_manifests(object, diagnostics);
-    } else if (reference.use != Use::Templates || !is_built_in_template(reference.id.name)) {
+    } else if (reference.is_needed && (reference.use != Use::Templates || !is_built_in_template(reference.id.name))) {
       report_missing(reference, diagnostics);
     }
   }

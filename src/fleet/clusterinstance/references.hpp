@@ -18,6 +18,7 @@ struct Reference {
   Use use;
   ObjectId id;
   Position position;
+  bool is_needed = true;  ///< not so the Secret of a pruned host, which Metal3 deletes with it
 };
 
 /// `spec` is that of a ClusterInstance in the namespace `ns`.

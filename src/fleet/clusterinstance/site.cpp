@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "fleet/clusterinstance/spec.hpp"
 #include "schema/schema.hpp"
 #include "value/json.hpp"
 
@@ -127,24 +126,27 @@ Site Surveyor::survey(const Value& instance, const Value& stored) {
   return site;
 }
 
+const Site* find_site(std::span<const Site> sites, const std::string& key) {
+  if (!is_site_key(key)) return nullptr;
+  const auto found = std::ranges::lower_bound(sites, key, {}, &Site::key);
+  return found != sites.end() && found->key() == key ? &*found : nullptr;
+}
+
 Diagnostics judge_change(const Site& before, const Site& after) {
   if (!before.rendering || !after.rendering) return {};
   const Record earlier = record_of(normal_spec(before.instance["spec"]), before.rendering);
   const Value spec = normal_spec(after.instance["spec"]);
-  Diagnostics diagnostics = refusals(earlier.spec, spec, Stage::Installed);
-  if (!diagnostics.empty() && earlier.spec["holdInstallation"].boolean()) {
-    // Anything may change while it is held, and only the hub knows whether it was installed all the same.
-    diagnostics.clear();
-  }
+  const bool is_held = earlier.spec["holdInstallation"].boolean();
+  const Stage stage = is_held ? Stage::NotStarted : Stage::Installed;
+  Diagnostics diagnostics = refusals(earlier.spec, spec, stage);
   if (!diagnostics.empty()) return diagnostics;
   const Surroundings nothing;
   Lookup lookup(nothing);
-  return attempt(position_of_name(after.instance),
-                 [&](Diagnostics& more) {
-                   return choose_course(after.instance, spec, *after.rendering, earlier, Stage::Installed, lookup, {},
-                                        more);
-                 })
-      .diagnostics;
+  diagnostics = attempt(position_of_name(after.instance), [&](Diagnostics& more) {
+                  return choose_course(after.instance, spec, *after.rendering, earlier, stage, lookup, {}, more);
+                }).diagnostics;
+  std::erase_if(diagnostics, [&](const Diagnostic& one) { return std::ranges::count(after.diagnostics, one) > 0; });
+  return diagnostics;
 }
 
 }  // namespace drover::fleet::site

@@ -6,6 +6,7 @@
 #include "fleet/clusterinstance/course.hpp"
 #include "fleet/clusterinstance/identifiers.hpp"
 #include "fleet/clusterinstance/references.hpp"
+#include "fleet/clusterinstance/spec.hpp"
 #include "fleet/family.hpp"
 #include "fleet/project.hpp"
 
@@ -38,9 +39,8 @@ struct Site {
   void enforce(const std::optional<Target>& parent);
 };
 
-inline bool is_site_key(std::string_view key) {
-  return key.starts_with("ClusterInstance/");
-}
+/// In sites that are sorted by key. Null for none.
+const Site* find_site(std::span<const Site> sites, const std::string& key);
 
 /// Decides about sites, and shares the work that they have in common. Its arguments must outlive it.
 class Surveyor {
@@ -64,7 +64,7 @@ class Surveyor {
 };
 
 /// What the controller would refuse, and what it would leave behind, if `before` became `after`. The hub is not
-/// asked, so the site is taken to be installed.
+/// asked, so a site that is not held is taken to be installed.
 Diagnostics judge_change(const Site& before, const Site& after);
 
 }  // namespace drover::fleet::site

@@ -27,6 +27,11 @@ inline bool is_managed_cluster(const GroupKind& type) {
   return type.is("cluster.open-cluster-management.io", "ManagedCluster");
 }
 
+/// Tells the key of a site from that of an Application.
+inline bool is_site_key(std::string_view key) {
+  return key.starts_with("ClusterInstance/");
+}
+
 /// The value of `owned_by_label`.
 std::string owner_label(const Value& instance);
 std::vector<std::string_view> nodes_to_remove(const Value& instance);

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "sync/session.hpp"
+
+namespace drover::sync {
+
+/// What on the hub still needs this Secret or ConfigMap, or "". A host cannot deprovision without its BMC's Secret.
+net::Task<std::string> site_needing(Session& session, const Value& object, const std::set<ObjectId>& going);
+
+}  // namespace drover::sync
