@@ -4,6 +4,8 @@
 #include <array>
 #include <map>
 
+#include <fmt/core.h>
+
 #include "fleet/conditions.hpp"
 #include "hub/approval.hpp"
 
