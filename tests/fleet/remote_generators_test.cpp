@@ -274,8 +274,10 @@ TEST_F(RemoteGenerators, ListRepositoriesAndBranchesOnEachHost) {
     routes["/api/" + top + "/branches/main"] = branches.items()[0];
   }
   route(routes);
-  for (const auto& [name, owner] : {std::pair("github", "organization: shop"), std::pair("gitlab", "group: shop"),
-                                    std::pair("gitea", "owner: shop")}) {
+  for (const auto& entry : {std::pair("github", "organization: shop"), std::pair("gitlab", "group: shop"),
+                            std::pair("gitea", "owner: shop")}) {
+    const std::string name = entry.first;
+    const std::string owner = entry.second;
     const auto list = [&](const std::string& fields, const std::string& more, const std::string& probe = "") {
       return outcome(host("scmProvider", name, owner + fields, more), "{{.repository}}-{{.branchNormalized}}", probe);
     };
@@ -289,7 +291,7 @@ TEST_F(RemoteGenerators, ListRepositoriesAndBranchesOnEachHost) {
               "till-fix-one=web-till");
     EXPECT_EQ(list("", "filters: [{pathsExist: [k8s/base/]}]"), "till-main=");
     EXPECT_EQ(list("", "filters: [{pathsDoNotExist: [k8s/base]}]"), "old-main=");
-    if (owner != std::string_view("group: shop")) EXPECT_EQ(list(", excludeArchivedRepos: true", ""), "till-main=");
+    if (name != "gitlab") EXPECT_EQ(list(", excludeArchivedRepos: true", ""), "till-main=");
   }
 
   server.answer([&](Request& request) {
