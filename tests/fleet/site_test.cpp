@@ -258,7 +258,8 @@ TEST(Sites, AProjectLimitsWhatTemplatesAdd) {
 TEST(SiteUpdates, LeaveTheRecordedObjects) {
   for (const std::string name : {"prune-worker-host", "remove-worker-and-label", "suppress-existing"}) {
     const auto expected = [&](const std::string& file) {
-      return testing::UnorderedElementsAreArray(test::manifests(case_text("site-updates/" + name + file)));
+      return testing::UnorderedElementsAreArray(
+          test::manifests(case_text(fmt::format("site-updates/{}{}", name, file))));
     };
     const std::string files = case_text("site-updates/" + name + "/input.yaml");
     Hub hub;

@@ -25,7 +25,8 @@ const RE2& address_with_login() {
 bool says_nothing(const schema::Field& field, const Value& value) {
   if (field.required) return false;
   const bool is_collection = field.type->shape == Shape::List || field.type->shape == Shape::Map;
-  return value.is_null() || value == "" || value == 0 || (is_collection && value.empty());
+  return value.is_null() || (value.is_string() && value.text().empty()) || value == 0 ||
+         (is_collection && value.empty());
 }
 
 Value normal(const schema::Type& type, Value value) {
