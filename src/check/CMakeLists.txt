@@ -4,6 +4,7 @@ drover_library(check
     explain_field.cpp
     inspection.cpp
     objects.cpp
+    references.cpp
     renders.cpp
     rules.cpp
     secrets.cpp

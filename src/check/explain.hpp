@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/clock.hpp"
+#include "check/secrets.hpp"
 #include "fleet/expand.hpp"
 #include "render/renderer.hpp"
 
@@ -25,6 +26,7 @@ bool is_called(const Value& object, std::string_view name);
 
 /// How a field such as `spec.containers[web].image` got its value, starting at the line that settles it. `earlier` are
 /// the object's versions from a traced render. A Secret's values are left out. Throws Error if there is no such field.
-Explanation explain_field(const Value& object, std::span<const Value> earlier, std::string_view field);
+Explanation explain_field(const Value& object, std::span<const Value> earlier, std::string_view field,
+                          const SecretValues& secrets);
 
 }  // namespace drover::check

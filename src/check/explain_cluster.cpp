@@ -121,6 +121,12 @@ class Explainer {
     if (state != expansion_.owners.end() && state->second.kept_clusters.contains(std::string(cluster_.id()))) {
       say({}, "what the set already has there stays");
     }
+    const auto is_its = [&](const fleet::ExpandedApplication& one) {
+      return !one.lineage.empty() && one.lineage.back() == owner;
+    };
+    if (std::ranges::none_of(expansion_.applications, is_its)) {
+      say(set["spec"].position_of("generators"), "these generators give no row at all, for any cluster");
+    }
     return fmt::format("ApplicationSet \"{}\" puts nothing on {}", name_of(set), cluster_.name);
   }
 
@@ -220,7 +226,7 @@ class Explainer {
       say(placement["spec"].position_of("numberOfClusters"), "rank: {} of {}, with a total of {}; {} wanted",
           *verdict->rank, all.eligible, verdict->total, all.wanted.value_or(0));
     }
-    say(verdict->position, "{}: {}", verdict->chosen() ? "chosen" : "not chosen", verdict->summary);
+    say({}, "{}: {}", verdict->chosen() ? "chosen" : "not chosen", verdict->summary);
     return verdict->chosen();
   }
 

@@ -49,6 +49,12 @@ Found follow(const Value& object, std::span<const Turn> turns) {
   return found;
 }
 
+std::string unique_name(const Value& list, size_t index) {
+  const Value& name = index < list.size() ? list.items()[index]["name"] : list[""];
+  return std::ranges::count(list.items(), name, [](const Value& item) { return item["name"]; }) == 1 ? name.string()
+                                                                                                     : "";
+}
+
 /// Keys may hold dots, so the longest that the map has is taken.
 Turn next_turn(const Value& from, std::string_view& rest) {
   Turn turn;
@@ -59,8 +65,7 @@ Turn next_turn(const Value& from, std::string_view& rest) {
     if (!from.is_list()) return turn;
     size_t index = 0;
     const char* end = turn.key.data() + turn.key.size();
-    if (std::from_chars(turn.key.data(), end, index).ptr == end)
-      turn.key = index < from.size() ? from.items()[index]["name"].string() : "";
+    if (std::from_chars(turn.key.data(), end, index).ptr == end) turn.key = unique_name(from, index);
     turn.index = index;
     return turn;
   }
@@ -110,16 +115,27 @@ bool is_called(const Value& object, std::string_view name) {
          (parts.size() == 2 || parts[1] == namespace_of(object) || namespace_of(object).empty());
 }
 
-Explanation explain_field(const Value& object, std::span<const Value> earlier, std::string_view field) {
+Explanation explain_field(const Value& object, std::span<const Value> earlier, std::string_view field,
+                          const SecretValues& secrets) {
   const std::vector<Turn> turns = parse_field(object, field);
-  const bool is_hidden =
+  Found later = follow(object, turns);
+  const bool is_payload =
       is_secret(object) && (turns.size() < 2 || turns[0].key != "metadata" || turns[1].key == "annotations");
+  // A parameter is named beside its value.
+  const Value& holder = *follow(object, std::span(turns).first(turns.size() - (turns.empty() ? 0 : 1))).value;
+  const auto is_sensitive = [&](const Value& value) {
+    const std::string text = value.is_string() ? value.string() : value.is_number() ? to_json(value) : "";
+    const bool is_named_so =
+        !turns.empty() && may_hold_credential(turns.back().key == "value" ? holder["name"].text() : turns.back().key);
+    return is_payload || is_named_so || secrets.occur_in(text) || (contains(text, "@") && may_hold_credential(text));
+  };
+  const bool is_hidden = is_sensitive(*later.value);
   const auto show = [&](const Value& value) -> std::string {
-    if (is_hidden) return "hidden";
+    if (is_hidden || is_sensitive(value)) return "hidden";
+    if (contains(value.text(), "\n")) return "a text of several lines";
     const std::string text = value.is_map() || value.is_list() ? "" : to_json(value);
     return text.empty() || text.size() > longest_value ? std::string(describe(value.kind())) : text;
   };
-  Found later = follow(object, turns);
   Explanation explanation{fmt::format("{} of {} is {}", field, to_string(ObjectId::of(object)), show(*later.value))};
   add_story(later, "sets it", explanation.reasons);
   for (size_t i = earlier.size(); i-- > 0;) {
@@ -130,8 +146,8 @@ Explanation explain_field(const Value& object, std::span<const Value> earlier, s
     add_story(found, fmt::format("before that, it was {}", show(*found.value)), explanation.reasons);
     later = found;
   }
-  if (is_hidden) {
-    for (Note& reason : explanation.reasons) hide_value(reason.location);
+  for (Note& reason : explanation.reasons) {
+    if (is_hidden) hide_value(reason.location);
   }
   return explanation;
 }

@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "base/parallel.hpp"
+#include "check/references.hpp"
 #include "fleet/causes.hpp"
 #include "fleet/sync_annotations.hpp"
 #include "schema/built_in.hpp"
@@ -15,7 +16,9 @@
 namespace drover::check {
 namespace {
 
-using Definitions = std::map<GroupKind, Value>;
+bool is_set(const std::string& owner) {
+  return owner.starts_with("ApplicationSet/");
+}
 
 /// What matters of a render to its neighbours. Applications that share a render share this.
 struct Contents {
@@ -30,13 +33,12 @@ struct Contents {
   Diagnostics refusals;
 
   static Contents of(const std::vector<Value>& objects) {
-    Contents contents;
+    Contents contents{.crds = definitions_among(objects)};
     for (const Value& object : objects) {
       if (fleet::is_never_applied(object)) continue;
       const schema::Kind* built_in = schema::find_built_in(object["apiVersion"].text(), kind_of(object));
       contents.applied.push_back({&object, built_in});
       if (built_in == nullptr) contents.custom_kinds.insert(GroupKind::of(object));
-      if (schema::is_crd(object)) contents.crds[kind_defined_by(object)] = object;
       try {
         fleet::require_syncable(object);
       } catch (const Error& error) {
@@ -71,9 +73,11 @@ class FleetInspector {
  public:
   FleetInspector(fleet::Expansion& expansion, render::Renderer& renderer, const fleet::ExpandOptions& expand_options,
                  const InspectionOptions& options)
-      : expansion_(expansion), renderer_(renderer), expand_options_(expand_options), options_(options) {
-    for (const Value& crd : options.crds) given_crds_[kind_defined_by(crd)] = crd;
-  }
+      : expansion_(expansion),
+        renderer_(renderer),
+        expand_options_(expand_options),
+        options_(options),
+        given_crds_(definitions_among(options.crds)) {}
 
   Inspection run(std::span<const Given> given) {
     list_subjects(given);
@@ -133,11 +137,9 @@ class FleetInspector {
   }
 
   render::Request request_for(const Subject& subject) const {
-    const fleet::Target target =
-        subject.application != nullptr ? *subject.application->target : fleet::Target{.cluster = *subject.cluster};
-    render::Request request = fleet::request_for(target);
-    if (expand_options_.prepare) expand_options_.prepare(target, request);
-    return request;
+    return prepared_request(
+        subject.application != nullptr ? *subject.application->target : fleet::Target{.cluster = *subject.cluster},
+        expand_options_);
   }
 
   /// Once for each render and what it is checked against.
@@ -159,16 +161,17 @@ class FleetInspector {
       };
       const Standard standard{[&](const GroupKind& kind) { return subject.crds[kind]; }, subject.sync_options(),
                               subject.cluster->is_hub};
-      *to_fill.at(&subject) =
-          inspect_render(*subject.rendered, render, standard, custom_kinds_, subject.cluster->is_hub);
+      Findings& findings = *to_fill.at(&subject);
+      try {
+        findings = inspect_render(*subject.rendered, render, standard, custom_kinds_, subject.cluster->is_hub);
+      } catch (const std::exception& problem) {
+        findings.all.push_back({diagnose(problem)});
+      }
     });
   }
 
   void judge(Subject& subject) const {
-    append(subject.diagnostics, subject.findings->in_version([&] {
-      const render::Request request = request_for(subject);
-      return request.capabilities ? request.capabilities().kube_version : "";
-    }));
+    append(subject.diagnostics, subject.findings->in_version([&] { return kube_version_for(request_for(subject)); }));
   }
 
   /// Empty for a kind that neither Kubernetes nor a known CRD defines.
@@ -206,7 +209,10 @@ class FleetInspector {
     using Name = std::tuple<std::string_view, std::string_view, std::string_view, std::string_view>;
     std::map<Name, std::pair<const Subject*, const Value*>> owners;
     for (Subject* subject : subjects) {
-      if (!has_errors(subject->diagnostics)) append(subject->diagnostics, subject->contents->refusals);
+      for (const Diagnostic& refusal : subject->contents->refusals) {
+        const auto is_there = [&](const Diagnostic& other) { return other.location == refusal.location; };
+        if (std::ranges::none_of(subject->diagnostics, is_there)) subject->diagnostics.push_back(refusal);
+      }
       for (const Contents::Object& applied : subject->contents->applied) {
         const Value& object = *applied.value;
         const std::optional<bool> namespaced = is_namespaced(*subject, applied);
@@ -232,8 +238,8 @@ class FleetInspector {
     if (elsewhere != error.location) error.trace.push_back({elsewhere, "the other declaration"});
     // One declaration that a set reaches twice is not wrong in itself: it is the generator that yields too much.
     const fleet::Lineage& lineage = owner.application->lineage;
-    if (&owner != subject && object.identity() == other.identity() && !lineage.empty() &&
-        lineage.back().starts_with("ApplicationSet/") && lineage == subject->application->lineage) {
+    if (&owner != subject && object.identity() == other.identity() && !lineage.empty() && is_set(lineage.back()) &&
+        lineage == subject->application->lineage) {
       error.severity = Severity::Warning;
       error.hint = "their set generates both for one destination, and a sync will refuse the second";
     }
@@ -256,6 +262,7 @@ class FleetInspector {
       append(subject.application->rendered.diagnostics, subject.diagnostics);
     }
     append(expansion_.diagnostics, std::move(causes).take());
+    if (options_.stands_in_for_sync) append(expansion_.diagnostics, check_references(expansion_));
     return inspection;
   }
 
@@ -273,16 +280,39 @@ class FleetInspector {
 
 }  // namespace
 
+render::Request prepared_request(const fleet::Target& target, const fleet::ExpandOptions& options) {
+  render::Request request = fleet::request_for(target);
+  if (options.prepare) options.prepare(target, request);
+  return request;
+}
+
 Inspection inspect(fleet::Expansion& expansion, std::span<const Given> given, render::Renderer& renderer,
                    const fleet::ExpandOptions& expand_options, const InspectionOptions& options) {
   return FleetInspector(expansion, renderer, expand_options, options).run(given);
 }
 
 void stop_faulty_applications(fleet::Expansion& expansion) {
+  std::set<std::string> parents;
+  bool fleet_is_in_doubt = false;
   for (fleet::ExpandedApplication& one : expansion.applications) {
     if (!one.rendered.value || !has_errors(one.rendered.diagnostics)) continue;
     one.rendered.value.reset();
-    if (one.target->cluster.is_hub) expansion.owners[fleet::owner_name(one.object)].known = false;
+    if (!one.target->cluster.is_hub) continue;
+    parents.insert(fleet::owner_name(one.object));
+    // What it yields may be a cluster or a Placement. A set's own Applications seldom yield those.
+    fleet_is_in_doubt = fleet_is_in_doubt || std::ranges::none_of(one.lineage, is_set);
+  }
+  const auto is_below = [&](const fleet::Lineage& lineage) {
+    return std::ranges::any_of(lineage, [&](const std::string& owner) { return parents.contains(owner); });
+  };
+  for (fleet::ExpandedApplication& one : expansion.applications) {
+    if (is_below(one.lineage)) one.rendered.value.reset();
+  }
+  for (fleet::site::Site& site : expansion.sites) {
+    if (is_below(site.lineage)) site.course.reset();
+  }
+  for (auto& [name, owner] : expansion.owners) {
+    if (parents.contains(name) || is_below(owner.lineage) || (fleet_is_in_doubt && is_set(name))) owner.known = false;
   }
 }
 

@@ -32,12 +32,15 @@ struct Inspection {
   std::set<std::string> undescribed;  ///< as in Findings
 };
 
+/// As the expansion made it.
+render::Request prepared_request(const fleet::Target& target, const fleet::ExpandOptions& options);
+
 /// Checks every rendered object, and adds each cause once to the expansion's diagnostics.
 /// `expand_options` are those that the expansion was made with.
 Inspection inspect(fleet::Expansion& expansion, std::span<const Given> given, render::Renderer& renderer,
                    const fleet::ExpandOptions& expand_options, const InspectionOptions& options);
 
-/// Makes each Application with an error unknown, so that nothing of it is applied or pruned.
+/// Makes each Application with an error unknown, and all that it yields, so that none of that is applied or pruned.
 void stop_faulty_applications(fleet::Expansion& expansion);
 
 }  // namespace drover::check

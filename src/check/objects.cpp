@@ -5,11 +5,11 @@
 
 #include "base/text.hpp"
 #include "check/workloads.hpp"
+#include "fleet/hub_objects.hpp"
 #include "fleet/sync_annotations.hpp"
-#include "object/secret.hpp"
 #include "schema/built_in.hpp"
 #include "schema/schema.hpp"
-#include "value/excerpt.hpp"
+#include "schema/text_rules.hpp"
 
 namespace drover::check {
 namespace {
@@ -19,10 +19,6 @@ int minor_of(std::string_view version) {
   const std::string_view rest = version.substr(version.find('.') + 1);
   if (contains(version, ".")) std::from_chars(rest.begin(), rest.end(), minor);
   return minor;
-}
-
-std::string_view group_in(std::string_view api_version) {
-  return contains(api_version, "/") ? api_version.substr(0, api_version.find('/')) : "";
 }
 
 /// How to name the kind so that it is served, if that is known.
@@ -52,17 +48,42 @@ std::optional<Finding> check_served(const Value& object) {
                    *removed};
   }
   static const std::vector<schema::KindName> known = schema::built_in_kinds();
-  const auto is_same_group = [&](const schema::KindName& one) { return group_in(one.api_version) == group_of(object); };
-  if (contains(version_of(object), "alpha") || contains(version_of(object), "beta") ||
-      std::ranges::none_of(known, is_same_group)) {
-    return std::nullopt;
-  }
-  // OpenShift still takes its own kinds under the plain v1.
+  const auto is_same_group = [&](const schema::KindName& one) {
+    return group_of(object).empty() ? one.api_version == "v1"
+                                    : one.api_version.starts_with(fmt::format("{}/", group_of(object)));
+  };
   const bool is_elsewhere = std::ranges::count(known, kind_of(object), &schema::KindName::kind) > 0;
+  const bool is_stable = !contains(version_of(object), "alpha") && !contains(version_of(object), "beta");
+  // A custom kind's group has a dot.
+  const bool is_own_group =
+      std::ranges::any_of(known, is_same_group) || (is_elsewhere && !contains(group_of(object), "."));
+  if (!is_stable || !is_own_group) return std::nullopt;
+  // OpenShift still takes its own kinds under the plain v1.
   if (api_version == "v1" && advice_on_kind(object).empty()) return std::nullopt;
   return Finding{fault(is_elsewhere ? "apiVersion" : "kind",
                        fmt::format("Kubernetes has no {} in {}", kind_of(object), api_version)),
                  0, schema::built_in_minor_version()};
+}
+
+/// Argo's and OCM's groups have other kinds too, so only a near miss is called one.
+std::optional<Diagnostic> check_misspelt_hub_kind(const Value& object) {
+  std::vector<std::string_view> names;
+  for (const fleet::HubType& type : fleet::hub_types()) {
+    if (type.group == group_of(object)) names.push_back(type.kind);
+  }
+  const std::string_view near = nearest(kind_of(object), names);
+  if (near.empty()) return std::nullopt;
+  Diagnostic error =
+      diagnostic_at(object["kind"].position(), fmt::format("there is no {} in {}", kind_of(object), group_of(object)),
+                    Severity::Error, "unserved-api");
+  error.hint = fmt::format("did you mean {}?", near);
+  return error;
+}
+
+/// A Job's name must fit in a label, unless it brings a selector of its own.
+schema::Kind kind_for(const Value& object, schema::Kind kind) {
+  if (object["spec"]["manualSelector"].boolean()) kind.name_rule = schema::text_rule("dns-subdomain");
+  return kind;
 }
 
 class Inspector {
@@ -72,9 +93,8 @@ class Inspector {
 
   void inspect(const Value& object) {
     if (fleet::is_never_applied(object) || has_option(object, "Validate=false")) return;
-    const size_t before = findings_.all.size();
     if (const schema::Kind* kind = schema::find_built_in(object["apiVersion"].text(), kind_of(object))) {
-      Diagnostics faults = schema::validate(object, *kind);
+      Diagnostics faults = schema::validate(object, kind_for(object, *kind));
       if (faults.empty()) faults = check_workload(object);
       add(object, std::move(faults), schema::built_in_minor_version());
     } else if (std::optional<Finding> unserved = check_served(object)) {
@@ -82,8 +102,6 @@ class Inspector {
     } else {
       inspect_custom(object);
     }
-    if (!is_secret(object)) return;
-    for (Finding& finding : std::span(findings_.all).subspan(before)) hide_value(finding.diagnostic.location);
   }
 
   Findings take() && { return std::move(findings_); }
@@ -112,6 +130,8 @@ class Inspector {
       for (Diagnostic& doubt : doubts) doubt.severity = Severity::Warning;
       return add(object, std::move(doubts));
     }
+    if (std::optional<Diagnostic> misspelt = check_misspelt_hub_kind(object))
+      return add(object, {std::move(*misspelt)});
     findings_.undescribed.insert(fmt::format("{} ({})", kind_of(object), object["apiVersion"].text()));
     add(object, schema::validate(object, schema::undescribed_kind()));
   }
@@ -124,7 +144,11 @@ class Inspector {
           fault.rule == "missing-field" || fault.rule == "missing-volume" || fault.rule == "unmatched-selector";
       if (is_about_absence && has_option(object, "ServerSideApply=true")) fault.severity = Severity::Warning;
       Finding& finding = findings_.all.emplace_back(Finding{std::move(fault)});
-      if (newest && finding.diagnostic.rule.starts_with("unknown-")) finding.until = *newest;
+      const std::string& rule = finding.diagnostic.rule;
+      if (newest && (rule.starts_with("unknown-") || (rule == "invalid-name" && kind_of(object) == "Service")))
+        finding.until = *newest;
+      if (newest && rule == "unknown-field")
+        finding.from = schema::field_removed_in(finding.diagnostic.message).value_or(0);
     }
   }
 
@@ -158,8 +182,13 @@ Findings inspect_objects(std::span<const Value> objects, const Standard& standar
   return findings;
 }
 
-GroupKind kind_defined_by(const Value& crd) {
-  return {crd["spec"]["group"].string(), crd["spec"]["names"]["kind"].string()};
+Definitions definitions_among(std::span<const Value> objects) {
+  Definitions definitions;
+  for (const Value& object : objects) {
+    if (schema::is_crd(object))
+      definitions[{object["spec"]["group"].string(), object["spec"]["names"]["kind"].string()}] = object;
+  }
+  return definitions;
 }
 
 }  // namespace drover::check

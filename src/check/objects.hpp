@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <limits>
+#include <map>
 #include <set>
 #include <span>
 #include <string>
@@ -39,7 +40,8 @@ struct Standard {
 /// Checks the objects that would be applied. Safe on any thread.
 Findings inspect_objects(std::span<const Value> objects, const Standard& standard, schema::CustomKinds& custom_kinds);
 
-/// Which kind a CustomResourceDefinition defines.
-GroupKind kind_defined_by(const Value& crd);
+/// CustomResourceDefinitions, by the kind that each defines.
+using Definitions = std::map<GroupKind, Value>;
+Definitions definitions_among(std::span<const Value> objects);
 
 }  // namespace drover::check

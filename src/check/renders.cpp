@@ -1,7 +1,6 @@
 #include "check/renders.hpp"
 
 #include <algorithm>
-#include <map>
 
 #include "schema/schema.hpp"
 
@@ -19,6 +18,10 @@ bool is_interpreted(const Value& object) {
 
 }  // namespace
 
+std::string kube_version_for(const render::Request& request) {
+  return request.capabilities ? request.capabilities().kube_version : "";
+}
+
 Render render_of(render::Renderer& renderer, render::Request request) {
   return [&renderer, request = std::move(request)](bool traced) {
     if (!traced) return renderer.render(request);
@@ -33,12 +36,12 @@ Outcome<render::Rendered> render_hub_objects(const Render& render, bool past_err
   const auto is_faulty = [](const Value& object) {
     return is_interpreted(object) && !schema::validate(object).empty();
   };
-  if (!outcome.value || !(past_errors || has_templates(*outcome.value)) ||
-      std::ranges::none_of(outcome.value->objects, is_faulty)) {
-    return outcome;
-  }
-  if (has_templates(*outcome.value)) {
-    if (auto traced = render(true); traced.value) outcome.value = std::move(traced.value);
+  if (!outcome.value) return outcome;
+  // Any fault of a child may lie in its parent's values. A kustomization's positions are exact without a trace.
+  const auto is_worth_tracing = outcome.value->source_type == "Helm" ? is_interpreted : +is_faulty;
+  if (has_templates(*outcome.value) && std::ranges::any_of(outcome.value->objects, is_worth_tracing)) {
+    Outcome<render::Rendered> traced = render(true);
+    if (traced.value && traced.value->objects == outcome.value->objects) outcome.value = std::move(traced.value);
   }
   for (Value& object : past_errors ? std::span(outcome.value->objects) : std::span<Value>()) {
     if (!is_faulty(object)) continue;
@@ -75,14 +78,11 @@ Outcome<render::Rendered> render_checked(render::Renderer& renderer, const rende
     Outcome<render::Rendered> outcome = render(false);
     diagnostics = std::move(outcome.diagnostics);
     if (!outcome.value) return render::Rendered();
-    std::map<GroupKind, Value> crds;
-    for (const Value& object : outcome.value->objects) {
-      if (schema::is_crd(object)) crds[kind_defined_by(object)] = object;
-    }
+    Definitions crds = definitions_among(outcome.value->objects);
     schema::CustomKinds custom_kinds;
     const Standard standard{[&](const GroupKind& kind) { return crds[kind]; },
                             request.application["spec"]["syncPolicy"]["syncOptions"], target.cluster.is_hub};
-    const auto version = [&] { return request.capabilities ? request.capabilities().kube_version : ""; };
+    const auto version = [&] { return kube_version_for(request); };
     append(diagnostics, inspect_render(*outcome.value, render, standard, custom_kinds, false).in_version(version));
     return std::move(*outcome.value);
   });

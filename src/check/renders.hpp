@@ -12,9 +12,12 @@ namespace drover::check {
 /// Renders one source, plainly or traced.
 using Render = std::function<Outcome<render::Rendered>(bool traced)>;
 
+/// Empty if it is unknown. It may ask the cluster.
+std::string kube_version_for(const render::Request& request);
+
 Render render_of(render::Renderer& renderer, render::Request request);
 
-/// For a source whose hub objects will be interpreted: traced if one of them has a fault.
+/// For a source whose hub objects will be interpreted: traced if that could name a better line.
 /// With `past_errors`, their unknown fields are reported and dropped, so that what they lead to can be checked too.
 Outcome<render::Rendered> render_hub_objects(const Render& render, bool past_errors);
 

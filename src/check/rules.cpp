@@ -46,6 +46,7 @@ constexpr Rule rules[] = {
     {"template-quirk", "An ApplicationSet does what Argo CD does, which may surprise"},
     {"two-owners", "Two Applications declare one object, or one declares it twice"},
     {"unbound-set", "A Placement names a cluster set that is not bound to its namespace"},
+    {"undeclared-name", "A destination or a project is not declared, and one like it is"},
     {"unimplemented", "Drover does not implement a setting"},
     {"unknown-behavior", "A generator's behavior is misspelt, and so means create"},
     {"unknown-choice", "A value is none of those that its field takes"},
@@ -75,6 +76,15 @@ void require_known(const Value& name) {
 
 std::span<const Rule> all_rules() {
   return rules;
+}
+
+void note_unknown_rules(Diagnostic& diagnostic) {
+  const std::string_view near = nearest(diagnostic.rule, split(diagnostic.location.silenced, ' '));
+  if (near.empty()) return;
+  diagnostic.trace.push_back({{},
+                              diagnostic.severity == Severity::Error
+                                  ? "an error cannot be silenced"
+                                  : fmt::format("the comment says {}, and the rule is {}", near, diagnostic.rule)});
 }
 
 Silencer::Silencer(const Source& configuration) {

@@ -17,6 +17,9 @@ struct Rule {
 /// Sorted by name.
 std::span<const Rule> all_rules();
 
+/// Says so if the comment at a warning names a rule that is close to its own.
+void note_unknown_rules(Diagnostic& diagnostic);
+
 /// Which warnings a configuration file turns off.
 class Silencer {
  public:

@@ -7,6 +7,7 @@
 #include "cli/commands.hpp"
 #include "cli/survey.hpp"
 #include "cli/terminal.hpp"
+#include "fleet/appset/row_origins.hpp"
 #include "object/identity.hpp"
 #include "value/json.hpp"
 
@@ -48,7 +49,7 @@ class FieldQuestion {
       // The hub objects of a render are taken out of it, to be interpreted.
       if (!one.rendered.value || (find_in(one.rendered.value->objects) == nullptr && !yields_it(one))) continue;
       places_.push_back({fmt::format("the Application \"{}\" on {}", name_of(one.object), one.target->cluster.name),
-                         [&survey, &one] { return survey.trace(*one.target); }});
+                         [&survey, &one] { return survey.trace(*one.target); }, &one.object});
     }
   }
 
@@ -64,8 +65,13 @@ class FieldQuestion {
     if (object == nullptr)
       throw Error({}, "{} cannot be rendered again: {}", places_[0].name, describe_errors(traced.diagnostics));
     check::Explanation explanation =
-        check::explain_field(*object, traced.value->earlier[object->identity()], question_.field);
-    if (places_[0].name != "a PATH") explanation.answer += ", in " + places_[0].name;
+        check::explain_field(*object, traced.value->earlier[object->identity()], question_.field, secrets_);
+    if (places_[0].application == nullptr) return explanation;
+    explanation.answer += ", in " + places_[0].name;
+    for (const Step& step : fleet::appset::row_story_of(fleet::position_of_name(*places_[0].application))) {
+      Note& note = explanation.reasons.emplace_back(Note{locate(step.position), "its Application was " + step.text});
+      note.location.excerpt.clear();
+    }
     return explanation;
   }
 
@@ -73,6 +79,7 @@ class FieldQuestion {
   struct Place {
     std::string name;
     std::function<Outcome<render::Rendered>()> trace;
+    const Value* application = nullptr;
   };
 
   const Value* find_in(std::span<const Value> objects) const {
@@ -98,19 +105,37 @@ class FieldQuestion {
     return whole.value && find_in(whole.value->objects) != nullptr;
   }
 
+  /// Releases, prefixes and hashes make names longer than people remember them.
+  std::string advice_on_name() const {
+    const std::vector<std::string_view> parts = split(question_.object, '/');
+    std::vector<const render::Rendered*> renders;
+    for (const check::Given& path : survey_.inputs.given) renders.push_back(&path.rendered);
+    for (const fleet::ExpandedApplication& one : survey_.expansion.applications) {
+      if (one.rendered.value && is_asked_about(one)) renders.push_back(&*one.rendered.value);
+    }
+    for (const render::Rendered* rendered : renders) {
+      for (const Value& object : rendered->objects) {
+        if (to_lower(kind_of(object)) == to_lower(parts.front()) && contains(name_of(object), parts.back())) {
+          return fmt::format("did you mean {}/{}?", kind_of(object), name_of(object));
+        }
+      }
+    }
+    return "an object is named as KIND/NAME";
+  }
+
   check::Explanation answer_for_generated() const {
     std::vector<Value> generated = fleet::site::rendered_objects(survey_.expansion.sites);
     generated.insert(generated.end(), survey_.expansion.hub_objects.begin(), survey_.expansion.hub_objects.end());
     const Value* object = find_in(generated);
     if (object == nullptr)
-      throw Error(Diagnostic{.message = "nothing gives an object " + question_.object,
-                             .hint = "an object is named as KIND/NAME"});
-    return check::explain_field(*object, {}, question_.field);
+      throw Error(Diagnostic{.message = "nothing gives an object " + question_.object, .hint = advice_on_name()});
+    return check::explain_field(*object, {}, question_.field, secrets_);
   }
 
   Survey& survey_;
   const Question& question_;
   std::vector<Place> places_;
+  check::SecretValues secrets_ = survey_.secret_values();
 };
 
 check::Explanation answer(const CommonOptions& common, Survey& survey, const Question& question) {
@@ -153,9 +178,8 @@ int run_explain(const CommonOptions& common, const Question& question) {
   std::erase_if(errors, [](const Diagnostic& one) { return one.severity != Severity::Error; });
   append(errors, explained.diagnostics);
   if (explained.value) {
-    std::vector<Location*> locations;
-    for (Note& reason : explained.value->reasons) locations.push_back(&reason.location);
-    survey.hide_secrets(locations);
+    const check::SecretValues secrets = survey.secret_values();
+    for (Note& reason : explained.value->reasons) secrets.hide(reason.location);
     print_explanation(*explained.value, common.format);
   }
   report(errors);

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/files.hpp"
-#include "check/secrets.hpp"
 #include "sync/cluster_facts.hpp"
 #include "sync/hub_questions.hpp"
 #include "sync/hub_reader.hpp"
@@ -110,6 +109,7 @@ net::Task<> Survey::read_key(sync::Session& hub) {
 void Survey::expand() {
   render::RendererOptions rendering = renderer_options(common_, random_key);
   rendering.lints = common_.checks != Checks::None;
+  rendering.past_errors = common_.checks == Checks::Alone;
   render::Renderer& renderer = renderer_.emplace(repositories, std::move(rendering));
   if (common_.checks != Checks::None) {
     options_.render_for_hub = [this](const render::Request& request) {
@@ -120,15 +120,18 @@ void Survey::expand() {
   if (common_.checks != Checks::None)
     inspection = check::inspect(expansion, inputs.given, renderer, options_, inspection_options_);
 
-  for (Diagnostics* diagnostics : {&inputs.diagnostics, &expansion.diagnostics}) {
-    silence(*diagnostics);
-    std::vector<Location*> locations;
-    for (Diagnostic& diagnostic : *diagnostics) locations.push_back(&diagnostic.location);
-    hide_secrets(locations);
+  silence(inputs.diagnostics);
+  silence(expansion.diagnostics);
+  if (!inputs.diagnostics.empty() || !expansion.diagnostics.empty()) {
+    const check::SecretValues secrets = secret_values();
+    for (Diagnostic& diagnostic : inputs.diagnostics) secrets.hide(diagnostic.location);
+    for (Diagnostic& diagnostic : expansion.diagnostics) secrets.hide(diagnostic.location);
   }
   if (common_.checks != Checks::BeforeSync) return;
   check::stop_faulty_applications(expansion);
-  if (!inspection.given_is_sound) inputs.others.clear();
+  if (inspection.given_is_sound) return;
+  inputs.others.clear();
+  inputs.complete = false;
 }
 
 void Survey::silence(Diagnostics& diagnostics) {
@@ -138,22 +141,20 @@ void Survey::silence(Diagnostics& diagnostics) {
     const fs::path file = (fs::current_path() / diagnostic.location.file).lexically_normal();
     return is_silenced(diagnostic) || silencer_.silences(diagnostic, file.lexically_relative(folder).string());
   });
+  std::ranges::for_each(diagnostics, check::note_unknown_rules);
 }
 
-void Survey::hide_secrets(const std::vector<Location*>& locations) const {
-  if (locations.empty()) return;
+check::SecretValues Survey::secret_values() const {
   check::SecretValues secrets;
   for (const check::Given& path : inputs.given) secrets.add(path.rendered.objects);
   for (const fleet::ExpandedApplication& one : expansion.applications) {
     if (one.rendered.value) secrets.add(one.rendered.value->objects);
   }
-  for (Location* location : locations) secrets.hide(*location);
+  return secrets;
 }
 
 Outcome<render::Rendered> Survey::trace(const fleet::Target& target) {
-  render::Request request = fleet::request_for(target);
-  options_.prepare(target, request);
-  return check::render_of(*renderer_, request)(true);
+  return check::render_of(*renderer_, check::prepared_request(target, options_))(true);
 }
 
 Diagnostics Survey::diagnostics() const {

@@ -5,6 +5,7 @@
 
 #include "check/inspection.hpp"
 #include "check/rules.hpp"
+#include "check/secrets.hpp"
 #include "cli/workspace.hpp"
 #include "sync/fleet_plan.hpp"
 
@@ -26,8 +27,7 @@ class Survey {
 
   /// Those of the inputs and of the expansion.
   Diagnostics diagnostics() const;
-  /// Takes Secrets' values out of the quoted lines.
-  void hide_secrets(const std::vector<Location*>& locations) const;
+  check::SecretValues secret_values() const;
 
   source::Repositories repositories;
   Inputs inputs;

@@ -9,6 +9,7 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "fleet/causes.hpp"
 
 namespace drover::cli {
 namespace {
@@ -83,9 +84,12 @@ std::string format_diagnostic(const Diagnostic& diagnostic, const Palette& paint
   text += fmt::format("{}: {}", paint(style, name_of(diagnostic.severity)), paint(Style::Plain, diagnostic.message));
   text += is_error || diagnostic.rule.empty() ? "\n" : paint(Style::Dim, " [" + diagnostic.rule + "]") + "\n";
   if (!location.excerpt.empty()) {
-    const std::string marks(token_width(location.excerpt, location.column), '^');
+    const int column = location.excerpt.ends_with(" ***")
+                           ? std::min(location.column, static_cast<int>(location.excerpt.size()) - 2)
+                           : location.column;
+    const std::string marks(token_width(location.excerpt, column), '^');
     text += format_excerpt(location, paint);
-    text += fmt::format("      | {:{}}{}\n", "", std::max(location.column - 1, 0), paint(style, marks));
+    text += fmt::format("      | {:{}}{}\n", "", std::max(column - 1, 0), paint(style, marks));
   }
   for (const Note& note : diagnostic.trace) text += fmt::format("      {}\n", paint(Style::Dim, to_string(note)));
   if (!diagnostic.hint.empty()) text += fmt::format("      hint: {}\n", paint(Style::Plain, diagnostic.hint));
@@ -101,10 +105,10 @@ std::string format_note(const Note& note, const Palette& paint) {
 
 Diagnostics each_once(const Diagnostics& diagnostics) {
   std::map<std::pair<Location, std::string>, size_t> counts;
-  for (const Diagnostic& diagnostic : diagnostics) ++counts[{diagnostic.location, diagnostic.message}];
+  for (const Diagnostic& diagnostic : diagnostics) ++counts[{diagnostic.location, fleet::pattern_of(diagnostic)}];
   Diagnostics distinct;
   for (const Diagnostic& diagnostic : diagnostics) {
-    const auto first = counts.extract({diagnostic.location, diagnostic.message});
+    const auto first = counts.extract({diagnostic.location, fleet::pattern_of(diagnostic)});
     if (!first) continue;
     distinct.push_back(diagnostic);
     if (first.mapped() > 1) distinct.back().trace.push_back({{}, "and " + count_of(first.mapped() - 1, "more time")});

@@ -35,7 +35,7 @@ std::string to_string(const Note& note);
 std::string format_diagnostic(const Diagnostic& diagnostic, const Palette& paint);
 std::string format_note(const Note& note, const Palette& paint);
 
-/// Those that differ only in their trace become one, with a count.
+/// Those with one cause become one, with a count.
 Diagnostics each_once(const Diagnostics& diagnostics);
 /// To standard error, each once, unless a comment silences it.
 void report(const Diagnostics& diagnostics);

@@ -45,8 +45,10 @@ Inputs read_inputs(const CommonOptions& common, source::Repositories& repositori
   render::PathOptions options = common.rendering;
   options.repositories = &repositories;
   options.lints = common.checks != Checks::None;
+  options.past_errors = common.checks == Checks::Alone;
   std::vector<Value> objects;
   for (const std::string& path : common.paths) {
+    options.memory = std::make_shared<render::PathMemory>();
     const check::Render render = [path, options](bool traced) {
       render::PathOptions own = options;
       own.traced = traced;

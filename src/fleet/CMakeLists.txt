@@ -14,6 +14,7 @@ drover_library(fleet
     appset/questions.cpp
     appset/remote_generators.cpp
     appset/rollout.cpp
+    appset/row_origins.cpp
     appset/servers.cpp
     appset/strategy.cpp
     appset/templating.cpp

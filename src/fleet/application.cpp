@@ -105,6 +105,8 @@ Application Application::parse(const Value& object, Diagnostics& diagnostics) {
   for (const Value& option : policy["syncOptions"].items()) {
     if (take_option(option.text(), application.options)) continue;
     diagnostics.push_back(error_at(option.position(), "the sync option {} is not implemented", option.text()));
+    if (option.text().ends_with("=True") || option.text().ends_with("=False"))
+      diagnostics.back().hint = "write true and false in lower case";
   }
   for (const Value& entry : spec["ignoreDifferences"].items()) {
     application.ignored.push_back(parse_ignored(entry, diagnostics));

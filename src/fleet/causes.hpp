@@ -10,12 +10,14 @@
 
 namespace drover::fleet {
 
+/// The message without what it quotes. At one place, messages with one pattern have one cause.
+std::string pattern_of(const Diagnostic& diagnostic);
+
 /// Gathers diagnostics so that one cause is one message, however many Applications it hits.
 class Causes {
  public:
   /// Drops exact repeats.
   void add(const Diagnostics& diagnostics);
-  /// Messages at one place that differ only in what they quote have one cause.
   void add(const Diagnostics& diagnostics, const Value& application);
 
   /// In the order in which they came, each with the number of Applications that it hit if that is several.

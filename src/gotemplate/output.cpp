@@ -1,6 +1,7 @@
 #include "gotemplate/output.hpp"
 
 #include <algorithm>
+#include <mutex>
 
 #include "base/text.hpp"
 #include "gotemplate/tracer.hpp"
@@ -29,9 +30,19 @@ struct LineMap {
   std::shared_ptr<const Tracer> tracer;
   std::string_view text;
 
+  // Worked out at the first message.
+  mutable std::once_flag indexed;
+  mutable std::vector<size_t> line_starts;
+
+  size_t line_of(size_t offset) const {
+    return std::ranges::upper_bound(line_starts, offset) - line_starts.begin() - 1;
+  }
+
   size_t offset_of(int line, int column) const {
-    size_t offset = 0;
-    for (; line > 1 && offset < text.size(); --line) offset = std::min(text.find('\n', offset), text.size() - 1) + 1;
+    std::call_once(indexed, [&] {
+      for (const std::string_view each : split(text, '\n')) line_starts.push_back(each.data() - text.data());
+    });
+    size_t offset = line_starts[std::clamp<size_t>(line, 1, line_starts.size()) - 1];
     for (; column > 1 && offset < text.size(); --column) offset += first_rune(text.substr(offset)).size;
     return offset;
   }
@@ -62,7 +73,12 @@ struct LineMap {
     }
     const auto after = std::ranges::upper_bound(parts, offset, {}, &Output::Part::offset);
     if (after == parts.begin()) return {};
-    const Output::Part& part = *std::prev(after);
+    Output::Part part = *std::prev(after);
+    if (const size_t breaks = line_of(offset) - line_of(part.offset); breaks > 0 && part.verbatim) {
+      part.position.line += breaks;
+      part.position.column = 1;
+      part.offset = static_cast<uint32_t>(line_starts[line_of(offset)]);
+    }
     return position_after(part, text.substr(part.offset, offset - part.offset));
   }
 
@@ -95,15 +111,17 @@ void Output::erase_all(std::string_view unwanted) {
   text = replace_all(text, unwanted, "");
 }
 
-std::vector<Output::Part> Output::Slicer::parts_of(std::string_view piece) {
-  const auto start = static_cast<uint32_t>(piece.data() - text_.data());
-  auto first = std::ranges::upper_bound(parts_, start, {}, &Part::offset);
-  if (first != parts_.begin()) --first;
-  std::vector<Part> own(first, std::ranges::upper_bound(parts_, start + piece.size(), {}, &Part::offset));
+std::vector<Output::Part> Output::Slicer::parts_of(std::string_view piece, std::string_view whole,
+                                                   std::span<const Part> all) {
+  const auto start = static_cast<uint32_t>(piece.data() - whole.data());
+  auto first = std::ranges::upper_bound(all, start, {}, &Part::offset);
+  if (first != all.begin()) --first;
+  std::vector<Part> own(first, std::ranges::upper_bound(all, start + piece.size(), {}, &Part::offset));
   if (own.empty()) return {Part()};
   if (own[0].offset < start) {
-    if (std::exchange(last_, &*first) != &*first) reached_ = *first;
-    reached_.position = position_after(reached_, text_.substr(reached_.offset, start - reached_.offset));
+    const size_t index = first - all.begin();
+    if (std::exchange(last_, index) != index || reached_.offset > start) reached_ = *first;
+    reached_.position = position_after(reached_, whole.substr(reached_.offset, start - reached_.offset));
     reached_.offset = start;
     own[0] = reached_;
   }
@@ -112,8 +130,10 @@ std::vector<Output::Part> Output::Slicer::parts_of(std::string_view piece) {
 }
 
 SourcePtr Output::to_source(std::string name, std::string_view piece, std::vector<SourcePtr> companions) const {
-  const auto map =
-      std::make_shared<LineMap>(LineMap{std::move(companions), Slicer(text, parts).parts_of(piece), tracer});
+  const auto map = std::make_shared<LineMap>();
+  map->companions = std::move(companions);
+  map->parts = slicer.parts_of(piece, text, parts);
+  map->tracer = tracer;
   std::string copy;
   copy.reserve(piece.size() + 1);
   copy.append(piece) += '\n';

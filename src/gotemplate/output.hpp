@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <string>
@@ -21,23 +22,21 @@ struct Output {
     Position position;
   };
 
-  /// Cuts pieces from a text, each after the one before, in time linear in the text.
+  /// Cuts pieces from one text. If each comes after the one before, that takes time linear in the text.
   class Slicer {
    public:
-    Slicer(std::string_view text, std::span<const Part> parts) : text_(text), parts_(parts) {}
     /// With offsets from the piece's start.
-    std::vector<Part> parts_of(std::string_view piece);
+    std::vector<Part> parts_of(std::string_view piece, std::string_view whole, std::span<const Part> all);
 
    private:
-    std::string_view text_;
-    std::span<const Part> parts_;
-    const Part* last_ = nullptr;  ///< the part that the last piece began in
-    Part reached_;                ///< and what was left of it
+    size_t last_ = SIZE_MAX;  ///< the part that the last piece began in
+    Part reached_;            ///< and what was left of it
   };
 
   std::string text;
   std::vector<Part> parts;
   std::shared_ptr<const Tracer> tracer;
+  mutable Slicer slicer;
 
   void erase_all(std::string_view unwanted);
   /// A piece of the text and a line break, as a source whose positions lead back to the template while that lives.

@@ -69,7 +69,9 @@ Datum Tracer::lacking(Datum nothing, const Dict& holder, std::string_view key, P
   const auto found = numbers_.find(holder.origin());
   if (found == numbers_.end() || parts_held_ > max_held) return nothing;
   lacking_keys_.emplace_back(key);
-  const uint32_t trail = add({.kind = Link::Kind::Lacking, .position = asked_at, .node = found->second,
+  const uint32_t trail = add({.kind = Link::Kind::Lacking,
+                              .position = asked_at,
+                              .node = found->second,
                               .key = static_cast<uint32_t>(lacking_keys_.size() - 1)});
   return mark(nothing, {{.trail = trail}});
 }
@@ -84,7 +86,8 @@ Datum Tracer::captured(Datum text, std::span<const Output::Part> parts, size_t s
 Output::Part Tracer::joined(std::span<const Output::Part> parts) {
   if (parts.size() == 1) return {.trail = parts[0].trail, .position = parts[0].position};
   Link link;
-  for (const Output::Part& part : parts.first(std::min(parts.size(), max_steps_told))) link.earlier.push_back(part.trail);
+  for (const Output::Part& part : parts.first(std::min(parts.size(), max_steps_told)))
+    link.earlier.push_back(part.trail);
   return {.trail = add(std::move(link))};
 }
 
@@ -96,7 +99,7 @@ Tracer::Parts Tracer::aligned(std::string_view result, std::string_view source, 
     if (!trim(line).empty()) lines.push_back(trim(line));
   }
   Parts found;
-  Output::Slicer slicer(source, parts);
+  Output::Slicer slicer;
   auto next = lines.begin();
   for (const std::string_view whole : split(result, '\n')) {
     const std::string_view line = trim(whole);
@@ -104,7 +107,7 @@ Tracer::Parts Tracer::aligned(std::string_view result, std::string_view source, 
     const auto end = next + std::min(look_ahead, lines.end() - next);
     const auto same = std::find(next, end, line);
     if (same != end) next = same;
-    Parts own = slicer.parts_of(*next);
+    Parts own = slicer.parts_of(*next, source, parts);
     if (same == end) own = {joined(own)};
     if (same != end) ++next;
     for (Output::Part& part : own) part.offset += offset_in(result, line);
@@ -116,7 +119,8 @@ Tracer::Parts Tracer::aligned(std::string_view result, std::string_view source, 
 void Tracer::match_yaml(const Value& parsed, Datum datum, std::span<const uint32_t> line_starts, Parts& parts) {
   const auto offset_of = [&](const Value& value) {
     const Position position = value.position();
-    return static_cast<uint32_t>(line_starts[std::min<size_t>(position.line, line_starts.size()) - 1] + position.column - 1);
+    return static_cast<uint32_t>(line_starts[std::min<size_t>(position.line, line_starts.size()) - 1] +
+                                 position.column - 1);
   };
   const uint32_t node = node_of(datum);
   const Parts& own = marks_[node != 0 ? node : datum.mark()];
@@ -130,7 +134,9 @@ void Tracer::match_yaml(const Value& parsed, Datum datum, std::span<const uint32
     const Datum original = datum.dict().get(key.text());
     const uint32_t below = node_of(original);
     const bool is_as_written = nodes_[below].key == key.text();
-    parts.push_back({.offset = offset_of(key), .trail = below, .position = is_as_written ? nodes_[below].key_position : Position()});
+    parts.push_back({.offset = offset_of(key),
+                     .trail = below,
+                     .position = is_as_written ? nodes_[below].key_position : Position()});
     match_yaml(member, original, line_starts, parts);
   }
 }
@@ -148,7 +154,8 @@ Datum Tracer::derived(Datum result, std::string_view function, Arguments argumen
     return mark(result, std::move(parts));
   }
   std::vector<Datum> marked;
-  std::ranges::copy_if(arguments, std::back_inserter(marked), [](Datum one) { return one.mark() != 0 && !one.is_map(); });
+  std::ranges::copy_if(arguments, std::back_inserter(marked),
+                       [](Datum one) { return one.mark() != 0 && !one.is_map(); });
   if (marked.size() == 1 && marked[0].is_string() && result.is_string() && !trim(result.text()).empty()) {
     Parts parts = aligned(result.text(), marked[0].text(), Parts(marks_[marked[0].mark()]));
     if (!parts.empty()) return mark(result, std::move(parts));
@@ -169,7 +176,9 @@ void Tracer::print(Datum value, const Output::Part& action, std::vector<Output::
       part.position = action.position;
       part.verbatim = false;
     } else if (action.position) {
-      part.trail = add({.kind = was_printed ? Link::Kind::Included : Link::Kind::Printed, .position = action.position, .earlier = {part.trail}});
+      part.trail = add({.kind = was_printed ? Link::Kind::Included : Link::Kind::Printed,
+                        .position = action.position,
+                        .earlier = {part.trail}});
     }
     parts.push_back(part);
   }
@@ -194,7 +203,9 @@ void Tracer::tell(uint32_t trail, bool is_blank, std::vector<Step>& steps) const
       own.push_back({link.position, link.kind == Link::Kind::Printed ? "printed here" : "included here"});
     }
     for (Step& step : own) {
-      const auto is_same = [&](const Step& other) { return other.text == step.text && locate(other.position) == locate(step.position); };
+      const auto is_same = [&](const Step& other) {
+        return other.text == step.text && locate(other.position) == locate(step.position);
+      };
       if (steps.size() < max_steps_told && std::ranges::none_of(steps, is_same)) steps.push_back(std::move(step));
     }
   };

@@ -5,6 +5,7 @@
 #include "render/chart.hpp"
 #include "render/helm/values.hpp"
 #include "render/walk.hpp"
+#include "value/excerpt.hpp"
 #include "value/json.hpp"
 
 // An Application's `helm` options.
@@ -111,10 +112,11 @@ Value inline_values(const Value& options, Recorder& recorder, Diagnostics& warni
     return gotemplate::with_float_numbers(object);
   }
   // The lines of a block start below its key, by custom two columns further in.
-  const auto origin = [key = options.position_of("values"), is_block = contains(text, "\n")](int line, int column) {
-    return is_block ? Position{key.source, static_cast<uint64_t>(key.line + line),
-                               static_cast<uint64_t>(key.column + column + 1)}
-                    : key;
+  const auto origin = [key = options.position_of("values"), start = options["values"].position()](int line,
+                                                                                                  int column) {
+    return first_character(start) == '|' ? Position{key.source, static_cast<uint64_t>(key.line + line),
+                                                    static_cast<uint64_t>(key.column + column + 1)}
+                                         : key;
   };
   const SourcePtr source = Source::make("helm.values", text, origin);
   recorder.keep(source);
@@ -134,7 +136,7 @@ void apply_parameters(helm::Options& release, const Job& job, const Value& optio
       if (flag_option(parameter, "forceString") != strings) continue;
       const std::string value = escape_commas(job.variables.substitute(text_option(parameter, "value")));
       release.set_values(strings ? helm::SetFlag::String : helm::SetFlag::Typed,
-                      text_option(parameter, "name") + "=" + value, parameter.position());
+                         text_option(parameter, "name") + "=" + value, parameter.position());
     }
   }
 }
@@ -159,7 +161,8 @@ helm::Options release_options(const Job& job, const Value& options) {
   if (release.release.empty()) release.release = name_of(application);
   if (release.ns.empty()) release.ns = application["spec"]["destination"]["namespace"].text();
   if (release.ns.empty()) release.ns = "default";
-  if (job.context.request.traced) release.provenance = {.reader = fmt::format("Application \"{}\"", name_of(application))};
+  if (job.context.request.traced)
+    release.provenance = {.reader = fmt::format("Application \"{}\"", name_of(application))};
   return release;
 }
 
@@ -194,7 +197,7 @@ ObjectsPtr render_chart(const Job& job) {
     apply_parameters(release, job, options);
     for (size_t i = 0; i < texts.size(); ++i) {
       release.set_values(helm::SetFlag::File, text_option(file_parameters[i], "name") + "=file",
-                      file_parameters[i].position(), [&](std::string_view) { return texts[i]->value.string(); });
+                         file_parameters[i].position(), [&](std::string_view) { return texts[i]->value.string(); });
     }
     if (release.provenance) add_unused_values(*release.provenance, recorder, job.folder);
     objects.items = keep_live_values(recorder, objects.warnings, [&](Drawing& drawing, Diagnostics& warnings) {

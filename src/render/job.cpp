@@ -30,4 +30,14 @@ ObjectsPtr Job::objects(std::string_view key, const std::function<void(Recorder&
   });
 }
 
+Outcome<Rendered> attempt_render(Position position, bool past_errors,
+                                 const std::function<Rendered(Diagnostics&)>& stage) {
+  if (!past_errors) return attempt(position, stage);
+  Diagnostics reported;
+  Outcome<Rendered> outcome = attempt(position, [&](Diagnostics&) { return stage(reported); });
+  outcome.diagnostics.insert(outcome.diagnostics.begin(), reported.begin(), reported.end());
+  if (has_errors(reported) && outcome.value && outcome.value->objects.empty()) outcome.value.reset();
+  return outcome;
+}
+
 }  // namespace drover::render

@@ -19,7 +19,7 @@ std::string stage_key(std::string_view stage, const Context& context, std::strin
 /// The objects of one source. Unknown if its `warnings` hold an error.
 struct Objects : Cache::Result {
   std::vector<Value> items;
-  Digest digest;  ///< once measured
+  Digest digest;                                      ///< once measured
   std::map<const void*, std::vector<Value>> earlier;  ///< as in Rendered
 
   void measure() override;
@@ -43,6 +43,10 @@ struct Job {
   /// The result of the stage that makes the objects, from the cache unless the request is traced.
   ObjectsPtr objects(std::string_view key, const std::function<void(Recorder&, Objects&)>& stage) const;
 };
+
+/// As `attempt`, but with `past_errors` whatever objects the stage gives are kept.
+Outcome<Rendered> attempt_render(Position position, bool past_errors,
+                                 const std::function<Rendered(Diagnostics&)>& stage);
 
 // One for each source type. They throw Error.
 ObjectsPtr render_directory(const Job& job);

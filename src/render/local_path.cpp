@@ -18,11 +18,14 @@ std::string path_below(const fs::path& root, const fs::path& path) {
   return path == root ? "" : path.lexically_relative(root).string();
 }
 
-void add_values(helm::Options& release, const ChartFlags& flags, Recorder& recorder, Diagnostics& warnings) {
+void add_values(helm::Options& release, const ChartFlags& flags, PathMemory& memory, Recorder& recorder,
+                Diagnostics& warnings) {
   const auto read = [&](std::string_view name) {
     const std::string path(name);
-    return contains(path, "://") ? recorder.download(path)
-                                 : Source::make(path, read_file(path == "-" ? "/dev/stdin" : path));
+    if (contains(path, "://")) return recorder.download(path);
+    SourcePtr& file = memory.files[path];
+    if (!file) file = Source::make(path, read_file(path == "-" ? "/dev/stdin" : path));
+    return file;
   };
   for (const std::string& name : flags.value_files) {
     const SourcePtr file = read(name);
@@ -99,7 +102,8 @@ class LocalPath {
             .source_type = is_chart_           ? "Helm"
                            : is_kustomization_ ? "Kustomize"
                                                : "Directory",
-            .sources = {made}, .earlier = made->earlier};
+            .sources = {made},
+            .earlier = made->earlier};
   }
 
   std::string text(Diagnostics& diagnostics) {
@@ -133,7 +137,7 @@ class LocalPath {
                           .skip_schema = flags.skip_schema_validation,
                           .is_upgrade = flags.is_upgrade};
     if (options_.traced) options.provenance = {.reader = "this command"};
-    add_values(options, flags, recorder, diagnostics);
+    add_values(options, flags, *memory_, recorder, diagnostics);
     if (options_.traced) add_unused_values(*options.provenance, recorder, job_.folder);
     if (!flags.release.empty()) options.release = flags.release;
     if (!flags.ns.empty()) options.ns = flags.ns;
@@ -147,9 +151,11 @@ class LocalPath {
   fs::path real_;
   bool is_chart_ = false;
   bool is_kustomization_ = false;
-  RendererOptions settings_{.random_key = random_bytes(32),
-                            .kustomize_loads_anywhere = options_.kustomize_loads_anywhere, .lints = options_.lints};
-  Request request_{.traced = options_.traced};
+  std::shared_ptr<PathMemory> memory_ = options_.memory ? options_.memory : std::make_shared<PathMemory>();
+  RendererOptions settings_{.random_key = memory_->random_key,
+                            .kustomize_loads_anywhere = options_.kustomize_loads_anywhere,
+                            .lints = options_.lints};
+  Request request_{.now = memory_->now, .traced = options_.traced};
   Cache cache_{std::nullopt};
   std::map<std::string, Context> references_;
   Job job_{.settings = settings_,
@@ -161,7 +167,8 @@ class LocalPath {
 }  // namespace
 
 Outcome<Rendered> render_path(const fs::path& path, const PathOptions& options) {
-  return attempt({}, [&](Diagnostics& diagnostics) { return LocalPath(path, options).objects(diagnostics); });
+  return attempt_render({}, options.past_errors,
+                        [&](Diagnostics& diagnostics) { return LocalPath(path, options).objects(diagnostics); });
 }
 
 Outcome<std::string> render_path_as_text(const fs::path& path, const PathOptions& options) {

@@ -275,7 +275,7 @@ Renderer::Renderer(source::Repositories& repositories, RendererOptions options)
 Renderer::~Renderer() = default;
 
 Outcome<Rendered> Renderer::render(const Request& request) {
-  return attempt(request.application.position(), [&](Diagnostics& diagnostics) {
+  return attempt_render(request.application.position(), state_->options.past_errors, [&](Diagnostics& diagnostics) {
     return Run(state_->repositories, state_->options, state_->cache, request).render(diagnostics);
   });
 }

@@ -81,6 +81,8 @@ struct RendererOptions {
   /// As `--load-restrictor LoadRestrictionsNone`. A kustomization still cannot leave its repository.
   bool kustomize_loads_anywhere = false;
   bool lints = false;  ///< also gives the warnings that take time to find
+  /// A folder still gives the objects of its sound files beside the errors of the others. Never for a sync.
+  bool past_errors = false;
   size_t cache_bytes = size_t{256} << 20;
 };
 
@@ -128,14 +130,23 @@ struct ChartFlags {
   friend bool operator==(const ChartFlags&, const ChartFlags&) = default;
 };
 
+/// Lets one path be rendered twice alike, also with values from a pipe. For use on one thread at a time.
+struct PathMemory {
+  std::string random_key = random_bytes(32);
+  Time now = current_time();
+  std::map<std::string, SourcePtr> files;
+};
+
 struct PathOptions {
   bool recurse = false;  ///< for a plain folder
   ChartFlags chart;
   std::string kube_version;  ///< this and the next also reach the charts in a kustomization
   std::vector<std::string> api_versions;
   bool kustomize_loads_anywhere = false;
-  bool lints = false;   ///< as in RendererOptions
-  bool traced = false;  ///< as in Request
+  bool lints = false;        ///< as in RendererOptions
+  bool traced = false;       ///< as in Request
+  bool past_errors = false;  ///< as in RendererOptions
+  std::shared_ptr<PathMemory> memory;
   /// Serves chart dependencies and remote bases. Without it they are errors.
   source::Repositories* repositories = nullptr;
 };

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <re2/re2.h>
+
 #include "base/guarded.hpp"
 #include "base/text.hpp"
 #include "schema/definitions.hpp"
@@ -188,6 +190,17 @@ std::optional<int> removed_in(std::string_view api_version, std::string_view kin
     if (removal.api_version == api_version && (removal.kinds.empty() || has_word(removal.kinds, kind))) {
       return removal.minor_version;
     }
+  }
+  return std::nullopt;
+}
+
+std::optional<int> field_removed_in(std::string_view path) {
+  static const std::pair<RE2, int> fields[] = {{R"(resourceClaims\[\d+\]\.source$)", 31},
+                                               {R"(spec\.resources\.claims$)", 29},
+                                               {R"(metadata\.clusterName$)", 25},
+                                               {R"(spec\.topologyKeys$)", 22}};
+  for (const auto& [pattern, minor_version] : fields) {
+    if (RE2::PartialMatch(path, pattern)) return minor_version;
   }
   return std::nullopt;
 }

@@ -25,6 +25,9 @@ std::vector<KindName> built_in_kinds();
 /// The minor version from which Kubernetes no longer serves a kind in this version.
 std::optional<int> removed_in(std::string_view api_version, std::string_view kind);
 
+/// The same for a field that the table lacks, by any text that ends in its path.
+std::optional<int> field_removed_in(std::string_view path);
+
 /// For a kind with no schema: only its metadata is known.
 const Kind& undescribed_kind();
 

@@ -1,5 +1,6 @@
 #include "schema/path.hpp"
 
+#include <utility>
 #include <vector>
 
 #include <fmt/format.h>
@@ -45,8 +46,9 @@ std::vector<Home> homes_below(const std::vector<Home>& homes) {
 
 std::string moving_advice(const Home& home, const Path& stray) {
   std::string advice = "it belongs at " + join(home.path, stray.key);
-  if (home.value == nullptr || home.value->entries().empty()) return advice;
   const Position from = stray.siblings->position_of(stray.key);
+  if (!story_of(from).empty()) return advice + ": move it, or change how far the template indents it";
+  if (home.value == nullptr || home.value->entries().empty()) return advice;
   const Position to = home.value->entries().front().key.position();
   const Location here = locate(from);
   const Location there = locate(to);
@@ -81,19 +83,25 @@ Guess guess_at_unknown(const Path& path) {
     if (step->holder != nullptr) above.push_back({to_string(*step->parent), step->holder, step->siblings});
   }
   const std::vector<Home> children = homes_below({{to_string(*path.parent), path.holder, path.siblings}});
-  const std::vector<Home> parent(above.begin(), above.begin() + (above.empty() ? 0 : 1));
-  const std::vector<Home> grandchildren = homes_below(children);
-
   std::vector<std::string_view> names;
   for (const auto& [name, field] : path.holder->fields) names.push_back(name);
   const std::string_view near = nearest(path.key, names);
-  const bool is_free = !near.empty() && !path.siblings->contains(near);
-  for (const bool only_present : {true, false}) {
-    for (const std::vector<Home>& homes :
-         {children, parent, grandchildren, above, homes_below(parent), homes_below(grandchildren)}) {
-      if (std::string advice = advice_among(homes, path, only_present); !advice.empty()) return {std::move(advice)};
-      if (is_free) return {fmt::format("did you mean {}?", near), near};
-    }
+  if (std::string advice = advice_among(children, path, true); !advice.empty()) return {std::move(advice)};
+  if (!near.empty() && !path.siblings->contains(near)) return {fmt::format("did you mean {}?", near), near};
+
+  const std::vector<Home> parent(above.begin(), above.begin() + (above.empty() ? 0 : 1));
+  const std::vector<Home> grandchildren = homes_below(children);
+  const std::vector<Home> beside = homes_below(parent);
+  const std::vector<Home> deeper = homes_below(grandchildren);
+  // Only close by is a home proposed that the object does not have yet.
+  for (const auto& [homes, only_present] : {std::pair(&parent, true),
+                                            {&grandchildren, true},
+                                            {&std::as_const(above), true},
+                                            {&beside, true},
+                                            {&deeper, true},
+                                            {&children, false},
+                                            {&grandchildren, false}}) {
+    if (std::string advice = advice_among(*homes, path, only_present); !advice.empty()) return {std::move(advice)};
   }
   return {near.empty() ? "" : fmt::format("did you mean {}?", near)};
 }

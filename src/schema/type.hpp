@@ -30,14 +30,25 @@ using TextRulePtr = std::shared_ptr<const TextRule>;
 
 struct Type {
   enum class Shape : uint8_t {
-    String, Boolean, Integer, IntOrString, Time, Any, Object, Number, Quantity, Bytes,
-    Undescribed,  ///< anything but a list with a null in it
-    Map, List, Fields,
+    String,
+    Boolean,
+    Integer,
+    IntOrString,
+    Time,
+    Any,
+    Object,
+    Number,
+    Quantity,
+    Bytes,
+    Undescribed,  ///< anything but a list with an item left blank
+    Map,
+    List,
+    Fields,
   };
 
   Shape shape = Shape::Any;
   std::map<std::string, Field, std::less<>> fields;
-  TypePtr element;  ///< of a list or map, or of the fields that are not listed if there may be any
+  TypePtr element;                      ///< of a list or map, or of the fields that are not listed if there may be any
   std::vector<std::string> merge_keys;  ///< the fields that tell a list's items apart
   std::vector<std::string> choices;
   std::optional<std::pair<double, double>> range;

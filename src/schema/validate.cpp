@@ -8,8 +8,10 @@
 #include "base/text.hpp"
 #include "object/identity.hpp"
 #include "object/quantity.hpp"
+#include "object/secret.hpp"
 #include "schema/path.hpp"
 #include "schema/schema.hpp"
+#include "value/excerpt.hpp"
 #include "value/json.hpp"
 
 namespace drover::schema {
@@ -35,7 +37,8 @@ std::string_view mismatch(const Type& type, const Value& value) {
     case Shape::IntOrString:
       return whole || value.is_string() ? "" : "an integer or a string";
     case Shape::Quantity:
-      return parse_quantity(value.is_string() ? Value(trim(value.text())) : value) ? "" : "a quantity such as 500m or 2Gi";
+      return parse_quantity(value.is_string() ? Value(trim(value.text())) : value) ? ""
+                                                                                   : "a quantity such as 500m or 2Gi";
     case Shape::Bytes:
       return value.is_string() && from_base64(value.text()) ? "" : "base64";
     case Shape::Time:
@@ -51,6 +54,14 @@ std::string_view mismatch(const Type& type, const Value& value) {
       break;
   }
   return "";
+}
+
+/// Without a schema, only a null that nobody wrote out can be called a mistake.
+bool allows_null(const Type& type, const Value& null) {
+  if (type.shape == Shape::Undescribed)
+    return !null.position() ||
+           std::string_view("nN~*{[").find(first_character(null.position())) != std::string_view::npos;
+  return type.shape == Shape::Any || type.nullable;
 }
 
 Position position_or(const Value& value, Position fallback) {
@@ -76,7 +87,8 @@ class Validator {
     const Value& name = object_["metadata"]["name"];
     if (name.is_string() && !kind.name_rule->accepts(name.text())) {
       const size_t length = name.text().size();
-      report("invalid-name", name.position(), length > 52 ? fmt::format("has an invalid name, of {} characters", length) : "has an invalid name",
+      report("invalid-name", name.position(),
+             length > 52 ? fmt::format("has an invalid name, of {} characters", length) : "has an invalid name",
              kind.name_rule->advice);
     }
     return std::move(diagnostics_);
@@ -89,6 +101,9 @@ class Validator {
     if (is_full()) return;
     diagnostics_.push_back(diagnostic_at(position, std::move(message), Severity::Error, rule));
     diagnostics_.back().hint = std::move(hint);
+    if (is_secret(object_)) diagnostics_.back().location.excerpt.clear();
+    if (is_full())
+      diagnostics_.back().trace.push_back({{}, fmt::format("this object's check ends here, at {} errors", max_errors)});
   }
 
   /// `written` is where the value's key is.
@@ -105,8 +120,10 @@ class Validator {
       check_items(type, value, path, written);
     } else if (!type.choices.empty() && std::ranges::find(type.choices, value.text()) == type.choices.end()) {
       const std::span choices(type.choices.data(), type.choices.size() - (type.choices.back().empty() ? 1 : 0));
-      report("unknown-choice", position, fmt::format("needs one of {} at {}", fmt::join(choices, ", "), to_string(path)));
-    } else if (type.range && value.is_number() && (value.number() < type.range->first || value.number() > type.range->second)) {
+      report("unknown-choice", position,
+             fmt::format("needs one of {} at {}", fmt::join(choices, ", "), to_string(path)));
+    } else if (type.range && value.is_number() &&
+               (value.number() < type.range->first || value.number() > type.range->second)) {
       report("invalid-value", position, fmt::format("needs {} at {}", range_text(*type.range), to_string(path)));
     } else if (type.rule && value.is_string() && !type.rule->accepts(value.text())) {
       report("invalid-value", position, "has an invalid value at " + to_string(path), type.rule->advice);
@@ -124,6 +141,8 @@ class Validator {
       hint = "remove the quotes";
     } else if (type.shape == Shape::List && value.is_map() && !value.empty()) {
       hint = "start each item with \"- \"";
+    } else if (type.shape == Shape::String && value.is_map()) {
+      hint = "if these lines are meant as text, put | after the colon";
     }
     report("wrong-type", position_or(value, written), problem, std::move(hint));
   }
@@ -132,9 +151,12 @@ class Validator {
     for (const auto& [key, item] : value.entries()) {
       const Position position = position_or(key, written);
       if (type.rule && !type.rule->accepts(key.text())) {
-        report("invalid-value", position, fmt::format("has the invalid key \"{}\" in {}", key.text(), to_string(path)), type.rule->advice);
-      }
-      if (!item.is_null()) check(type.element ? *type.element : type, item, {&path, key.text()}, position);
+        // A slip in a Secret's syntax turns its value into a key.
+        const std::string name =
+            is_secret(object_) ? "an invalid key" : fmt::format("the invalid key \"{}\"", key.text());
+        report("invalid-value", position, fmt::format("has {} in {}", name, to_string(path)), type.rule->advice);
+      } else if (!item.is_null())
+        check(type.element ? *type.element : type, item, {&path, key.text()}, position);
     }
   }
 
@@ -147,13 +169,14 @@ class Validator {
       const Position position = position_or(item, written);
       if (!item.is_null()) {
         check(element, item, below, position);
-      } else if (element.shape != Shape::Any && !element.nullable) {
+      } else if (!allows_null(element, item)) {
         add("null-item", position, to_string(below) + " is null");
       }
       if (type.merge_keys.empty() || value.size() == 1 || item[type.merge_keys[0]].is_null()) continue;
       if (const auto [first, added] = seen.emplace(identity_of(type, item), index); !added) {
         report("repeated-item", position_or(item[type.merge_keys[0]], position),
-               fmt::format("has the same {} at {} as in item {}", fmt::join(type.merge_keys, " and "), to_string(below), first->second),
+               fmt::format("has the same {} at {} as in item {}", fmt::join(type.merge_keys, " and "), to_string(below),
+                           first->second),
                "server-side apply needs them to differ");
       }
     }
@@ -182,14 +205,17 @@ class Validator {
       } else if (!is_full()) {
         Guess guess = guess_at_unknown(below);
         misspelt.insert(guess.misspelt);
-        report("unknown-field", position, "has no field " + to_string(below), std::move(guess.hint));
+        const bool may_be_named = !is_secret(object_) || !guess.hint.empty();
+        report("unknown-field", position, may_be_named ? "has no field " + to_string(below) : "has an unknown field",
+               std::move(guess.hint));
       }
     }
     for (const auto& [name, field] : type.fields) {
       if (!field.required || misspelt.contains(name)) continue;
       const Value* item = value.find(name);
       if (item != nullptr && (!item->is_null() || field.type->nullable)) continue;
-      report("missing-field", item == nullptr ? written : position_or(*item, written), "needs the field " + to_string({&path, name}));
+      report("missing-field", item == nullptr ? written : position_or(*item, written),
+             "needs the field " + to_string({&path, name}));
     }
   }
 
@@ -217,7 +243,8 @@ const KindDefinition* hub_definition_of(const Value& object) {
   const std::string_view group = group_of(object);
   if (group != "argoproj.io" && !group.ends_with(".open-cluster-management.io")) return nullptr;
   for (const KindDefinition& definition : hub_definitions()) {
-    if (definition.facts["kind"].text() == kind_of(object) && definition.facts["group"].text() == group) return &definition;
+    if (definition.facts["kind"].text() == kind_of(object) && definition.facts["group"].text() == group)
+      return &definition;
   }
   return nullptr;
 }
@@ -231,8 +258,9 @@ Diagnostics validate(const Value& object) {
   if (definition == nullptr) return {};
   Validator validator(object);
   if (const Value& versions = definition->facts["versions"]; !lists(versions, version_of(object))) {
-    validator.report("unserved-api", object.position_of("apiVersion"), fmt::format("has the unknown version {}", version_of(object)),
-           fmt::format("use {}/{}", group_of(object), versions.items().back().text()));
+    validator.report("unserved-api", object.position_of("apiVersion"),
+                     fmt::format("has the unknown version {}", version_of(object)),
+                     fmt::format("use {}/{}", group_of(object), versions.items().back().text()));
   }
   return std::move(validator).run(definition->kind);
 }

@@ -19,8 +19,8 @@ Diagnostic diagnostic_at(Position position, std::string message, Severity severi
   for (Step& step : story_of(position)) {
     if (step.is_cause) {
       diagnostic.message += ": " + step.text;
-    } else {
-      diagnostic.trace.push_back({locate(step.position), std::move(step.text)});
+    } else if (Location location = locate(step.position); location != diagnostic.location) {
+      diagnostic.trace.push_back({std::move(location), std::move(step.text)});
     }
   }
   return diagnostic;

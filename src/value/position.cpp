@@ -8,6 +8,7 @@
 
 #include "base/guarded.hpp"
 #include "base/text.hpp"
+#include "value/excerpt.hpp"
 
 namespace drover {
 namespace {
@@ -40,11 +41,6 @@ bool declares_secret(std::string_view file) {
   return RE2::PartialMatch(file, pattern);
 }
 
-bool may_hold_credential(std::string_view line) {
-  static const RE2 pattern(R"((?i)passw|token|secret|credential|key-data|://[^/\s]*@)");
-  return RE2::PartialMatch(line, pattern);
-}
-
 /// What the pattern captures in the text, with a space before and after each name.
 std::string rules_named(std::string_view text, const RE2& pattern) {
   std::string rules;
@@ -58,6 +54,7 @@ std::string rules_named(std::string_view text, const RE2& pattern) {
 
 struct Source::Index {
   std::vector<size_t> line_starts;
+  std::vector<bool> holds_parameter;
   bool may_be_quoted = false;
   std::string silenced_everywhere;
 };
@@ -89,7 +86,9 @@ const Source::Index& Source::index() const {
     static const RE2 whole_file(R"((?:#|/\*) *drover:ignore-file +([a-z0-9, -]+))");
     const std::string_view text = without_bom(text_);
     Index index{.may_be_quoted = !declares_secret(text), .silenced_everywhere = rules_named(text, whole_file)};
-    for (const std::string_view each : split(text, '\n')) index.line_starts.push_back(each.data() - text_.data());
+    const std::vector<std::string_view> lines = split(text, '\n');
+    for (const std::string_view each : lines) index.line_starts.push_back(each.data() - text_.data());
+    index.holds_parameter = find_parameter_lines(lines);
     index_ = std::make_unique<const Index>(std::move(index));
   });
   return *index_;
@@ -114,7 +113,11 @@ std::string Source::excerpt(size_t line) const {
   if (!index().may_be_quoted) return {};
   const std::string_view content = line_text(line).substr(0, max_excerpt + 1);
   const bool is_text = std::ranges::none_of(content, [](unsigned char c) { return c < ' ' && c != '\t'; });
-  return is_text && content.size() <= max_excerpt && !may_hold_credential(content) ? std::string(content) : "";
+  if (!is_text || content.empty() || content.size() > max_excerpt || may_hold_credential(content)) return {};
+  Location quoted{.excerpt = std::string(content)};
+  static const RE2 only_a_template(R"([^:]*:\s*["']?(\{\{[^}]*\}\}["']?\s*)+|\s*\{\{[^}]*\}\}\s*)");
+  if (index().holds_parameter[line - 1] && !RE2::FullMatch(content, only_a_template)) hide_value(quoted);
+  return quoted.excerpt;
 }
 
 Location locate(Position position) {
@@ -131,6 +134,20 @@ Location locate(Position position) {
           .column = column,
           .excerpt = source->excerpt(line),
           .silenced = source->silenced(line)};
+}
+
+char first_character(Position position) {
+  const SourcePtr source = find_source(position.source);
+  if (!source) return 0;
+  // Questions come in runs about one source.
+  thread_local std::weak_ptr<const Source> indexed;
+  thread_local std::vector<std::string_view> lines;
+  if (std::exchange(indexed, source).lock() != source) lines = split(without_bom(source->text()), '\n');
+  size_t column = 0;
+  for (const char c : position.line - 1U < lines.size() ? lines[position.line - 1] : "") {
+    if ((c & 0xC0) != 0x80 && ++column == position.column) return c;
+  }
+  return 0;
 }
 
 std::vector<Step> story_of(Position position) {

@@ -186,6 +186,61 @@ TEST_F(Check, ReportsEveryApplicationsFaultsInOneRun) {
                           "two/a.yaml:3 error: Pod \"a\" also belongs to the Application \"a\""));
 }
 
+TEST_F(Check, GoesOnPastABrokenFileAndAMisspeltKind) {
+  folder.write(
+      {{"hub/a.yaml", "a: [b"},
+       {"hub/b.yaml", application("b", "path: app")},
+       {"hub/c.yaml",
+        "{apiVersion: argoproj.io/v1alpha1, kind: Applicationset, metadata: {name: c}}\n---\n"
+        "{apiVersion: app/v1, kind: Deployment, metadata: {name: c}}\n---\n"
+        "{apiVersion: argoproj.io/v1alpha1, kind: Rollout, metadata: {name: c}, spec: {meant: [0, null]}}"},
+       {"app/a.yaml", "kind: [a"},
+       {"app/b.yaml", pod_with("    tty: 1", "annotations: {helm.sh/hook: test}") + "---\n" + pod_with("    tty: 1")}});
+  EXPECT_THAT(problems({"hub"}),
+              ElementsAre(StartsWith("hub/a.yaml"), StartsWith("app/a.yaml"), HasSubstr("did you mean ApplicationSet?"),
+                          HasSubstr("use apps/v1"), StartsWith("app/b.yaml:17 error")));
+}
+
+TEST_F(Check, LeadsFromAChildToItsParentsValuesAlsoFromAPipe) {
+  folder.write({{"root/Chart.yaml", chart},
+                {"values.yaml", "apps:\n  a: none\n  b: missing\n"},
+                {"root/templates/apps.yaml", "{{ range $name, $path := .Values.apps }}\n" +
+                                                 application("{{ $name }} ", "path: {{ $path }} ") + "{{ end }}"}});
+  EXPECT_THAT(problems({"root", "-f", "values.yaml"}),
+              ElementsAre(StartsWith("values.yaml:2 error: the path none"), StartsWith("values.yaml:3 error")));
+  const Completed piped = run_command(
+      {.arguments = {DROVER_PROGRAM, "check", "root", "-f", "-", "--repo", "https://git.example.test/fleet=."},
+       .folder = folder.path(),
+       .input = "apps: {a: none}"});
+  EXPECT_THAT(piped.output, HasSubstr("the path none does not exist"));
+}
+
+TEST_F(Check, NamesTheRowThatAnApplicationCameFrom) {
+  folder.write(
+      {{"teams/red/site.yaml", "name: red\nfolder: app"},
+       {"teams/blue/site.yaml", "name: blue\nfolder: none"},
+       {"app/a.yaml", pod_with("")},
+       {"hub.yaml",
+        application_set(
+            "git: {repoURL: 'https://git.example.test/fleet', revision: HEAD, files: [{path: teams/*/site.yaml}]}",
+            "path: './{{folder}}'")}});
+  EXPECT_THAT(drover({"check", "hub.yaml"}).output,
+              HasSubstr("teams/blue/site.yaml:1:7: generated with these parameters"));
+  folder.write({{"teams/blue/site.yaml", "name: blue"}});
+  EXPECT_THAT(drover({"check", "hub.yaml"}).output,
+              AllOf(HasSubstr("the parameter \"folder\""), HasSubstr("generated for teams/blue/site.yaml")));
+}
+
+TEST_F(Check, ACommentAtOneApplicationLeavesTheOthersWarned) {
+  const std::string muted =
+      replace_all(application("a", "path: app"), "{name: a}", "{name: a} # drover:ignore repeated-key");
+  folder.write({{"app/a.yaml", pod_with("    tty: true\n    tty: false")}, {"hub.yaml", muted}});
+  EXPECT_THAT(problems({"hub.yaml"}), IsEmpty());
+  folder.write(
+      {{"hub.yaml", muted + replace_all(application("b", "path: app"), "namespace: shop", "namespace: other")}});
+  EXPECT_THAT(problems({"hub.yaml"}), ElementsAre(HasSubstr("tty repeats")));
+}
+
 TEST_F(Check, UsesTheCrdsOfTheClusterOrOfAFolder) {
   folder.write({{"crds/till.yaml", R"(apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -272,17 +327,26 @@ TEST_F(Check, SilencesWarningsByNameButNeverErrors) {
 }
 
 TEST_F(Check, NeverShowsASecretsValue) {
-  folder.write({{"app/Chart.yaml", chart},
-                {"app/values.yaml", "pin: 918273\nphrase: ''\n"},
-                {"app/templates/secret.yaml",
-                 "apiVersion: v1\nkind: Secret\nmetadata: {name: a}\nstringData:\n  a: {{ .Values.pin }}\n  b: {{ "
-                 ".Values.phrase | quote }}\n"},
-                {"app/typo.yaml", "phrasse: open-sesame\npin: a\npin: open-sesame\n"},
-                {"broken.yaml", "phrase: \"open-sesame\npin: 1"},
-                {"plain.yaml", "{apiVersion: v1, kind: Secret, metadata: {name: b}, data: {a: open-sesame}}"},
-                {"hub.yaml", application("a", "path: app, hlem: {}, helm: {valuesObject: {phrase: open-sesame}}")}});
-  for (const std::vector<std::string>& arguments : std::vector<std::vector<std::string>>{
-           {"app"}, {"app", "-f", "app/typo.yaml"}, {"app", "-f", "broken.yaml"}, {"plain.yaml"}, {"hub.yaml"}}) {
+  folder.write(
+      {{"app/Chart.yaml", chart},
+       {"app/values.yaml", "pin: 918273\nphrase: ''\n"},
+       {"app/templates/secret.yaml",
+        "apiVersion: v1\nkind: Secret\nmetadata: {name: a}\nstringData:\n  a: {{ .Values.pin }}\n  b: {{ "
+        ".Values.phrase | quote }}\n"},
+       {"app/typo.yaml", "phrasse: open-sesame\npin: a\npin: open-sesame\n"},
+       {"broken.yaml", "phrase: \"open-sesame\npin: 1"},
+       {"plain.yaml", "{apiVersion: v1, kind: Secret, metadata: {name: b}, data: {a: open-sesame}}"},
+       {"slip.yaml",
+        "{apiVersion: v1, kind: Secret, metadata: {name: b}, stringData: {a:open-sesame}, open-sesame: a}"},
+       {"parameter.yaml", application("a", "path: app, helm: {\n  parameters: [{name: phrase,\n    value: 918273}]}")},
+       {"hub.yaml", application("a", "path: app, hlem: {}, helm: {valuesObject: {phrase: open-sesame}}")}});
+  for (const std::vector<std::string>& arguments : std::vector<std::vector<std::string>>{{"app"},
+                                                                                         {"app", "-f", "app/typo.yaml"},
+                                                                                         {"app", "-f", "broken.yaml"},
+                                                                                         {"plain.yaml"},
+                                                                                         {"slip.yaml"},
+                                                                                         {"parameter.yaml"},
+                                                                                         {"hub.yaml"}}) {
     for (const char* format : {"text", "json", "sarif", "github"}) {
       std::vector<std::string> all{"check", "--strict", "-o", format};
       all.insert(all.end(), arguments.begin(), arguments.end());

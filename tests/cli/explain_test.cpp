@@ -79,6 +79,12 @@ TEST_F(Explain, ShowsNoSecretsValue) {
   const Completed done = drover({"explain", ".", "-f", "prod.yaml", "--object", "Secret/a", "--field", "data.a.txt"});
   EXPECT_THAT(done.output, AllOf(HasSubstr("prod.yaml:1:9: sets .Values.phrase"), Not(HasSubstr("sesame")),
                                  Not(HasSubstr(to_base64("open-sesame")))));
+  folder.write({{".helmignore", "hub.yaml"},
+                {"hub.yaml", application("a", "path: ., helm: {parameters: [{name: phrase, value: open-sesame}]}")}});
+  EXPECT_THAT(
+      drover({"explain", "hub.yaml", "--object", "Application/a", "--field", "spec.source.helm.parameters[0].value"})
+          .output,
+      AllOf(HasSubstr("is hidden"), Not(HasSubstr("sesame"))));
 }
 
 TEST_F(Explain, SaysWhyAClusterIsOrIsNotChosen) {

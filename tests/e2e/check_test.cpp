@@ -141,6 +141,17 @@ TEST_F(Check, AnErrorStopsOnlyItsApplicationAndPrunesNothing) {
   EXPECT_EQ(small.get("ConfigMap", ns, "other")["data"]["key"], "two");
 }
 
+TEST_F(Check, AnErrorInAParentLeavesItsChildrenAsTheyAre) {
+  commit(
+      {{"one/a.yaml", config_map("one")}, {"two/a.yaml", config_map("two")}, {"parent/all.yaml", app("child", "one")}});
+  declare({{"apps.yaml", app("parent", "parent", "in-cluster")}});
+  ASSERT_TRUE(exits(apply(), 0));
+  commit({{"parent/all.yaml", app("child", "two") + config_map("wrong", "1")}});
+  EXPECT_TRUE(exits(apply(), 1));
+  EXPECT_TRUE(small.has("ConfigMap", ns, "one"));
+  EXPECT_FALSE(small.has("ConfigMap", ns, "two"));
+}
+
 TEST_F(Check, TheControllerGivesTheLineInAConditionAndAnEvent) {
   commit(
       {{"shop/Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0}"},

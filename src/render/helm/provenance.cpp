@@ -57,8 +57,13 @@ std::vector<Step> explain_value(const Instance& root, const Provenance& provenan
   // Maps merge, so none overrides another.
   if (value.is_map()) return steps;
   const std::vector<const Entry*> settings = settings_of(root, provenance, keys);
-  for (size_t i = 1; i < settings.size(); ++i)
-    steps.push_back({settings[i]->key.position(), "sets it too, and is overridden"});
+  // A parent's defaults hold copies of its subcharts'.
+  std::set<uint64_t> seen;
+  for (const Entry* setting : settings) {
+    if (seen.insert(std::bit_cast<uint64_t>(setting->key.position())).second && seen.size() > 1) {
+      steps.push_back({setting->key.position(), "sets it too, and is overridden"});
+    }
+  }
   return steps;
 }
 
@@ -97,7 +102,9 @@ class UnreadValues {
       path_.push_back(key.string());
       if (!std::ranges::binary_search(asked, key.text())) {
         // A chart's defaults document it, so they are doubted only beside a key that nothing sets.
-        warn(key, nearest(key.text(), defaults.contains(key.text()) ? lacking : asked));
+        const bool is_default = defaults.contains(key.text());
+        warn(key, nearest(key.text(), is_default ? lacking : asked));
+        if (chart != nullptr) warn_if_meant_for_subchart(key, *chart, is_default);
       } else if (value.is_map()) {
         const Instance* child = child_named(chart, key.text());
         check(value, child != nullptr ? child->defaults.with_nulls : defaults[key.text()], child);
@@ -129,6 +136,18 @@ class UnreadValues {
     // Chart.yaml reads these.
     if (near.empty() || key == "enabled" || (key == "tags" && path_.size() == 1) || is_named_in_a_template(key.text()))
       return;
+    report(key, near);
+  }
+
+  void warn_if_meant_for_subchart(const Value& key, const Instance& chart, bool is_default) {
+    for (const Instance& child : chart.children) {
+      const bool has_it = child.defaults.with_nulls.contains(key.text()) && !child.chart->metadata.is_library();
+      if (has_it && !is_default && key != "global" && key != "enabled")
+        return report(key, child.name + "." + key.string());
+    }
+  }
+
+  void report(const Value& key, std::string_view near) {
     if (key.position() && !warned_.insert(std::bit_cast<uint64_t>(key.position())).second) return;
     Diagnostic warning = warning_at("unread-value", key.position(), "no template reads {}", values_path(path_));
     warning.hint = fmt::format("did you mean {}?", near);

@@ -155,6 +155,7 @@ class SetParser {
       if (!rest.empty() && present != nullptr && !(wants_list ? present->is_list() : present->is_map())) {
         fail(fmt::format("a step of the key is already {}", describe(present->kind())));
       }
+      if (present == nullptr) target.set({Value(step.key).at(position_), {}});
       return assign(target.edit(step.key), rest, value, cut_short);
     }
     std::vector<Value>& items = target.edit_items();
@@ -183,7 +184,8 @@ class SetParser {
 Value parse_values(const Source& source, Diagnostics* repeated_keys) try {
   Value values = Value::map();
   Diagnostics repeats;
-  for (const Value& document : parse_yaml_documents(source, {.repeated_keys = repeated_keys == nullptr ? nullptr : &repeats})) {
+  for (const Value& document :
+       parse_yaml_documents(source, {.repeated_keys = repeated_keys == nullptr ? nullptr : &repeats})) {
     if (!document.is_map() && !document.is_null()) {
       throw Error(document.position(), "values must be a map, not {}", describe(document.kind()));
     }
