@@ -129,7 +129,10 @@ class Run {
 
     for (size_t i = 0; i < sources.size(); ++i) {
       rendered_.revisions.push_back(snapshots[i].revision);
-      const Position asked_at = sources[i].position_of(sources[i].contains("path") ? "path" : "chart");
+      const std::string_view field = sources[i].contains("path") ? "path" : "chart";
+      // A value that a parent chart printed leads to that chart's values.
+      const Position value_at = sources[i][field].position();
+      const Position asked_at = story_of(value_at).empty() ? sources[i].position_of(field) : value_at;
       try {
         render_source(sources[i], snapshots[i], asked_at, diagnostics);
       } catch (const std::exception& exception) {
