@@ -59,9 +59,8 @@ void set_list(Edit& edit, std::string_view key, const Value& wanted) {
 template <class Predicate>
 Edit without_items(const Value& object, std::string_view key, Predicate goes) {
   Value items = object["metadata"][key];
-  std::erase_if(items.edit_items(), goes);
   Edit edit(object);
-  set_list(edit, key, items);
+  if (std::erase_if(items.edit_items(), goes) > 0) set_list(edit, key, items);
   return edit;
 }
 
@@ -281,6 +280,13 @@ net::Task<> SetWriter::remove_obsolete(Work& work, Hold& hold) {
 }
 
 net::Task<> SetWriter::remove(const Value& set, std::vector<Value> applications) {
+  // These are not generated any more, so they may date from before the set came to preserve their objects.
+  if (fleet::SetPolicy::of(set).preserve_resources && set["spec"]["template"]["metadata"]["finalizers"].empty()) {
+    const auto cascades = [](const Value& finalizer) { return finalizer.text().starts_with(fleet::cascade_finalizer); };
+    co_await net::for_each(applications, [&](const Value& application) {
+      return net::discard(store_.edit(without_items(application, "finalizers", cascades)));
+    });
+  }
   co_await net::for_each(applications, [&](const Value& application) {
     log_event("ApplicationSet {} removes Application {}", fleet::key_of(set), name_of(application));
     return store_.remove(application);

@@ -141,7 +141,10 @@ class Comparison {
       return owner != head_.expansion.owners.end() && !owner->second.known;
     };
     if (!head_.complete || std::ranges::any_of(one.lineage, is_unknown)) return;
-    const bool deletes = sync::is_abandoned(head_.expansion, key_of(&one), one.lineage, {cluster_of(one)}) &&
+    const auto owner = head_.expansion.owners.find(one.lineage.empty() ? "" : one.lineage.back());
+    const bool is_preserved = owner != head_.expansion.owners.end() && owner->second.policy.preserve_resources;
+    const bool deletes = !is_preserved &&
+                         sync::is_abandoned(head_.expansion, key_of(&one), one.lineage, {cluster_of(one)}) &&
                          sync::on_removal_in(base_.expansion, one) != sync::OnRemoval::Keep;
     if (deletes) removed_.insert(&one);
     report_.moves.push_back({deletes ? Move::Kind::Leaves : Move::Kind::LeavesObjects, cluster_of(one), key_of(&one)});

@@ -27,6 +27,17 @@ bool has_parents(const fleet::Expansion& expansion) {
   return std::ranges::any_of(expansion.owners, is_set) || std::ranges::any_of(expansion.applications, on_hub);
 }
 
+/// By `owner_name`. Nothing records the step of an Application that they no longer generate.
+std::set<std::string> sets_that_delete_in_reverse(const fleet::Expansion& expansion) {
+  std::set<std::string> names;
+  for (const Value& object : expansion.hub_objects) {
+    const auto owner = expansion.owners.find(fleet::owner_name(object));
+    if (owner == expansion.owners.end() || !owner->second.rollout) continue;
+    if (fleet::Strategy(object).deletes_in_reverse()) names.insert(owner->first);
+  }
+  return names;
+}
+
 class FleetPlanner {
  public:
   FleetPlanner(Sessions& sessions, const fleet::Expansion& expansion, FleetOptions options)
@@ -149,9 +160,16 @@ class FleetPlanner {
         if (delivered.contains(key) || !is_abandoned(expansion_, key, record.lineage, visit.names)) continue;
         if (may_be_here(key, visit)) continue;
         visit.abandoned.push_back(key);
-        if (record.on_removal != OnRemoval::Keep) ++tally.going;
+        if (!keeps_objects(record)) ++tally.going;
       }
     }
+  }
+
+  /// The record may date from before its set came to preserve objects.
+  bool keeps_objects(const Record& record) const {
+    const auto owner = expansion_.owners.find(record.lineage.back());
+    return record.on_removal == OnRemoval::Keep ||
+           (owner != expansion_.owners.end() && owner->second.policy.preserve_resources);
   }
 
   /// An application that was sent to a cluster which the run did not get to see may be here under that other name.
@@ -235,14 +253,20 @@ class FleetPlanner {
 
   net::Task<ApplicationPlan> remove(Session& session, const std::string& key, const Record& record) const {
     if (fleet::site::is_site_key(key)) co_return co_await plan_teardown(session, key);
-    ApplicationPlan plan = co_await plan_removal(session, key,
-                                                 {.never_delete = record.on_removal == OnRemoval::Keep,
-                                                  .confirm_delete = record.on_removal == OnRemoval::Confirm});
+    ApplicationPlan plan = co_await plan_removal(
+        session, key,
+        {.never_delete = keeps_objects(record), .confirm_delete = record.on_removal == OnRemoval::Confirm});
     const std::string& parent = record.lineage.back();
     const Tally& tally = tallies_.at(parent);
     for (Step& step : plan.steps) {
-      if (step.action != Action::Delete || !step.hold.empty() || !is_mass_removal(tally.going, tally.total)) continue;
-      step.hold = fmt::format("{} of the {} Applications of {} would go at once", tally.going, tally.total, parent);
+      if (step.action != Action::Delete || !step.hold.empty()) continue;
+      if (is_mass_removal(tally.going, tally.total)) {
+        step.hold = fmt::format("{} of the {} Applications of {} would go at once", tally.going, tally.total, parent);
+      }
+      if (tally.going > 1 && reversed_.contains(parent)) {
+        step.add_hold(fmt::format("{} has a deletionOrder, which only the controller keeps among the {} that go",
+                                  parent, tally.going));
+      }
     }
     co_return plan;
   }
@@ -258,6 +282,7 @@ class FleetPlanner {
   std::map<std::string, Visit> visits_;
   std::map<std::string, std::string> surveyed_;  ///< identities, by name
   std::map<std::string, Tally> tallies_;
+  std::set<std::string> reversed_ = sets_that_delete_in_reverse(expansion_);
   std::multimap<std::string, Value> unknown_;  ///< the Applications that failed, by cluster
 };
 

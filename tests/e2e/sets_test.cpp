@@ -14,6 +14,7 @@ constexpr std::string_view three_clusters =
 constexpr std::string_view canary_first =
     "strategy: {type: RollingSync, rollingSync: {steps: [{matchExpressions: [{key: site, operator: In, values: "
     "[cluster01]}]}, {maxUpdate: 1}]}}";
+constexpr std::string_view preserving = "syncPolicy: {preserveResourcesOnDeletion: true}";
 
 /// The set "shop", which delivers the folder of that name. Its Applications have the label `site`.
 std::string shop(std::string_view more, std::string_view annotations = "",
@@ -235,6 +236,38 @@ TEST_F(Sets, DeleteInReverseOrder) {
   medium.kubectl({"patch", "configmap", "a", "-n", ns, "--type=merge", "-p", R"({"metadata": {"finalizers": null}})"});
   EXPECT_TRUE(eventually([&] { return set().is_null(); }));
   EXPECT_EQ(versions(), "  ");
+}
+
+TEST_F(Sets, ApplyHoldsRemovalsThatMustGoInOrder) {
+  const std::string reverse = replace_all(canary_first, "type:", "deletionOrder: Reverse, type:");
+  const auto keep = [&](std::string_view elements) {
+    declare({{"set.yaml", shop(reverse, "", fmt::format("{{list: {{elements: [{}]}}}}", elements))},
+             {"clusters.yaml",
+              R"({apiVersion: cluster.open-cluster-management.io/v1, kind: ManagedCluster, metadata: {name: cluster01}}
+--- {apiVersion: cluster.open-cluster-management.io/v1, kind: ManagedCluster, metadata: {name: cluster02}})"}});
+  };
+  publish("v1");
+  keep("{name: cluster01}, {name: cluster02}");
+  ASSERT_TRUE(exits(apply(), 0));
+  keep("");
+  const Completed held = apply();
+  EXPECT_TRUE(exits(held, 1));
+  EXPECT_THAT(held.output, testing::HasSubstr("deletionOrder"));
+  EXPECT_EQ(versions(), "v1 v1 ");
+  EXPECT_TRUE(exits(apply({"--cluster", "cluster02"}), 0));
+  EXPECT_EQ(versions(), "v1  ");
+
+  declare({{"set.yaml", shop(preserving, "", "{list: {elements: []}}")}});
+  EXPECT_TRUE(exits(apply(), 0));
+  EXPECT_EQ(versions(), "v1  ");
+}
+
+TEST_F(Sets, PreserveObjectsFromTheVeryChangeThatAsksForIt) {
+  ASSERT_TRUE(start(shop(canary_first)));
+  store(shop(preserving, "", "{list: {elements: [{name: cluster01}]}}"));
+  ASSERT_TRUE(
+      eventually([&] { return application("shop-cluster02").is_null() && application("shop-cluster03").is_null(); }));
+  EXPECT_EQ(versions(), "v1 v1 v1");
 }
 
 TEST_F(Sets, AGeneratorThatFailsOrTurnsEmptyDeletesNothingUntilApproved) {

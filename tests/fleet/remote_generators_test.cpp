@@ -26,6 +26,10 @@ std::string secret(const std::string& name, const std::string& fields) {
   return document(HubKind::Secret, name, "stringData: {" + fields + "}");
 }
 
+std::string scm_secret(const std::string& name, const std::string& fields) {
+  return secret(fmt::format("{}, labels: {{{}: scm-creds}}", name, secret_type_label), fields);
+}
+
 /// Pages lists as the three hosts do. Gitea gives at most 50 items, whatever it is asked for.
 net::Response serve(const Routes& routes, Request& request) {
   const auto found = routes.find(request.path);
@@ -74,16 +78,19 @@ class RemoteGenerators : public testing::Test {
     return host("pullRequest", "github", "owner: shop, repo: till, " + fields, more);
   }
 
+  std::string own_url() const { return fmt::format("url: '{}/shop'", server.url()); }
+
   SettledSet generate(const std::string& generator, const std::string& name, const std::string& probe = "",
                       const std::string& others = "") {
     const HubObjects hub =
         hub_of(document(HubKind::ApplicationSet, "tills",
-                        fmt::format(
-                            "spec: {{goTemplate: {},\n generators: [{}],\n template: {{metadata: {{name: '{}'}}, spec: "
-                            "{{project: default, destination: {{}}, source: {{repoURL: x, path: '{}'}}}}}}}}",
-                            contains(name, "{{."), generator, name, probe)) +
-               secret("tokens", "token: \"hush\\n\"") + cluster_secret("oslo", "server: 'https://oslo.test'") + others);
-    Answering answering({});
+                        fmt::format("spec: {{strategy: {}, goTemplate: {},\n generators: [{}],\n template: {{metadata: "
+                                    "{{name: '{}'}}, spec: "
+                                    "{{project: default, destination: {{}}, source: {{repoURL: x, path: '{}'}}}}}}}}",
+                                    strategy, contains(name, "{{."), generator, name, probe)) +
+               scm_secret("tokens", "token: \"hush\\n\", " + own_url()) +
+               cluster_secret("oslo", "server: 'https://oslo.test'") + others);
+    Answering answering([this](const Question& question) { return lay_over({}, test::manifests(stored), question); });
     answering.give(hub.others());
     for (;;) {
       Settled settled =
@@ -105,6 +112,8 @@ class RemoteGenerators : public testing::Test {
   }
 
   MockServer server;
+  std::string strategy = "{}";
+  std::string stored;  ///< what the hub itself has
 
  private:
   source::Repositories repositories_{{}};
@@ -211,9 +220,22 @@ TEST_F(RemoteGenerators, SendATokenToNoOtherHost) {
   EXPECT_EQ(outcome(host("pullRequest", "github", "owner: shop, repo: old"), "pr-{{number}}"), "pr-1=");
 
   server.take_requests();
-  EXPECT_THAT(outcome(github_pulls("tokenRef: {secretName: theirs, key: password}"), "a", "",
-                      secret("theirs", "url: 'https://git.example.test/shop', password: hush")),
-              HasSubstr("the Secret theirs is for another host"));
+  const std::string secure = replace_all(own_url(), "http:", "https:");
+  const std::vector<std::pair<std::string, std::string>> refusals{
+      {secret("theirs", "password: hush, " + own_url()),
+       "only if it has the label argocd.argoproj.io/secret-type: scm-creds"},
+      {scm_secret("theirs", "password: hush"), "give it the key url with the value " + server.url()},
+      {scm_secret("theirs", "password: hush, url: 'https://git.example.test/shop'"), "is for another host"},
+      {scm_secret("theirs", "password: hush, url: git.example.test"), "is for another host"},
+      {scm_secret("theirs", "password: hush, url: '" + other.url() + "'"), "is for another host"},
+      {scm_secret("theirs", "password: hush, " + secure), "is for another host"}};
+  for (const auto& [theirs, expected] : refusals) {
+    EXPECT_THAT(outcome(github_pulls("tokenRef: {secretName: theirs, key: password}"), "a", "", theirs),
+                HasSubstr(expected));
+  }
+  EXPECT_THAT(
+      outcome(github_pulls("appSecretName: app"), "a", "", secret("app", "githubAppID: '7', githubAppPrivateKey: a")),
+      HasSubstr("give it the key url"));
   EXPECT_THAT(outcome(github_pulls("tokenRef: {secretName: oslo-secret, key: server}"), "a"),
               HasSubstr("is a cluster's"));
   EXPECT_THAT(outcome(github_pulls("tokenRef: {secretName: none, key: a}"), "a"),
@@ -232,10 +254,10 @@ TEST_F(RemoteGenerators, SignInAsAGitHubApp) {
   route({{"/api/v3/repos/shop/till/installation", yaml("{id: 42}")},
          {"/api/v3/app/installations/42/access_tokens", yaml("{token: granted}")},
          {"/api/v3/repos/shop/till/pulls", pulls(1)}});
-  EXPECT_EQ(
-      outcome(github_pulls("appSecretName: app"), "pr-{{number}}", "",
-              secret("app", "githubAppID: '7', githubAppPrivateKey: " + to_json(read_file(folder.path() / "key")))),
-      "pr-1=");
+  EXPECT_EQ(outcome(github_pulls("appSecretName: app"), "pr-{{number}}", "",
+                    secret("app", own_url() + ", githubAppID: '7', githubAppPrivateKey: " +
+                                      to_json(read_file(folder.path() / "key")))),
+            "pr-1=");
   std::vector<Request> requests = server.take_requests();
   EXPECT_EQ(requests.at(2).headers["authorization"], "Bearer granted");
 
@@ -332,6 +354,37 @@ TEST_F(RemoteGenerators, AskAPluginForEachRowOfAMatrix) {
   }
 }
 
+TEST_F(RemoteGenerators, SendASecretOfTheHubOnlyToAPluginThatTheHubNames) {
+  const auto config = [](const std::string& url, const std::string& key) {
+    return document(HubKind::ConfigMap, "plugin", fmt::format("data: {{baseUrl: '{}', token: '${}'}}", url, key));
+  };
+  const auto asked = [&](const std::string& on_hub, const std::string& key) {
+    stored = secret("argocd-secret", "plugin.token: hush, server.secretkey: hush") + on_hub;
+    return outcome("{plugin: {configMapRef: {name: plugin}}}", "a", "", config(server.url(), key));
+  };
+  route({{"/api/v1/getparams.execute", yaml("{output: {parameters: [{a: b}]}}")}});
+  const auto is_refused = HasSubstr("only once the hub's ConfigMap plugin has this baseUrl and token");
+  EXPECT_THAT(asked("", "plugin.token"), is_refused);
+  EXPECT_THAT(asked(config("https://plugin.example.test", "plugin.token"), "plugin.token"), is_refused);
+  EXPECT_THAT(asked(config(server.url(), "plugin.token"), "server.secretkey"), is_refused);
+  EXPECT_THAT(server.take_requests(), IsEmpty());
+  EXPECT_EQ(asked(config(server.url(), "plugin.token"), "plugin.token"), "a=");
+}
+
+TEST_F(RemoteGenerators, KeepAnOfflineClustersStepInAMatrixWithAPlugin) {
+  route({{"/api/v1/getparams.execute", yaml("{output: {parameters: [{a: b}]}}")}});
+  strategy = "{type: RollingSync, rollingSync: {steps: [{}]}}";
+  const SettledSet set = generate(
+      "{matrix: {generators: [{clusterDecisionResource: {configMapRef: acm-placement, name: web-decision-1}}, "
+      "{plugin: {configMapRef: {name: plugin}, input: {parameters: {site: '{{name}}'}}}}]}}",
+      "{{name}}", "",
+      document(HubKind::ConfigMap, "plugin", "data: {baseUrl: '" + server.url() + "', token: '$tokens:token'}") +
+          all_clusters_bound() + document(HubKind::Placement, "web", "spec: {}") +
+          document(HubKind::ManagedCluster, "up") + unreachable_cluster("down"));
+  EXPECT_EQ(outcome_of(set), "up=");
+  EXPECT_THAT(set.rollout.value().absent, testing::ElementsAre("down"));
+}
+
 TEST_F(RemoteGenerators, ReadAnyDecisionResource) {
   const auto decided = [&](const std::string& status, const std::string& keys = "matchKey: site") {
     return outcome(
@@ -346,7 +399,9 @@ TEST_F(RemoteGenerators, ReadAnyDecisionResource) {
             "oslo=https://oslo.test,3");
   EXPECT_EQ(decided("status: {clusters: []}"), "");
   EXPECT_EQ(decided(""), "2: policies/p has no status yet\n");
-  EXPECT_THAT(decided("status: {picks: []}"), HasSubstr("status.clusters of policies/p is not a list"));
+  for (const std::string status : {"status: {picks: []}", "status: {}"}) {
+    EXPECT_THAT(decided(status), HasSubstr("status.clusters of policies/p is not a list"));
+  }
   EXPECT_THAT(decided("status: {clusters: [{name: oslo}]}"), HasSubstr("entries with site"));
   EXPECT_THAT(decided("status: {}", ""), HasSubstr("and a matchKey"));
 }
@@ -359,6 +414,22 @@ TEST(Hosts, HaveTheirApisWhereTheirClientsLook) {
   EXPECT_EQ(appset::api_base("gitea", "https://example.test/git/"), "https://example.test/git/api/v1");
   EXPECT_THAT(test::failure_of([] { appset::api_base("gitlab", "https://me:hush@example.test"); }),
               HasSubstr("with no password"));
+}
+
+// Nothing is asked here: only the questions are looked at.
+TEST(Hosts, ThatArePublicGetATokenWhoseSecretNamesNone) {
+  for (const std::string host : {"github: {owner: a, repo: b", "gitlab: {project: a"}) {
+    const HubObjects hub =
+        hub_of(document(HubKind::ApplicationSet, "tills",
+                        "spec: {generators: [{pullRequest: {" + host + ", " + token +
+                            "}}}], template: {metadata: {name: a}, spec: {project: default, destination: {}}}}"));
+    source::Repositories repositories({});
+    Answers answers;
+    const auto generate = [&] { return generate_sets(hub, Clusters(hub, "argocd"), {}, repositories, answers).at(0); };
+    answers[generate().questions.begin()->first].value = test::manifests(scm_secret("tokens", "token: hush"));
+    EXPECT_TRUE(std::ranges::any_of(generate().questions,
+                                    [](const auto& entry) { return entry.second.request["token"] == "hush"; }));
+  }
 }
 
 TEST(BranchSlugs, AreArgoCds) {

@@ -119,13 +119,16 @@ Generated run_generators(Generation& generation) try {
 }
 
 /// An outage must not take a canary out of its step, and so let the next step go first.
-void add_absent(const Inputs& inputs, const SettledSet& result, Generated& generated) {
+void add_absent(const Inputs& inputs, SettledSet& result, Generated& generated) {
   SettledSet scratch{.set = result.set, .policy = result.policy, .strategy = result.strategy};
   Diagnostics repeated;
   Templating templating(result.set["spec"], repeated);
   Generation generation{.inputs = inputs, .templating = templating, .result = scratch, .undoes_outages = true};
   // The template need not fit a cluster that was never chosen.
   Outcome<Generated> all = attempt({}, [&](Diagnostics&) { return run_generators(generation); });
+  // A matrix may ask a server about each cluster.
+  result.questions.merge(scratch.questions);
+  result.is_waiting = result.is_waiting || scratch.is_waiting;
   if (!all.value) return;
   for (auto& [name, member] : *all.value) member.is_absent = true;
   generated.merge(*all.value);

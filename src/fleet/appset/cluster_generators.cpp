@@ -175,7 +175,8 @@ std::vector<Value> pick_resources(Generation& generation, const DuckType& type, 
 std::span<const Value> entries_of(const Value& resource, const DuckType& type, Position position) {
   const Value& entries = resource["status"][type.list_key];
   const auto names_cluster = [&](const Value& entry) { return !scalar_text(entry[type.match_key]).empty(); };
-  if (!resource["status"].empty() && (!entries.is_list() || !std::ranges::all_of(entries.items(), names_cluster))) {
+  if (type.is_placement_decision && resource["status"].empty()) return {};
+  if (!entries.is_list() || !std::ranges::all_of(entries.items(), names_cluster)) {
     throw Error(position, "status.{} of {}/{} is not a list of entries with {}", type.list_key, type.resource,
                 name_of(resource), type.match_key);
   }

@@ -37,16 +37,35 @@ std::string required_field(const Value& secret, std::string_view key, Position p
   return text;
 }
 
-/// A Secret that says which host it is for, as a repository's does, serves no other.
-void require_own_host(const Value& secret, const Value& request, Position position) {
-  const std::string host = source::Url::parse(request["api"].text()).host;
+/// `address` is a repository's or a server's. Neither another port nor plain HTTP is that server.
+bool is_served_by(const source::Url& address, const Value& request) {
+  const source::Url api = source::Url::parse(request["api"].text());
+  const bool is_same_host =
+      api.host == address.host || (request["host"] == "github" && api.host == "api." + address.host);
+  return !address.host.empty() && is_same_host && (api.scheme == "https" || address.scheme == "http") &&
+         api.port == (address.is_http() ? address.port : "");
+}
+
+/// Whether the Secret says which server it is for, as a repository's does. Throws Error if that is another one.
+bool is_bound(const Value& secret, const Value& request, Position position) {
   bool names_one = false;
   for (const std::string_view key : {"url", "githubAppEnterpriseBaseUrl"}) {
-    const std::string own = source::Url::parse(trim(secret_field(secret, key))).host;
-    if (host == own || host == "api." + own) return;
-    names_one = names_one || !own.empty();
+    const std::string address(trim(secret_field(secret, key)));
+    if (is_served_by(source::Url::parse(address), request)) return true;
+    names_one = names_one || !address.empty();
   }
-  if (names_one) throw Error(position, "the Secret {} is for another host than {}", name_of(secret), host);
+  if (!names_one) return false;
+  throw Error(position, "the Secret {} is for another host than {}", name_of(secret),
+              source::Url::parse(request["api"].text()).origin());
+}
+
+/// A set's author chooses `api`, so only the Secret itself can allow one other than the host's public one.
+void require_own_host(const Value& secret, const Value& request, Position position) {
+  const std::string_view host = request["host"].text();
+  if (is_bound(secret, request, position) || (host != "gitea" && request["api"] == api_base(host, {}))) return;
+  const std::string origin = source::Url::parse(request["api"].text()).origin();
+  throw Error(position, "the Secret {0} may go to {1} only if it says so: give it the key url with the value {1}",
+              name_of(secret), origin);
 }
 
 std::string authority_for(const Generation& generation, const Value& reference, const Value& request) {
@@ -101,6 +120,11 @@ Value request_for_host(Generation& generation, const Value& generator) {
     const Value secret =
         find_secret(generation, namespace_of(generation.result.set), reference["secretName"].text(), position);
     if (secret.is_null()) return {};
+    // As in Argo CD's strict mode.
+    if (labels_of(secret)[secret_type_label] != "scm-creds") {
+      throw Error(position, "tokenRef reads the Secret {} only if it has the label {}: scm-creds", name_of(secret),
+                  secret_type_label);
+    }
     require_own_host(secret, request, position);
     request.set("token", required_field(secret, reference["key"].text(), reference.position_of("key")));
   }
@@ -145,12 +169,19 @@ Value request_for_plugin(Generation& generation, const Value& generator) {
     throw refuse("requestTimeout", "a number of seconds, in quotes");
   }
 
-  const Value secret =
-      find_secret(generation, ns, secret_name.empty() ? "argocd-secret" : secret_name, name.position());
+  if (secret_name.empty()) secret_name = "argocd-secret";
+  const Value secret = find_secret(generation, ns, secret_name, name.position());
   if (secret.is_null()) return {};
   Value request = Value::map({{"api", url.origin() + url.path.substr(0, url.path.find_last_not_of('/') + 1)},
                               {"token", required_field(secret, key, name.position())}});
-  require_own_host(secret, request, name.position());
+  if (!is_bound(secret, request, name.position())) {
+    request.set("allowedBy", Value::map({{"baseUrl", data["baseUrl"]},
+                                         {"configMap", name},
+                                         {"key", key},
+                                         {"namespace", ns},
+                                         {"reference", data["token"]},
+                                         {"secret", secret_name}}));
+  }
   if (timeout > 0) request.set("timeout", timeout);
   request.set("authority", authority_for(generation, {}, request));
   request.edit("body").set("applicationSetName", name_of(generation.result.set));
