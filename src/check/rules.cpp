@@ -39,7 +39,7 @@ constexpr Rule rules[] = {
     {"site-node-not-drained", "A host is pruned, and its Node stays in the cluster"},
     {"site-not-checked", "An object that a site needs is not among the inputs"},
     {"site-not-registered", "Applications wait for a site to be installed"},
-    {"site-overrides-dropped", "A site's installConfigOverrides have no effect"},
+    {"site-paused", "A site is paused, and is left as it is"},
     {"site-template-documents", "A site's template prints more than one document"},
     {"site-unfinished", "A change to a site takes more steps"},
     {"site-unquoted-label", "A site's label is not a string"},

@@ -27,7 +27,9 @@ drover_library(fleet
     clusterinstance/record.cpp
     clusterinstance/references.cpp
     clusterinstance/rendering.cpp
+    clusterinstance/secrets.cpp
     clusterinstance/site.cpp
+    clusterinstance/site_expansion.cpp
     clusterinstance/sites.cpp
     clusterinstance/spec.cpp
     clusterinstance/status.cpp

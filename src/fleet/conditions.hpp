@@ -18,5 +18,7 @@ struct Condition {
 
 /// Adds or replaces it. While its status stays, so does its time.
 void set_condition(Value& object, const Condition& condition, Time now);
+/// The same, in any list of conditions. Answers the entry.
+Value& set_condition_in(Value& list, const Condition& condition, Time now);
 
 }  // namespace drover::fleet

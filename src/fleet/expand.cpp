@@ -6,9 +6,8 @@
 #include "base/parallel.hpp"
 #include "base/text.hpp"
 #include "fleet/causes.hpp"
-#include "fleet/clusterinstance/spec.hpp"
+#include "fleet/clusterinstance/site_expansion.hpp"
 #include "fleet/gitops_cluster.hpp"
-#include "object/cluster_secret.hpp"
 #include "object/identity.hpp"
 #include "schema/schema.hpp"
 #include "value/json.hpp"
@@ -132,47 +131,23 @@ class Expander {
 
   /// What the Applications bring is that of the round before.
   void settle_sites() {
-    std::vector<const Member*> instances;
-    for (const auto& [name, member] : family_.members()) {
-      if (site::is_site_key(name) && !is_terminating(member.object)) instances.push_back(&member);
-    }
-    sites_ = {};
-    if (instances.empty()) return;
-    surroundings_ = {.answers = std::move(surroundings_.answers)};
-    for (const Value& object : given_) surroundings_.add_input(object, options_.hub_namespace);
-    for (const auto& [key, listed] : applications_) {
-      if (!listed.goes_to_hub() || !yields_.contains(key) || !yields_.at(key).rendered.value) continue;
-      for (const Value& object : yields_.at(key).rendered.value->objects) {
-        surroundings_.add_input(object, listed.target.value->application.destination_namespace);
+    const auto add_inputs = [this](site::Surroundings& surroundings) {
+      for (const Value& object : given_) surroundings.add_input(object, options_.hub_namespace);
+      for (const auto& [key, listed] : applications_) {
+        if (!listed.goes_to_hub() || !yields_.contains(key) || !yields_.at(key).rendered.value) continue;
+        for (const Value& object : yields_.at(key).rendered.value->objects) {
+          surroundings.add_input(object, listed.target.value->application.destination_namespace);
+        }
       }
-    }
-    sites_ = site::survey_sites(instances, context_, surroundings_, options_.ask_hub, options_.now);
-    for (site::Site& site : sites_.all) {
-      const std::string parent = site.lineage.empty() ? "" : site.lineage.back();
-      const auto listed = applications_.find(parent.substr(parent.find('/') + 1));
-      if (listed != applications_.end()) site.enforce(listed->second.target.value);
-      const Value cluster = site::managed_cluster_of(site, context_);
-      if (cluster.is_null()) continue;
-      const auto given = family_.members().find(owner_name(cluster));
-      if (given == family_.members().end()) {
-        hub_.put(cluster);
-      } else if (!labels_of(given->second.object).contains(site::owned_by_label)) {
-        site.diagnostics.push_back(two_owners(given->second.object, cluster));
-        site.diagnostics.back().hint = "move its labels to the ClusterInstance's extraLabels";
-        site.course.reset();
-      }
-    }
+    };
+    const auto find_target = [this](const std::string& key) {
+      return applications_.contains(key) ? &applications_.at(key).target.value : nullptr;
+    };
+    site_expansion_.settle(family_.members(), {add_inputs, find_target}, hub_);
   }
 
-  /// Their Applications wait until the sites are installed and registered.
   void await_sites(Expansion& expansion, Causes& causes) const {
-    if (!options_.ask_hub) return;
-    for (const site::Site& site : sites_.all) {
-      const Cluster* cluster = clusters_.named(site.cluster_name());
-      if (cluster == nullptr || (!has_config(cluster->secret) && !cluster->is_hub)) {
-        expansion.awaited_clusters.emplace(site.cluster_name());
-      }
-    }
+    expansion.awaited_clusters = site_expansion_.awaited_clusters(clusters_);
     const size_t waiting = std::ranges::count_if(applications_, [&](const auto& entry) {
       const std::optional<Target>& target = entry.second.target.value;
       return target && expansion.awaited_clusters.contains(target->cluster.name);
@@ -412,11 +387,10 @@ class Expander {
   std::vector<Value> credentials_;
   Diagnostics credential_warnings_;
   std::map<std::string, Yield> yields_;  ///< by the Application's key
-
-  site::Surroundings surroundings_;
+  site::SiteExpansion site_expansion_{context_, options_.ask_hub, options_.now};
 
   // The rest is the latest round's.
-  site::Sites sites_;
+  site::Sites& sites_ = site_expansion_.sites;
   bool sites_are_stale_ = false;
   HubObjects hub_;
   Clusters clusters_;

@@ -8,6 +8,7 @@
 #include "hub/lineage.hpp"
 #include "hub/log.hpp"
 #include "hub/metadata_edits.hpp"
+#include "hub/site_worker.hpp"
 #include "sync/cluster_facts.hpp"
 #include "sync/fingerprint.hpp"
 
@@ -392,6 +393,7 @@ net::Task<> ApplicationWorker::carry_out(ClusterLink& link, const sync::Delivery
     status.set_operation(requested.is_map() ? requested : automatic, delivery.rendered, plan, applied);
   }
   log_changes(plan, applied, link);
+  co_await approve_teardowns(services_.store, plan, applied);
   if (applied.state == State::Waiting) {
     wake_at(net::now() + look_again_after);
     co_return;
@@ -436,6 +438,7 @@ net::Task<> ApplicationWorker::finalize(const Value& application, StatusBuilder&
     const bool held = review_holds(plan, application, status);
     const sync::Applied applied = co_await apply(*link, plan, {});
     log_changes(plan, applied, *link);
+    co_await approve_teardowns(services_.store, plan, applied);
     if (applied.state == State::Failed) throw Error({}, "{}", describe_errors(applied.diagnostics));
     status.set_compared({}, plan, &applied, link->live);
     if (held || applied.state == State::Waiting) co_return wake_at(net::now() + look_again_after);

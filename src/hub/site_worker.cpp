@@ -4,7 +4,6 @@
 
 #include "hub/approval.hpp"
 #include "hub/log.hpp"
-#include "sync/applier.hpp"
 #include "sync/site_plan.hpp"
 #include "sync/tracking.hpp"
 
@@ -57,7 +56,25 @@ std::string describe_holds(const sync::ApplicationPlan& plan) {
   return text;
 }
 
+/// One token for all of it, as the steps that are left change with every wave.
+std::string teardown_token(const Value& instance) {
+  return Digest::of(uid_of(instance)).hex().substr(0, 12);
+}
+
 }  // namespace
+
+net::Task<> approve_teardowns(Store& store, const sync::ApplicationPlan& plan, const sync::Applied& applied) {
+  for (size_t index = 0; index < plan.steps.size(); ++index) {
+    const sync::Step& step = plan.steps[index];
+    if (step.action != sync::Action::Delete || !applied.carried_out[index]) continue;
+    const Value* instance = store.objects().find(HubKind::ClusterInstance, step.id.ns, step.id.name);
+    if (instance == nullptr || uid_of(*instance) != uid_of(step.live)) continue;
+    if (!lists((*instance)["metadata"]["finalizers"], finalizer)) continue;
+    Edit edit(*instance);
+    edit.set(approval_pointer, annotations_of(*instance)[approval_annotation], teardown_token(*instance));
+    co_await store.edit(edit);
+  }
+}
 
 SiteWorker::SiteWorker(SiteServices& services, const Value& instance)
     : services_(services),
@@ -71,6 +88,16 @@ SiteWorker::SiteWorker(SiteServices& services, const Value& instance)
 
 SiteWorker::~SiteWorker() {
   services_.hub->claims.forget(key_);
+  refer_to({});
+}
+
+void SiteWorker::refer_to(std::vector<site::Reference> references) {
+  for (const site::Reference& reference : std::exchange(references_, std::move(references))) {
+    std::set<std::string>& keys = services_.referrers[reference.id];
+    keys.erase(key_);
+    if (keys.empty()) services_.referrers.erase(reference.id);
+  }
+  for (const site::Reference& reference : references_) services_.referrers[reference.id].insert(key_);
 }
 
 void SiteWorker::wake() {
@@ -127,10 +154,7 @@ const Value* SiteWorker::parent_of(const Value& instance) const {
 }
 
 net::Task<Duration> SiteWorker::deliver(Value instance) {
-  references_.clear();
-  for (site::Reference& reference : site::references_of(instance["spec"], ns_)) {
-    references_.insert(std::move(reference.id));
-  }
+  refer_to(site::references_of(instance["spec"], ns_));
   site::Site site = co_await survey(instance);
   if (!sync::owner_of(instance).empty()) {
     const Value* parent = parent_of(instance);
@@ -154,8 +178,10 @@ net::Task<Duration> SiteWorker::deliver(Value instance) {
   // The installer may name the kubeconfig's Secret before it makes it.
   if (site.stage == site::Stage::Installed && site.kubeconfig.is_null()) co_return failures_.next();
   failures_.reset();
-  const bool is_busy =
-      progress.state == State::Waiting || (progress.hold.empty() && !site.course->unfinished().empty());
+  const bool awaits_installer =
+      std::ranges::count(site.course->removals, site::Removal::Phase::AwaitInstaller, &site::Removal::phase) > 0;
+  const bool is_busy = progress.state == State::Waiting || awaits_installer ||
+                       (progress.hold.empty() && !site.course->unfinished().empty());
   co_return is_busy ? when_waiting : when_settled;
 }
 
@@ -206,25 +232,13 @@ net::Task<site::Progress> SiteWorker::carry_out(sync::ApplicationPlan plan, Valu
   co_return progress;
 }
 
-/// An Application deletes a ClusterInstance only with approval, and one approval is enough.
-bool SiteWorker::was_approved_above(const Value& instance) const {
-  const Value* parent = parent_of(instance);
-  const sync::Claims& claims = services_.hub->claims;
-  return parent != nullptr && annotations_of(*parent).contains(approval_annotation) &&
-         claims.knows(fleet::key_of(*parent)) && claims.claimants(ObjectId::of(instance)).empty();
-}
-
 net::Task<Duration> SiteWorker::tear_down(Value instance) {
   if (!lists(instance["metadata"]["finalizers"], finalizer)) co_return when_settled;
-  // One token for all of it, as the steps that are left change with every wave.
-  const std::string token = Digest::of(uid_).hex().substr(0, 12);
-  if (!is_approved(instance, token) && was_approved_above(instance)) {
-    Edit edit(instance);
-    edit.set(approval_pointer, annotations_of(instance)[approval_annotation], token);
-    instance = co_await services_.store.edit(edit);
-  }
   services_.hub->claims.declare(key_, {});
-  const Progress progress = co_await carry_out(co_await plan_teardown(*services_.hub, key_), instance, token);
+  sync::ApplicationPlan plan = co_await plan_teardown(*services_.hub, key_);
+  // Its Application's approval follows the deletion closely.
+  if (const Value latest = stored(); latest.is_map()) instance = latest;
+  const Progress progress = co_await carry_out(std::move(plan), instance, teardown_token(instance));
   if (progress.state != State::Done || !progress.hold.empty()) {
     co_await write_status(instance, site::teardown_status(instance, progress, held_condition, current_time()));
     co_return progress.hold.empty() ? when_waiting : when_settled;

@@ -1,13 +1,15 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "fleet/clusterinstance/status.hpp"
 #include "hub/cluster_pool.hpp"
 #include "hub/store.hpp"
-#include "sync/plan.hpp"
+#include "sync/applier.hpp"
 
 namespace drover::hub {
 
@@ -17,6 +19,8 @@ struct SiteServices {
   std::shared_ptr<ClusterLink> hub;
   std::shared_ptr<const fleet::Clusters> clusters;
   fleet::site::Identifiers identifiers;
+  /// The keys of the sites that refer to each Secret and ConfigMap.
+  std::map<ObjectId, std::set<std::string>> referrers;
   /// False while the hub is not being followed, or another controller looks after the sites.
   bool may_act = false;
   /// So that a fleet of sites cannot crowd out the hub's other work.
@@ -34,7 +38,6 @@ class SiteWorker {
 
   void wake();
   const std::string& uid() const { return uid_; }
-  bool refers_to(const ObjectId& id) const { return references_.contains(id); }
 
  private:
   using Progress = fleet::site::Progress;
@@ -50,7 +53,7 @@ class SiteWorker {
   net::Task<Progress> plan_and_apply(const fleet::site::Site& site);
   net::Task<Progress> carry_out(sync::ApplicationPlan plan, Value instance, std::string token);
   const Value* parent_of(const Value& instance) const;
-  bool was_approved_above(const Value& instance) const;
+  void refer_to(std::vector<fleet::site::Reference> references);
   net::Task<> write_status(Value instance, Value status);
 
   SiteServices& services_;
@@ -58,11 +61,15 @@ class SiteWorker {
   std::string name_;
   std::string key_;
   std::string uid_;
-  std::set<ObjectId> references_;
+  std::vector<fleet::site::Reference> references_;
   bool must_look_ = true;
   net::Backoff failures_;
   net::Signal wake_;
   net::Scope task_;
 };
+
+/// An Application deletes a ClusterInstance only with approval, and one approval is enough: this approves the teardown
+/// of each site that the plan has deleted.
+net::Task<> approve_teardowns(Store& store, const sync::ApplicationPlan& plan, const sync::Applied& applied);
 
 }  // namespace drover::hub

@@ -87,9 +87,9 @@ net::Task<> Sites::watch() {
                   {on_webhooks, [this](const ObjectId& id) { set_rival(id.name, false); }});
 
   const auto on_input = [this](const ObjectId& id) {
-    for (const auto& [key, worker] : workers_) {
-      if (is_watching_ && worker->refers_to(id)) worker->wake();
-    }
+    const auto referrers = services_.referrers.find(id);
+    if (!is_watching_ || referrers == services_.referrers.end()) return;
+    for (const std::string& key : referrers->second) wake(key);
   };
   for (const kube::Resource& resource : {kube::config_maps(), kube::secrets()}) {
     co_await follow(resource, fmt::format("{},!{}", sync::managed_label, fleet::site::owned_by_label),

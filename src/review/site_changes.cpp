@@ -29,7 +29,8 @@ void compare_site(const site::Site* before, const site::Site& after, Report& rep
   const Value& generation = after.instance["spec"]["reinstall"]["generation"];
   const bool reinstalls =
       before != nullptr && generation.is_string() && generation != before->instance["spec"]["reinstall"]["generation"];
-  for (const auto& [id, manifest] : manifests_of(&after, Fate::Apply)) {
+  const Manifests applied = manifests_of(&after, Fate::Apply);
+  for (const auto& [id, manifest] : applied) {
     const Value object = sync::normalize(manifest->object, false);
     const bool is_new = !earlier.contains(id);
     Change change = change_to(after, is_new ? Verb::Create : Verb::Update, id);
@@ -43,7 +44,10 @@ void compare_site(const site::Site* before, const site::Site& after, Report& rep
   }
   const Manifests pruned = manifests_of(&after, Fate::Prune);
   const std::vector<std::string_view> removed = site::nodes_to_remove(after.instance);
-  for (const auto& [id, manifest] : earlier) {
+  Manifests existing = manifests_of(before, Fate::Suppress);
+  existing.insert(earlier.begin(), earlier.end());
+  for (const auto& [id, manifest] : existing) {
+    if (applied.contains(id)) continue;
     if (pruned.contains(id) || std::ranges::count(removed, manifest->node) > 0) {
       report.changes.push_back(change_to(after, Verb::Delete, id));
     }
@@ -56,7 +60,7 @@ void add_site_changes(const Revision& base, const Revision& head, Report& report
   for (const site::Site& after : head.expansion.sites) {
     const site::Site* before = site::find_site(base.expansion.sites, after.key());
     // Nothing of a site with an error was applied, so the branch that mends it may change anything.
-    if (before != nullptr && !before->course) before = nullptr;
+    if (before != nullptr && has_errors(before->diagnostics)) before = nullptr;
     const Diagnostics verdict = before == nullptr ? Diagnostics() : site::judge_change(*before, after);
     append(diagnostics, verdict);
     if (after.course && !has_errors(verdict)) compare_site(before, after, report);

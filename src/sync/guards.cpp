@@ -107,8 +107,8 @@ net::Task<Collateral> collateral_of(Session& session, const Value& object, const
   const ObjectId id = ObjectId::of(object);
   try {
     if (id.type.is("", "Namespace")) co_return co_await namespace_contents(session, id.name, going);
-    if (id.type.is("", "Secret") || id.type.is("", "ConfigMap")) {
-      co_return Collateral{co_await site_needing(session, object, going)};
+    if (std::string need = co_await site_needing(session, object, going); !need.empty()) {
+      co_return Collateral{std::move(need)};
     }
     if (kube::is_definition(id.type)) co_return co_await definition_contents(session, object, going);
     if (id.type.is("argoproj.io", "ApplicationSet")) co_return Collateral{co_await set_contents(session, object)};

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "fleet/clusterinstance/references.hpp"
+#include "fleet/clusterinstance/secrets.hpp"
 #include "fleet/clusterinstance/spec.hpp"
 #include "fleet/hub_objects.hpp"
 
@@ -18,10 +19,11 @@ net::Task<std::vector<Value>> list_if_served(Session& session, GroupKind type, s
 }  // namespace
 
 net::Task<std::string> site_needing(Session& session, const Value& object, const std::set<ObjectId>& going) {
-  const ObjectId id = ObjectId::of(object);
+  const ObjectId id = fleet::site::secret_given_by(object).value_or(ObjectId::of(object));
+  if (!id.type.is("", "Secret") && !id.type.is("", "ConfigMap")) co_return "";
   // A site's own objects go in the order of their waves.
   if (labels_of(object).contains(fleet::site::owned_by_label)) co_return "";
-  if (id.type.kind == "Secret" && object["data"].contains("username")) {
+  if (id.type.kind == "Secret" && (kind_of(object) != "Secret" || object["data"].contains("username"))) {
     for (const Value& host : co_await list_if_served(session, {"metal3.io", "BareMetalHost"}, id.ns)) {
       if (host["spec"]["bmc"]["credentialsName"] != id.name || going.contains(ObjectId::of(host))) continue;
       co_return fmt::format("the host {} needs it until it is gone", name_of(host));

@@ -2,10 +2,13 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "fleet/clusterinstance/spec.hpp"
 #include "fleet/gitops_cluster.hpp"
 #include "kube/kubeconfig.hpp"
 #include "object/secret.hpp"
+#include "sync/desired.hpp"
+#include "sync/pruner.hpp"
 #include "sync/refusal.hpp"
 #include "sync/tracking.hpp"
 
@@ -104,6 +107,49 @@ void steer_deletion(Step& step, const std::map<ObjectId, std::string>& doomed) {
   }
 }
 
+net::Task<std::optional<kube::Resource>> resource_of(Session& hub, GroupKind type) {
+  co_return co_await hub.discovery.find_any(type, site::is_host(type) ? "v1alpha1" : "v1");
+}
+
+/// The inventory lacks an object that the SiteConfig operator made and drover has never applied.
+net::Task<> add_unlisted_deletion(Session& hub, const site::Site& site, const ObjectId& id, std::vector<Step>& steps) {
+  if (std::ranges::count(steps, id, &Step::id) > 0 || !hub.claims.claimants(id).empty()) co_return;
+  const std::optional<kube::Resource> resource = co_await resource_of(hub, id.type);
+  if (!resource) co_return;
+  const Value live = co_await hub.client.find(resource->path(id.ns, id.name));
+  const bool is_own = labels_of(live)[site::owned_by_label] == site::owner_label(site.instance);
+  if (!is_own || !owner_of(live).empty() || is_terminating(live) || is_protected(live, site_options, false)) co_return;
+  steps.push_back({.action = Action::Delete,
+                   .id = id,
+                   .resource = *resource,
+                   .wave = wave_of(live),
+                   .tracked = false,
+                   .live = live});
+}
+
+/// An object is listed before its first write, and gets a fingerprint after it.
+bool was_written(const Record& listed, const ObjectId& id) {
+  const auto item = listed.objects.find(id);
+  return item != listed.objects.end() && item->second.fingerprint != Fingerprint();
+}
+
+/// Renaming a node's entry adds a host and leaves the old one, and the new one would install over the running node.
+std::string hold_for_second_host(const Step& fresh, std::span<const Step> steps) {
+  const auto same = [](const Value& one, const Value& other) {
+    return !one.text().empty() && to_lower(one.text()) == to_lower(other.text());
+  };
+  const Value& wanted = fresh.desired["spec"];
+  for (const Step& step : steps) {
+    if (!site::is_host(step.id.type) || step.action == Action::Create) continue;
+    const Value& spec = (step.is_declared() ? step.desired : step.live)["spec"];
+    if (same(spec["bootMACAddress"], wanted["bootMACAddress"]) ||
+        same(spec["bmc"]["address"], wanted["bmc"]["address"])) {
+      return fmt::format("the host {} still has that machine", step.id.name);
+    }
+  }
+  return "";
+}
+
 }  // namespace
 
 net::Task<site::Answers> ask_hub(Session& hub, site::Questions questions) {
@@ -111,9 +157,7 @@ net::Task<site::Answers> ask_hub(Session& hub, site::Questions questions) {
   std::map<GroupKind, std::optional<kube::Resource>> resources;
   net::Scope reading;
   for (const ObjectId& id : questions) {
-    if (!resources.contains(id.type)) {
-      resources[id.type] = co_await hub.discovery.find_any(id.type, site::is_host(id.type) ? "v1alpha1" : "v1");
-    }
+    if (!resources.contains(id.type)) resources[id.type] = co_await resource_of(hub, id.type);
     auto& answer = *answers.try_emplace(id).first;
     if (const auto& resource = resources.at(id.type)) reading.spawn(read(hub, *resource, answer));
   }
@@ -150,6 +194,8 @@ net::Task<ApplicationPlan> plan_site(Session& hub, const site::Site& site, const
   ApplicationPlan plan =
       co_await plan_delivery(hub, delivery, std::move(desired), {.verify_creates = true, .heal = false});
 
+  for (const auto& [id, hold] : course.doomed) co_await add_unlisted_deletion(hub, site, id, plan.steps);
+  const Record listed = hub.inventory.record_of(plan.key);
   std::map<ObjectId, std::string> doomed = course.doomed;
   if (course.reinstall != site::Reinstall::None || is_registered_otherwise(site, clusters)) doomed[registered] = "";
   std::vector<Step> more;
@@ -160,8 +206,10 @@ net::Task<ApplicationPlan> plan_site(Session& hub, const site::Site& site, const
       co_await add_if_absent(hub, kube::namespace_object(registered.ns), "for the cluster Secret", more);
     } else if (step.id == site::Record::id_for(site.instance)) {
       step.note = "drover's record of what it accepted for the site";
-    } else if (step.action == Action::Create && step.drift) {
+    } else if (step.action == Action::Create && was_written(listed, step.id)) {
       step.hold = "somebody deleted it, and the installers could take a new one for an order to install";
+    } else if (step.action == Action::Create && site::is_host(step.id.type)) {
+      step.add_hold(hold_for_second_host(step, plan.steps));
     }
     if (step.replaces() && step.hold.empty()) step.hold = "it would be deleted and made again";
     if (course.reinstall == site::Reinstall::Begin && step.is_change()) step.hold = "a reinstall erases the cluster";

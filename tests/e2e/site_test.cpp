@@ -276,6 +276,73 @@ TEST_P(Site, DeletionsByHandWaitForApproval) {
   EXPECT_FALSE(hub.has(host_type, site, master));
 }
 
+TEST_P(Site, AnEarlierApprovalOfItsApplicationTearsNothingDown) {
+  deliver_site();
+  hub.kubectl({"annotate", "-n", ns, "application", "sites", "drover.io/approved=0123456789ab"});
+  cut_from("- site.yaml", "kustomization.yaml");
+  commit(files);
+  EXPECT_THAT(await_condition("sites", "HeldWarning"), HasSubstr("ClusterInstance"));
+  hub.kubectl({"delete", "-n", site, "clusterinstance", site, "--wait=false"});
+  ASSERT_TRUE(says("HeldWarning", "tears its cluster down"));
+  EXPECT_TRUE(hub.has(host_type, site, master));
+}
+
+TEST_P(Site, GivesNoMachineANewHostWithoutApproval) {
+  install_site();
+  edit("hostName: crane", "hostName: hoist");
+  commit(files);
+  ASSERT_TRUE(says("HeldWarning", "the host " + worker + " still has that machine"));
+  EXPECT_FALSE(hub.has(host_type, site, replace_all(worker, "crane", "hoist")));
+
+  patch("baremetalhost", master, "{metadata: {finalizers: null}}");
+  hub.kubectl({"delete", "-n", site, "baremetalhost", master});
+  edit("role: master", "role: master\n    extraLabels: {BareMetalHost: {rack: a}}");
+  edit("environment: production", "environment: staging");
+  commit(files);
+  ASSERT_TRUE(eventually([&] {
+    return labels_of(hub.get("ManagedCluster.cluster.open-cluster-management.io", "", site))["environment"] ==
+           "staging";
+  }));
+  ASSERT_TRUE(says("HeldWarning", "somebody deleted it"));
+  EXPECT_FALSE(hub.has(host_type, site, master));
+}
+
+TEST_P(Site, PrunesWhatOnlyTheOperatorApplied) {
+  edit("clusterType: SNO", "clusterType: SNO\n  suppressedManifests: [InfraEnv]");
+  install_site();
+  hub.apply(fmt::format(R"(---
+{{apiVersion: agent-install.openshift.io/v1beta1, kind: InfraEnv, spec: {{pullSecretRef: {{name: pull-secret}}}},
+  metadata: {{name: {1}, namespace: {0}, labels: {{siteconfig.open-cluster-management.io/owned-by: {0}_{0}}}}}}})",
+                        site, worker));
+  edit("role: worker",
+       "role: worker\n    pruneManifests: [{apiVersion: agent-install.openshift.io/v1beta1, kind: InfraEnv}]");
+  commit(files);
+  EXPECT_TRUE(eventually([&] { return !hub.has("InfraEnv.agent-install.openshift.io", site, worker); }));
+}
+
+TEST_P(Site, KeepsTheSealedSecretOfAHostThatIsGoing) {
+  hub.apply("---\n" + to_json(loose_definition("SealedSecret", "bitnami.com", "v1alpha1")));
+  hub.kubectl({"wait", "--for=condition=Established", "crd/sealedsecrets.bitnami.com"});
+  cut_from("---", "secrets.yaml");
+  files["sites/harbor/secrets.yaml"] +=
+      "---\n{apiVersion: bitnami.com/v1alpha1, kind: SealedSecret, metadata: {name: bmc-crane}}\n";
+  serve();
+  commit(files);
+  hub.apply(fill(sites_application));
+  ASSERT_TRUE(eventually([&] { return hub.has("SealedSecret.bitnami.com", site, "bmc-crane"); }));
+  hub.kubectl({"create", "-n", site, "secret", "generic", "bmc-crane"});
+  ASSERT_TRUE(says("Provisioned", "Waiting for provisioning to start"));
+  start_installation();
+  finish_installation();
+  ask_for_worker_removal();
+  cut_from("---", "secrets.yaml");
+  commit(files);
+  answer_removal_annotation();
+  ASSERT_TRUE(says("NodesRemoved", "waiting while its host deprovisions"));
+  EXPECT_THAT(await_condition("sites", "HeldWarning"), HasSubstr("needs it until it is gone"));
+  EXPECT_TRUE(hub.has("SealedSecret.bitnami.com", site, "bmc-crane"));
+}
+
 TEST_P(Site, IsAppliedFromTheCommandLine) {
   files["shop/web.yaml"] = deployment("web", 1);
   const auto apply_files = [&](const Arguments& more = {}) {

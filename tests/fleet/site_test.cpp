@@ -142,6 +142,8 @@ TEST(Sites, NameTheLineOfEachFault) {
            {manifest, "kind: MachineConfig", "", "50-serial-console.yaml:1:1: the extra manifest 50-serial"},
            {"site.yaml", "clusterType: SNO", "installConfigOverrides: '{\"fips\": }'",
             "site.yaml:8:3: installConfigOverrides is not valid JSON"},
+           {"site.yaml", "clusterType: SNO", "installConfigOverrides: '{\"networking\": 1}'",
+            "site.yaml:8:3: networking in installConfigOverrides must be an object"},
            {"site.yaml", "role: worker", "role: worker\n    installerArgs: '{}'", "installerArgs must be a list"},
            {"site.yaml", "role: worker", "role: master", "site.yaml:21:3: a cluster of type SNO needs exactly one"},
            {"site.yaml", "role: worker", "role: arbiter", "needs the clusterType HighlyAvailableArbiter"},
@@ -177,6 +179,19 @@ TEST(Sites, ReadLabelsAndOverridesAsTheOperatorGetsThem) {
   EXPECT_EQ(annotations["bmac.agent-install.openshift.io.node-label.a"], "true");
   EXPECT_FALSE(annotations.contains("bmac.agent-install.openshift.io.node-label.b"));
   EXPECT_EQ(annotations["bmac.agent-install.openshift.io/installer-args"], "[ \"-n\" ] ");
+}
+
+TEST(Sites, KeepOverridesHoweverTheyAreSpaced) {
+  for (const auto& [given, sent] : std::map<std::string, std::string>{
+           {R"( {"fips":true})", R"({"networking":{"networkType":"OVNKubernetes"},"fips":true})"},
+           {"{ }", R"({"networking":{"networkType":"OVNKubernetes"}})"},
+           {R"({"networking":null})", R"({"networking":{"networkType":"OVNKubernetes"}})"}}) {
+    const Expansion expansion =
+        expand_example("site.yaml", "clusterType: SNO", "clusterType: SNO\n  installConfigOverrides: '" + given + "'");
+    EXPECT_THAT(expansion.diagnostics, IsEmpty());
+    const Value install = rendered_objects(expansion.sites).at(0);
+    EXPECT_EQ(annotations_of(install)["agent-install.openshift.io/install-config-overrides"], sent);
+  }
 }
 
 TEST(Sites, SayWhereAConfigMapIsInstead) {
@@ -217,6 +232,13 @@ TEST(Sites, CheckSeesTheSecretOfANodeWhoseEntryIsGone) {
   const std::string files =
       patched(case_text("site-updates/spec-changes/input.yaml"), "[{op: remove, path: /spec/nodes/1}]");
   EXPECT_THAT(summary_of(expand_hub(hub_of(files)).diagnostics), HasSubstr("no node uses the BMC Secret hobby/bmc-1"));
+  for (const std::string_view kept :
+       {"apiVersion: bitnami.com/v1alpha1, kind: SealedSecret, spec: {encryptedData: {username: a, password: b}}",
+        "apiVersion: external-secrets.io/v1, kind: ExternalSecret, spec: {data: [{secretKey: username}, {secretKey: "
+        "password}]}"}) {
+    const std::string secret = fmt::format("---\n{{metadata: {{name: bmc-2, namespace: hobby}}, {}}}\n", kept);
+    EXPECT_THAT(summary_of(expand_hub(hub_of(files + secret)).diagnostics), HasSubstr("the BMC Secret hobby/bmc-2"));
+  }
 }
 
 TEST(Sites, TemplatesSeeGoStructs) {
@@ -253,6 +275,50 @@ TEST(Sites, AProjectLimitsWhatTemplatesAdd) {
       expand_hub(hub_of(project + document(HubKind::Application, "sites", spec)), {.now = noon}, repository.path());
   EXPECT_THAT(describe_errors(expansion.diagnostics), HasSubstr("ServiceAccount"));
   EXPECT_FALSE(expansion.sites.at(0).course);
+}
+
+TEST(Sites, AProjectKeepsThemOutOfOtherNamespaces) {
+  const std::string hub =
+      document(HubKind::AppProject, "sites",
+               "spec: {sourceRepos: ['*'], destinations: [{name: '*', namespace: hobby}], clusterResourceWhitelist: "
+               "[{group: '*', kind: ClusterImageSet}]}") +
+      document(HubKind::Application, "sites",
+               fmt::format("spec: {{project: sites, source: {{repoURL: '{}', path: .}}, destination: {{name: "
+                           "in-cluster, namespace: hobby}}}}",
+                           repository_url));
+  for (const auto& [patch, is_allowed] : std::map<std::string, bool>{
+           {"[]", true},
+           {"[{op: add, path: /spec/clusterName, value: theirs}]", false},
+           {"[{op: add, path: /spec/nodes/1/hostRef, value: {name: a, namespace: theirs}}]", false}}) {
+    const test::Folder repository({{"site.yaml", patched(case_text("site-updates/spec-changes/input.yaml"), patch)}});
+    const Expansion expansion = expand_hub(hub_of(hub), {.now = noon}, repository.path());
+    EXPECT_EQ(expansion.sites.at(0).course.has_value(), is_allowed) << patch;
+    EXPECT_EQ(contains(describe_errors(expansion.diagnostics), "theirs"), !is_allowed) << patch;
+  }
+}
+
+TEST(Sites, DoNotShareTemplatesOfOneNameFromTwoNamespaces) {
+  Surroundings surroundings;
+  UserTemplates templates;
+  for (const std::string ns : {"ibis", "tern"}) {
+    const Value text = "{apiVersion: v1, kind: ConfigMap, metadata: {name: " + ns + "}}";
+    surroundings.add_input(
+        test::yaml("{apiVersion: v1, kind: ConfigMap, metadata: {name: own}, data: {A: " + to_json(text) + "}}"), ns);
+    const Value& config_map = surroundings.inputs.at({{"", "ConfigMap"}, ns, "own"});
+    std::vector<std::shared_ptr<const void>> sources;
+    Diagnostics diagnostics;
+    EXPECT_EQ(name_of(templates.render(config_map, config_map["data"].entries()[0], {}, sources, diagnostics)), ns);
+  }
+}
+
+TEST(SiteUpdates, FollowTheNewClusterDeploymentOfAHeldSite) {
+  const std::string held = patched(case_text("site-updates/spec-changes/input.yaml"),
+                                   "[{op: add, path: /spec/holdInstallation, value: true}]");
+  const std::string renamed = patched(held, "[{op: add, path: /spec/clusterName, value: tern}]");
+  Hub hub;
+  hub.pass(held);
+  hub.pass(renamed);
+  EXPECT_EQ(name_of(hub.pass(renamed).deployment), "tern");
 }
 
 TEST(SiteUpdates, LeaveTheRecordedObjects) {
@@ -377,6 +443,22 @@ TEST_F(InstalledSite, IsReinstalledWithItsPreservedData) {
   EXPECT_THAT(next(request("second")), HasSubstr("a generation that was used before"));
 }
 
+TEST_F(InstalledSite, IsLeftAloneWhilePaused) {
+  const std::string pause =
+      fmt::format("[{{op: add, path: /metadata/annotations, value: {{{}: ''}}}}]", paused_annotation);
+  EXPECT_THAT(next(patched(without_entry, pause)), HasSubstr("is paused"));
+}
+
+TEST_F(InstalledSite, ForgetsAReinstallThatIsTakenBack) {
+  const Progress done{.state = Progress::State::Done};
+  Hub unapproved = hub;
+  const Site asked = unapproved.pass(patched(files, "[{op: add, path: /spec/reinstall, value: {generation: b}}]"));
+  Site site = hub.pass(files);
+  site.instance.set("status", status_of(asked, done, "Held", noon));
+  EXPECT_EQ(site.instance["status"]["reinstall"]["inProgressGeneration"], "b");
+  EXPECT_FALSE(status_of(site, done, "Held", noon).contains("reinstall"));
+}
+
 TEST_F(InstalledSite, HasAStatusThatSettles) {
   Site site = hub.pass(files);
   const Progress done{.state = Progress::State::Done};
@@ -394,6 +476,11 @@ TEST_F(InstalledSite, ChangesAreJudgedBetweenTwoCommitsToo) {
   EXPECT_THAT(judge(without_entry), HasSubstr("left behind"));
   EXPECT_THAT(judge(replace_all(files, "baseDomain: example.com", "baseDomain: example.org")),
               HasSubstr("baseDomain cannot change once the site is installed"));
+
+  const std::string unrendered = replace_all(files, "ai-cluster-templates-v1", "only-on-the-hub");
+  const auto site_of = [](const std::string& text) { return expand_hub(hub_of(text)).sites.at(0); };
+  EXPECT_THAT(summary_of(judge_change(site_of(unrendered), site_of(replace_all(unrendered, "53:11", "53:12")))),
+              HasSubstr("bootMACAddress cannot change without a reinstall"));
 }
 
 TEST(Sites, KeepToTheSpecThatTheOperatorAccepted) {

@@ -33,10 +33,14 @@ void Record::add(const Manifest& manifest, const Value& of_spec) {
 }
 
 ObjectId Record::deployment() const {
+  ObjectId usual{
+      {"hive.openshift.io", "ClusterDeployment"}, spec["clusterName"].string(), spec["clusterName"].string()};
+  // A held site may have had another name.
+  if (objects.contains(usual)) return usual;
   for (const auto& [id, item] : objects) {
     if (is_deployment(id.type)) return id;
   }
-  return {{"hive.openshift.io", "ClusterDeployment"}, spec["clusterName"].string(), spec["clusterName"].string()};
+  return usual;
 }
 
 ObjectId Record::id_for(const Value& instance) {

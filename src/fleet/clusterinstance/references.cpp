@@ -8,6 +8,7 @@
 
 #include "base/text.hpp"
 #include "fleet/clusterinstance/built_in_templates.hpp"
+#include "fleet/clusterinstance/secrets.hpp"
 #include "fleet/clusterinstance/spec.hpp"
 #include "fleet/hub_objects.hpp"
 #include "object/manifest.hpp"
@@ -35,13 +36,6 @@ auto neighbours(const Surroundings& surroundings, const ObjectId& id, const std:
 
 bool prunes_hosts(const Value& level) {
   return std::ranges::count(level["pruneManifests"].items(), "BareMetalHost", kind_of) > 0;
-}
-
-bool is_login(const Value& secret) {
-  const auto has = [&](std::string_view key) {
-    return secret["data"].contains(key) || secret["stringData"].contains(key);
-  };
-  return has("username") && has("password");
 }
 
 }  // namespace

@@ -14,24 +14,20 @@ namespace {
 using Fate = Manifest::Fate;
 
 /// The overrides with the network type and CPU partitioning added, byte for byte as the operator writes them.
-std::string install_overrides(const Value& spec, Diagnostics& diagnostics) {
-  std::string text = spec["installConfigOverrides"].string();
+std::string install_overrides(const Value& spec) {
+  const std::string_view text = spec["installConfigOverrides"].text();
   Value overrides = text.empty() ? Value::map() : parse_json(text);
-  if (spec["cpuPartitioningMode"] == "AllNodes") {
-    overrides.set("cpuPartitioningMode", "AllNodes");
-    text = to_json(overrides);
+  if (!overrides["networking"].is_map() && !overrides["networking"].is_null()) {
+    throw Error(spec.position_of("installConfigOverrides"), "networking in installConfigOverrides must be an object");
   }
-  if (text.empty() || overrides["networking"].is_map()) {
+  const bool partitions = spec["cpuPartitioningMode"] == "AllNodes";
+  if (partitions) overrides.set("cpuPartitioningMode", "AllNodes");
+  if (overrides.empty() || overrides.contains("networking")) {
     overrides.edit("networking").set("networkType", spec["networkType"]);
     return to_json(overrides);
   }
-  if (overrides.contains("networking") || overrides.empty() || !text.starts_with('{')) {
-    diagnostics.push_back(warning_at("site-overrides-dropped", spec.position_of("installConfigOverrides"),
-                                     "these overrides are dropped, and the networkType with them"));
-    diagnostics.back().hint = "start the text with '{', give it a field, and make any `networking` an object";
-    return "";
-  }
-  return fmt::format(R"({{"networking":{{"networkType":"{}"}},{})", spec["networkType"].text(), text.substr(1));
+  return fmt::format(R"({{"networking":{{"networkType":"{}"}},{})", spec["networkType"].text(),
+                     partitions ? to_json(overrides).substr(1) : std::string(text.substr(text.find('{') + 1)));
 }
 
 Fate fate_of(const Value& object, const Value& spec, const Value& node) {
@@ -65,7 +61,8 @@ class SiteRenderer {
       : instance_(instance), lookup_(lookup), templates_(templates), diagnostics_(diagnostics) {
     const Value image_set =
         lookup.find({{"hive.openshift.io", "ClusterImageSet"}, "", spec["clusterImageSetNameRef"].string()});
-    input_ = {spec, {}, install_overrides(spec, diagnostics), image_set["spec"]["releaseImage"].string()};
+    input_ = {.spec = spec, .release_image = image_set["spec"]["releaseImage"].string()};
+    guarded([&] { input_.install_overrides = install_overrides(spec); });
   }
 
   std::optional<Rendering> run() && {

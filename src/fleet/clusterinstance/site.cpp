@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "fleet/clusterinstance/status.hpp"
 #include "schema/schema.hpp"
 #include "value/json.hpp"
 
@@ -52,12 +53,12 @@ void Site::enforce(const std::optional<Target>& parent) {
   if (!course) return;
   for (const Manifest& manifest : rendering->manifests) {
     const ObjectId id = ObjectId::of(manifest.object);
-    const bool is_at_home =
-        id.ns == namespace_of(instance) && (id.type.is("", "Secret") || id.type.is("", "ConfigMap"));
-    if (manifest.fate != Manifest::Fate::Apply || manifest.is_built_in || is_at_home ||
-        installers.contains(id.type.group) || is_managed_cluster(id.type)) {
-      continue;
-    }
+    const bool is_usual = manifest.is_built_in || installers.contains(id.type.group) || id.type.is("", "Secret") ||
+                          id.type.is("", "ConfigMap");
+    // `clusterName` and `hostRef` can name any namespace, and so anybody's hosts and Secrets.
+    const bool is_its_own =
+        is_managed_cluster(id.type) ? id.name == cluster_name() : is_usual && id.ns == namespace_of(instance);
+    if (is_its_own || manifest.fate != Manifest::Fate::Apply) continue;
     try {
       if (!parent) throw Error(manifest.object.position(), "{} needs a project that allows it", to_string(id));
       parent->project.check_object(manifest.object, !id.ns.empty(), parent->cluster);
@@ -87,6 +88,12 @@ void Surveyor::decide(Site& site, const Value& stored, Lookup& lookup) {
   const Value& instance = site.instance = with_quoted_labels(site.instance, diagnostics);
   append(diagnostics, schema::validate(instance));
   if (has_errors(diagnostics)) return;
+  const auto is_paused = [](const Value& one) { return annotations_of(one).contains(paused_annotation); };
+  if (surroundings_.is_live && (is_paused(instance) || is_paused(stored))) {
+    diagnostics.push_back(warning_at("site-paused", position_of_name(instance),
+                                     "the site {} is paused, so it is left as it is", key_of(instance)));
+    return;
+  }
   const Value spec = normal_spec(instance["spec"]);
   const std::vector<Reference> references = references_of(spec, namespace_of(instance));
   for (const Reference& reference : references) lookup.find(reference.id);
@@ -133,13 +140,14 @@ const Site* find_site(std::span<const Site> sites, const std::string& key) {
 }
 
 Diagnostics judge_change(const Site& before, const Site& after) {
-  if (!before.rendering || !after.rendering) return {};
+  if (!before.is_valid || !after.is_valid) return {};
   const Record earlier = record_of(normal_spec(before.instance["spec"]), before.rendering);
   const Value spec = normal_spec(after.instance["spec"]);
   const bool is_held = earlier.spec["holdInstallation"].boolean();
   const Stage stage = is_held ? Stage::NotStarted : Stage::Installed;
   Diagnostics diagnostics = refusals(earlier.spec, spec, stage);
-  if (!diagnostics.empty()) return diagnostics;
+  // The rules need no templates, which may be on the hub alone.
+  if (!diagnostics.empty() || !before.rendering || !after.rendering) return diagnostics;
   const Surroundings nothing;
   Lookup lookup(nothing);
   diagnostics = attempt(position_of_name(after.instance), [&](Diagnostics& more) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "fleet/clusterinstance/spec.hpp"
+#include "fleet/conditions.hpp"
 #include "value/json.hpp"
 
 namespace drover::fleet::site {
@@ -17,30 +18,24 @@ constexpr size_t max_message = 16'000;
 /// A list of conditions, changed in place.
 class Conditions {
  public:
-  Conditions(Value& list, Time now) : items_(list.edit_items()), now_(now) {}
+  Conditions(Value& list, Time now) : list_(list), now_(now) {}
 
   Value& set(std::string_view type, std::string_view status, std::string_view reason, std::string_view message) {
-    const auto found = std::ranges::find(items_, type, [](const Value& other) { return other["type"].text(); });
-    Value& condition = found == items_.end() ? items_.emplace_back() : *found;
-    if (condition["status"] != status) condition.set("lastTransitionTime", format_time(now_));
-    condition.set("type", type);
-    condition.set("status", status);
-    condition.set("reason", reason);
-    condition.set("message", message.substr(0, message.find(' ', max_message)));
-    return condition;
+    return set_condition_in(
+        list_, {type, status, reason, std::string(message.substr(0, message.find(' ', max_message)))}, now_);
   }
   void complete(std::string_view type, std::string_view message) { set(type, "True", "Completed", message); }
   void fail(std::string_view type, std::string_view message) { set(type, "False", "Failed", message); }
   void proceed(std::string_view type, std::string_view message) { set(type, "False", "InProgress", message); }
   void remove(std::string_view type) {
-    std::erase_if(items_, [&](const Value& condition) { return condition["type"] == type; });
+    std::erase_if(list_.edit_items(), [&](const Value& condition) { return condition["type"] == type; });
   }
   void show_hold(std::string_view type, const std::string& hold) {
     hold.empty() ? remove(type) : void(set(type, "True", "Held", hold));
   }
 
  private:
-  std::vector<Value>& items_;
+  Value& list_;
   Time now_;
 };
 
@@ -88,7 +83,9 @@ void mirror_deployment(Value& status, const Value& deployment, Time now) {
     const Value& source = condition_of(deployment, type);
     const auto field = [&](std::string_view key) { return source.is_null() ? "Unknown" : source[key].text(); };
     Value& condition = mirrored.set(type, field("status"), field("reason"), field("message"));
-    if (std::ranges::count(earlier.items(), condition) == 0) condition.set("lastProbeTime", format_time(now));
+    const auto is_same = [&](Value other) { return other.erase("lastProbeTime") && other == condition; };
+    const auto same = std::ranges::find_if(earlier.items(), is_same);
+    condition.set("lastProbeTime", same == earlier.items().end() ? Value(format_time(now)) : (*same)["lastProbeTime"]);
   }
 }
 
@@ -175,6 +172,16 @@ void report_reinstall(Value& status, const Course& course, const Progress& progr
       : conditions.proceed("ReinstallRequestProcessed", progress.hold.empty() ? course.unfinished() : progress.hold);
 }
 
+/// Forgets a request that was taken back while it waited for approval.
+void drop_withdrawn_reinstall(Value& status, const Record& record) {
+  const Value requested = status["reinstall"]["inProgressGeneration"];
+  if (requested.is_null() || std::ranges::count(record.generations, requested.text()) > 0) return;
+  for (const std::string_view key : {"conditions", "inProgressGeneration", "requestStartTime"}) {
+    status.edit("reinstall").erase(key);
+  }
+  if (status["reinstall"].empty()) status.erase("reinstall");
+}
+
 Value unpaused(const Value& instance) {
   Value status = instance["status"];
   status.erase("paused");
@@ -192,6 +199,7 @@ Value status_of(const Site& site, const Progress& progress, std::string_view hel
     if (progress.state == State::Done && progress.hold.empty()) {
       status.set("observedGeneration", site.instance["metadata"]["generation"]);
     }
+    drop_withdrawn_reinstall(status, site.course->record);
     if (!site.course->record.generations.empty()) {
       report_reinstall(status.edit("reinstall"), *site.course, progress, now);
     }

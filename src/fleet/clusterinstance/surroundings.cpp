@@ -1,20 +1,23 @@
 #include "fleet/clusterinstance/surroundings.hpp"
 
+#include "fleet/clusterinstance/secrets.hpp"
+
 namespace drover::fleet::site {
 
 void Surroundings::add_input(const Value& object, std::string_view ns) {
-  ObjectId id = ObjectId::of(object);
-  if (id.ns.empty()) id.ns = ns;
+  ObjectId id = secret_given_by(object).value_or(ObjectId::of(object));
   if (id.type.is("hive.openshift.io", "ClusterImageSet")) {
     id.ns.clear();
-  } else if (id.type.is("bitnami.com", "SealedSecret") || id.type.is("external-secrets.io", "ExternalSecret")) {
-    // These are how a Secret is usually kept in Git.
-    const std::string_view target = object["spec"]["target"]["name"].text();
-    id = secret_id(id.ns, target.empty() ? name_of(object) : target);
   } else if (!id.type.is("", "Secret") && !id.type.is("", "ConfigMap")) {
     return;
   }
-  inputs.insert_or_assign(std::move(id), object);
+  Value placed = object;
+  // Parsed templates go by their ConfigMap's namespace and name.
+  if (id.ns.empty() && id.type.group.empty()) {
+    id.ns = ns;
+    placed.edit("metadata").set("namespace", ns);
+  }
+  inputs.insert_or_assign(std::move(id), std::move(placed));
 }
 
 Value Lookup::live(const ObjectId& id) {
