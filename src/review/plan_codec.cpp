@@ -62,7 +62,7 @@ Value encode_plan(const sync::ApplicationPlan& plan) {
                             {"neverDelete", plan.options.never_delete},
                             {"propagation", word_for(plan.options.propagation, propagations)},
                             {"pruneLast", plan.options.prune_last},
-                            {"record", sync::encode_record({plan.lineage, plan.on_removal})},
+                            {"record", sync::encode_record({plan.lineage, plan.on_removal, {}, plan.rollout_step})},
                             {"removal", plan.removal}});
   if (plan.listed) value.set("listed", sync::encode_record(*plan.listed));
   for (const Step& step : plan.steps) value.edit("steps").push_back(encode_step(step));
@@ -78,7 +78,8 @@ sync::ApplicationPlan decode_plan(const Value& value) {
                   .never_delete = value["neverDelete"].boolean(),
                   .propagation = from_word<fleet::Propagation>(value["propagation"], propagations)},
       .lineage = std::move(record.lineage),
-      .on_removal = record.on_removal};
+      .on_removal = record.on_removal,
+      .rollout_step = record.rollout_step};
   if (value.contains("listed")) plan.listed = sync::decode_record(value["listed"]);
   for (const Value& step : value["steps"].items()) plan.steps.push_back(decode_step(step));
   return plan;

@@ -23,6 +23,7 @@ drover_library(sync
     preconditions.cpp
     pruner.cpp
     refusal.cpp
+    removal_order.cpp
     replacement.cpp
     site_guards.cpp
     site_plan.cpp

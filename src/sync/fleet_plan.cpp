@@ -5,6 +5,7 @@
 
 #include "sync/guards.hpp"
 #include "sync/refusal.hpp"
+#include "sync/removal_order.hpp"
 #include "sync/site_plan.hpp"
 
 namespace drover::sync {
@@ -25,17 +26,6 @@ bool has_parents(const fleet::Expansion& expansion) {
   const auto is_set = [](const auto& owner) { return owner.first.starts_with("ApplicationSet/"); };
   const auto on_hub = [](const auto& application) { return application.target && application.target->cluster.is_hub; };
   return std::ranges::any_of(expansion.owners, is_set) || std::ranges::any_of(expansion.applications, on_hub);
-}
-
-/// By `owner_name`. Nothing records the step of an Application that they no longer generate.
-std::set<std::string> sets_that_delete_in_reverse(const fleet::Expansion& expansion) {
-  std::set<std::string> names;
-  for (const Value& object : expansion.hub_objects) {
-    const auto owner = expansion.owners.find(fleet::owner_name(object));
-    if (owner == expansion.owners.end() || !owner->second.rollout) continue;
-    if (fleet::Strategy(object).deletes_in_reverse()) names.insert(owner->first);
-  }
-  return names;
 }
 
 class FleetPlanner {
@@ -210,6 +200,7 @@ class FleetPlanner {
     // anything.
     std::set<ObjectId> made;
     for (ApplicationPlan& plan : visit.plan.applications) {
+      if (!plan.removal) plan.rollout_step = order_.step_of(plan.key);
       if (auto record = visit.records.extract(plan.key)) plan.listed = std::move(record.mapped());
       for (Step& step : plan.steps) {
         if (!step.tracked && step.writes() && !has_errors(plan.diagnostics))
@@ -259,15 +250,11 @@ class FleetPlanner {
     const std::string& parent = record.lineage.back();
     const Tally& tally = tallies_.at(parent);
     for (Step& step : plan.steps) {
-      if (step.action != Action::Delete || !step.hold.empty()) continue;
-      if (is_mass_removal(tally.going, tally.total)) {
-        step.hold = fmt::format("{} of the {} Applications of {} would go at once", tally.going, tally.total, parent);
-      }
-      if (tally.going > 1 && reversed_.contains(parent)) {
-        step.add_hold(fmt::format("{} has a deletionOrder, which only the controller keeps among the {} that go",
-                                  parent, tally.going));
-      }
+      if (step.action != Action::Delete || !step.hold.empty() || !is_mass_removal(tally.going, tally.total)) continue;
+      step.hold = fmt::format("{} of the {} Applications of {} would go at once", tally.going, tally.total, parent);
     }
+    plan.lineage = record.lineage;
+    plan.rollout_step = order_.of_removal(record);
     co_return plan;
   }
 
@@ -282,7 +269,7 @@ class FleetPlanner {
   std::map<std::string, Visit> visits_;
   std::map<std::string, std::string> surveyed_;  ///< identities, by name
   std::map<std::string, Tally> tallies_;
-  std::set<std::string> reversed_ = sets_that_delete_in_reverse(expansion_);
+  RemovalOrder order_{expansion_};
   std::multimap<std::string, Value> unknown_;  ///< the Applications that failed, by cluster
 };
 

@@ -40,13 +40,15 @@ Value encode_record(const Record& record) {
     objects.push_back(Value::list({id.type.group, id.type.kind, id.ns, id.name, item.version,
                                    item.fingerprint.desired.hex(), item.fingerprint.live.hex()}));
   }
-  return Value::map({{"lineage", to_list(record.lineage)},
-                     {"objects", objects},
-                     {"onRemoval", removal_words.at(static_cast<size_t>(record.on_removal))}});
+  Value fields = Value::map({{"lineage", to_list(record.lineage)},
+                             {"objects", objects},
+                             {"onRemoval", removal_words.at(static_cast<size_t>(record.on_removal))}});
+  if (record.rollout_step > 0) fields.set("rolloutStep", record.rollout_step);
+  return fields;
 }
 
 Record decode_record(const Value& fields) {
-  Record record;
+  Record record{.rollout_step = fields["rolloutStep"].integer()};
   for (const Value& owner : fields["lineage"].items()) record.lineage.push_back(owner.string());
   const auto* const word = std::ranges::find(removal_words, fields["onRemoval"].text());
   if (word == removal_words.end()) throw Error({}, "a record is malformed");

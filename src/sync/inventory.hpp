@@ -27,6 +27,7 @@ struct Record {
   std::vector<std::string> lineage;
   OnRemoval on_removal = OnRemoval::Delete;
   std::map<ObjectId, Item> objects;
+  int64_t rollout_step = 0;  ///< from 1, or 0 for none. Its set cannot tell any more once it has to go
 
   friend bool operator==(const Record&, const Record&) = default;
 };

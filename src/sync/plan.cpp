@@ -12,6 +12,7 @@ Record ApplicationPlan::intent(Record record) const {
   if (!removal) {
     record.lineage = lineage;
     record.on_removal = on_removal;
+    record.rollout_step = rollout_step;
   }
   for (const Step& step : steps) {
     if (!step.tracked) continue;

@@ -67,6 +67,7 @@ struct ApplicationPlan {
   // For the inventory's record.
   std::vector<std::string> lineage;
   OnRemoval on_removal = OnRemoval::Delete;
+  int64_t rollout_step = 0;      ///< a removal that has one waits for its set's removals with a higher one
   std::optional<Record> listed;  ///< the record that a fleet's plan started from
 
   std::vector<std::shared_ptr<const void>> sources;  ///< keep the steps' positions alive

@@ -246,12 +246,38 @@ StagedApplier::StagedApplier(Sessions& sessions, std::vector<ClusterPlan> plans,
       manner_(manner) {}
 
 net::Task<> StagedApplier::run() {
+  std::map<std::string, RemovalSteps> removals = take_ordered_removals(plans_);
   std::list<Driver> drivers;
   for (PlannedRollout& rollout : rollouts_) drivers.emplace_back(*this, rollout);
   net::Scope work;
   for (ClusterPlan& cluster : plans_) work.spawn(net::discard(apply_part(std::move(cluster), options_.age)));
   for (Driver& driver : drivers) work.spawn(driver.run());
+  for (auto& [set, steps] : removals) work.spawn(remove_in_order(set, std::move(steps)));
   co_await work.join();
+}
+
+net::Task<> StagedApplier::remove_part(ClusterPlan part, bool& is_clear) {
+  for (const ApplicationPlan& plan : part.applications) {
+    if (has_errors(plan.diagnostics) || !plan.hold_token().empty()) is_clear = false;
+  }
+  const std::string errors = co_await apply_part(std::move(part), std::max(options_.age, PlanAge::Reviewed));
+  if (!errors.empty()) is_clear = false;
+}
+
+net::Task<> StagedApplier::remove_in_order(std::string set, RemovalSteps steps) {
+  bool is_clear = true;
+  size_t left = 0;
+  for (auto& [step, parts] : steps) {
+    if (is_clear) {
+      co_await net::for_each(parts, [&](ClusterPlan& part) { return remove_part(std::move(part), is_clear); });
+      continue;
+    }
+    for (const ClusterPlan& part : parts) left += std::ranges::count_if(part.applications, &ApplicationPlan::writes);
+  }
+  if (left == 0) co_return;
+  diagnostics_.push_back(
+      {.message = fmt::format("{} deletes in reverse order, and a later step is not gone. {} left unchanged", set,
+                              count_of(left, "Application"))});
 }
 
 net::Task<std::string> StagedApplier::apply_part(ClusterPlan part, PlanAge age) {

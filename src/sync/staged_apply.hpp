@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "sync/fleet_apply.hpp"
+#include "sync/removal_order.hpp"
 
 namespace drover::sync {
 
@@ -47,6 +48,9 @@ class StagedApplier {
 
   /// Answers the errors.
   net::Task<std::string> apply_part(ClusterPlan part, PlanAge age);
+  net::Task<> remove_in_order(std::string set, RemovalSteps steps);
+  /// Unsets `is_clear` if something stays.
+  net::Task<> remove_part(ClusterPlan part, bool& is_clear);
 
   Sessions& sessions_;
   std::vector<ClusterPlan> plans_;

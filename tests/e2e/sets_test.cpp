@@ -238,7 +238,7 @@ TEST_F(Sets, DeleteInReverseOrder) {
   EXPECT_EQ(versions(), "  ");
 }
 
-TEST_F(Sets, ApplyHoldsRemovalsThatMustGoInOrder) {
+TEST_F(Sets, ApplyRemovesInReverseOrderToo) {
   const std::string reverse = replace_all(canary_first, "type:", "deletionOrder: Reverse, type:");
   const auto keep = [&](std::string_view elements) {
     declare({{"set.yaml", shop(reverse, "", fmt::format("{{list: {{elements: [{}]}}}}", elements))},
@@ -250,13 +250,20 @@ TEST_F(Sets, ApplyHoldsRemovalsThatMustGoInOrder) {
   keep("{name: cluster01}, {name: cluster02}");
   ASSERT_TRUE(exits(apply(), 0));
   keep("");
-  const Completed held = apply();
-  EXPECT_TRUE(exits(held, 1));
-  EXPECT_THAT(held.output, testing::HasSubstr("deletionOrder"));
-  EXPECT_EQ(versions(), "v1 v1 ");
-  EXPECT_TRUE(exits(apply({"--cluster", "cluster02"}), 0));
-  EXPECT_EQ(versions(), "v1  ");
+  medium.kubectl({"patch", "configmap", "a", "-n", ns, "-p", R"({"metadata": {"finalizers": ["example.test/wait"]}})"});
+  const Folder saved;
+  const std::string file = saved.path() / "plan";
+  ASSERT_TRUE(exits(drover({"plan", ".", "--out", file}), 0));
+  for (const Completed& done : {drover({"apply", file, "--yes", "--timeout", "1s"}), apply({"--timeout", "1s"})}) {
+    EXPECT_THAT(done.errors, testing::HasSubstr("a later step is not gone. 1 Application left unchanged"));
+    EXPECT_EQ(versions(), "v1 v1 ");
+  }
+  medium.kubectl({"patch", "configmap", "a", "-n", ns, "--type=merge", "-p", R"({"metadata": {"finalizers": null}})"});
+  EXPECT_TRUE(exits(apply(), 0));
+  EXPECT_EQ(versions(), "  ");
 
+  keep("{name: cluster01}");
+  ASSERT_TRUE(exits(apply(), 0));
   declare({{"set.yaml", shop(preserving, "", "{list: {elements: []}}")}});
   EXPECT_TRUE(exits(apply(), 0));
   EXPECT_EQ(versions(), "v1  ");
