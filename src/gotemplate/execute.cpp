@@ -150,7 +150,8 @@ void Run::print(const Statement& statement, Datum value) {
   site_ = &statement.site;
   if (captures_ == 0 || tracer_ != nullptr) {
     const Output::Part part{.offset = static_cast<uint32_t>(output_.text.size()),
-                            .verbatim = statement.kind == Statement::Kind::Text, .position = statement.site.position};
+                            .verbatim = statement.kind == Statement::Kind::Text,
+                            .position = statement.site.position};
     if (tracer_ != nullptr) {
       tracer_->print(value, part, output_.parts);
     } else {

@@ -53,7 +53,7 @@ struct Reads {
   /// It stops listing keys here.
   static constexpr size_t most = 1'000'000;
 
-  std::vector<Key> keys;  ///< asked of a map, whether it has them or not
+  std::vector<Key> keys;             ///< asked of a map, whether it has them or not
   std::vector<const Value*> wholes;  ///< maps that were listed, copied or printed
 };
 

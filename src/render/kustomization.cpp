@@ -55,7 +55,8 @@ std::vector<SourcePtr> render_listed_chart(const Job& job, Recorder& recorder, s
   throw Error(diagnose(exception, listed.asked_at));
 }
 
-std::vector<Value> build(const Job& job, Recorder& recorder, Objects& objects, Drawing& drawing, Diagnostics& warnings) {
+std::vector<Value> build(const Job& job, Recorder& recorder, Objects& objects, Drawing& drawing,
+                         Diagnostics& warnings) {
   const kustomize::Options options{.asked_at = job.asked_at,
                                    .overrides = job.source["kustomize"],
                                    .substitute = [&](std::string_view text) { return job.variables.substitute(text); },
@@ -71,7 +72,8 @@ std::vector<Value> build(const Job& job, Recorder& recorder, Objects& objects, D
                                    .render_chart =
                                        [&](source::TreeReader& files, const kustomize::HelmChart& chart) {
                                          return render_listed_chart(job, recorder, files, chart, drawing, warnings);
-                                       }, .earlier = job.context.request.traced ? &objects.earlier : nullptr};
+                                       },
+                                   .earlier = job.context.request.traced ? &objects.earlier : nullptr};
   return kustomize::build(recorder.files(), job.folder, options, warnings);
 }
 

@@ -52,13 +52,15 @@ Type map_from(const Value& schema, bool is_object) {
   const Value& others = schema["additionalProperties"];
   if (others.is_map() && !is_object) return {.shape = Shape::Map, .element = type_from(others)};
   Type type{.shape = Shape::Fields};
-  if (others.is_map() || others.boolean() || schema["x-kubernetes-preserve-unknown-fields"].boolean()) type.element = anything();
+  if (others.is_map() || others.boolean() || schema["x-kubernetes-preserve-unknown-fields"].boolean())
+    type.element = anything();
   for (const auto& [name, field] : schema["properties"].entries()) {
     // Only a controller writes a status.
     if (is_object && name == "status") {
       type.fields.emplace(name.text(), Field{anything()});
     } else {
-      type.fields.emplace(name.text(), Field{type_from(field), lists(schema["required"], name.text()) && !field.contains("default")});
+      type.fields.emplace(
+          name.text(), Field{type_from(field), lists(schema["required"], name.text()) && !field.contains("default")});
     }
   }
   if (is_object || schema["x-kubernetes-embedded-resource"].boolean()) {
@@ -115,7 +117,9 @@ const Kind* CustomKinds::find(const Value& crd, std::string_view version) {
   const auto known = read_.lock();
   Read& read = (*known)[{spec.identity(), std::string(version)}];
   if (!read.kind.type) {
-    read = {crd, {type_from((*served)["schema"]["openAPIV3Schema"], true), spec["scope"] != "Cluster", text_rule("dns-subdomain")}};
+    read = {crd,
+            {type_from((*served)["schema"]["openAPIV3Schema"], true), spec["scope"] != "Cluster",
+             text_rule("dns-subdomain")}};
   }
   return &read.kind;
 }

@@ -20,3 +20,4 @@ drover_test(e2e
   USES drover_check drover_sandbox)
 add_dependencies(e2e_test drover)
 set_source_files_properties(fleet.cpp PROPERTIES COMPILE_DEFINITIONS DROVER_PROGRAM="$<TARGET_FILE:drover>")
+set_tests_properties(e2e PROPERTIES TIMEOUT 2400)

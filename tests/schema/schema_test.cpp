@@ -40,10 +40,14 @@ spec:
       {"  source:\n  syncPolicy:", {}},
       {"  sorce: {}", {"7: Application \"till\" has no field spec.sorce; did you mean source?"}},
       {"  helm: {}", {"7: Application \"till\" has no field spec.helm; it belongs at spec.source.helm"}},
-      {"  source:\n    repoURL: x\n  helm: {}", {"9: Application \"till\" has no field spec.helm; it belongs at spec.source.helm: indent it by 2, under line 7"}},
-      {"  source:\n    repoUrl: x", {"8: Application \"till\" has no field spec.source.repoUrl; did you mean repoURL?"}},
+      {"  source:\n    repoURL: x\n  helm: {}",
+       {"9: Application \"till\" has no field spec.helm; it belongs at spec.source.helm: indent it by 2, under line "
+        "7"}},
+      {"  source:\n    repoUrl: x",
+       {"8: Application \"till\" has no field spec.source.repoUrl; did you mean repoURL?"}},
       {"  source:\n    repoURL: x\n    syncPolicy: {}",
-       {"9: Application \"till\" has no field spec.source.syncPolicy; it belongs at spec.syncPolicy: indent it by 2 less"}},
+       {"9: Application \"till\" has no field spec.source.syncPolicy; it belongs at spec.syncPolicy: indent it by 2 "
+        "less"}},
       {"  source:\n    path: a", {"7: Application \"till\" needs the field spec.source.repoURL"}},
       {"  sources:\n  - repoURL: x\n    targetRevision: 1.2\n  -",
        {"9: Application \"till\" needs a string at spec.sources[0].targetRevision, not a number; put it in quotes",

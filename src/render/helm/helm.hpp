@@ -52,8 +52,8 @@ struct Options {
   std::string release = "release-name";
   std::string ns = "default";
   Value values = Value::map();  ///< over the chart's own
-  std::string kube_version;  ///< empty for Helm's default
-  Value api_versions;        ///< a list of strings, added to Helm's own
+  std::string kube_version;     ///< empty for Helm's default
+  Value api_versions;           ///< a list of strings, added to Helm's own
   bool include_crds = false;
   bool skip_hooks = false;
   bool skip_tests = false;
@@ -63,7 +63,7 @@ struct Options {
   Time now{};
   std::string seed;                             ///< secret; random values and keys are a function of it
   const gotemplate::KeptDraws* kept = nullptr;  ///< see gotemplate::Options
-  bool lints = false;  ///< also looks for misspelt values
+  bool lints = false;                           ///< also looks for misspelt values
   /// With it, positions lead through includes and values, and have a story.
   std::optional<Provenance> provenance;
 

@@ -83,7 +83,9 @@ void Options::add_values(const Value& layer) {
 
 void Options::set_values(SetFlag flag, std::string_view text, Position written_at, const ReadFile& read) {
   apply_set(values, flag, text, written_at, read);
-  if (provenance) apply_set(provenance->layers.emplace_back(Value::map()), flag, text, written_at, [](std::string_view) { return ""; });
+  if (provenance)
+    apply_set(provenance->layers.emplace_back(Value::map()), flag, text, written_at,
+              [](std::string_view) { return ""; });
 }
 
 Release render_chart(const ChartPtr& chart, const Options& options, Diagnostics& diagnostics) {
@@ -101,7 +103,8 @@ Release render_chart(const ChartPtr& chart, const Options& options, Diagnostics&
   }
 
   gotemplate::Reads reads;
-  gotemplate::Options run_options{gotemplate::MissingKey::Zero, options.now, options.seed, options.kept, options.lints ? &reads : nullptr};
+  gotemplate::Options run_options{gotemplate::MissingKey::Zero, options.now, options.seed, options.kept,
+                                  options.lints ? &reads : nullptr};
   if (options.provenance) run_options.tracer = trace_values(plan, values, *options.provenance);
   const Value& data = run_options.tracer ? run_options.tracer->data() : values;
   Engine engine(*plan, data, options, run_options, diagnostics);
@@ -119,7 +122,8 @@ Release render_chart(const ChartPtr& chart, const Options& options, Diagnostics&
     }
     if (!path.ends_with("NOTES.txt")) add_manifests(*chart, path, output, options, release.manifests, diagnostics);
   }
-  if (options.lints && reads.keys.size() < gotemplate::Reads::most) warn_of_unread_values(*plan, data, reads, diagnostics);
+  if (options.lints && reads.keys.size() < gotemplate::Reads::most)
+    warn_of_unread_values(*plan, data, reads, diagnostics);
   sort_manifests(release.manifests);
   if (options.include_crds) {
     const std::vector<Manifest> crds = crds_of(*plan);
