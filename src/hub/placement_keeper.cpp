@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "fleet/placement/board.hpp"
+#include "fleet/placement/decisions.hpp"
 #include "hub/log.hpp"
+#include "hub/metadata_edits.hpp"
 
 namespace drover::hub {
 
@@ -11,6 +13,7 @@ using namespace std::chrono_literals;
 using fleet::HubKind;
 using fleet::placement::Board;
 using fleet::placement::Decider;
+using fleet::placement::set_aside_annotation;
 
 PlacementKeeper::PlacementKeeper(Store& store, bool left_to_ocm)
     : store_(store),
@@ -133,9 +136,8 @@ net::Task<> PlacementKeeper::write(const fleet::SettledPlacement& settled, std::
     written_.erase(key);
     throw;
   }
-  if (!status.empty() && has_errors(settled.diagnostics)) {
-    log_problem("Placement {}: {}", key, describe_errors(settled.diagnostics));
-  }
+  if (status.empty()) co_return;
+  for (const Diagnostic& problem : settled.diagnostics) log_problem("Placement {}: {}", key, problem.message);
 }
 
 net::Task<> PlacementKeeper::write_decision(const Value& placement, const Value& wanted) {
@@ -151,6 +153,7 @@ net::Task<> PlacementKeeper::write_decision(const Value& placement, const Value&
   for (const Entry& label : labels_of(wanted).entries()) labels.set(label);
   Edit metadata(stored);
   metadata.set("/metadata/labels", labels_of(stored), labels);
+  annotate(metadata, set_aside_annotation, annotations_of(wanted)[set_aside_annotation]);
   co_await store_.edit(metadata);
 
   const Value& chosen = wanted["status"]["decisions"];

@@ -137,6 +137,7 @@ TEST_F(Placements, ALabelRewritesOnlyWhatItChangesAndAnEditIsUndone) {
   const size_t before = hub.requests().size();
   hub.kubectl({"label", "managedcluster", "cluster02", "env=prod"});
   ASSERT_TRUE(eventually([&] { return count_of("dev") == 2 && count_of("prod") == 1; }));
+  EXPECT_THAT(controller_log(), HasSubstr("Placement \"stage\" selects nothing"));
   EXPECT_EQ(chosen("dev") + "," + chosen("prod"), "13,2");
   EXPECT_THAT(hub.writes(before), testing::Each(testing::Not(HasSubstr("/stage"))));
 
@@ -162,6 +163,8 @@ TEST_F(Placements, AMisconfiguredOneSaysWhatAndWhereAndItsApplicationsStay) {
              contains(condition_of(set, "ErrorOccurred")["message"].text(), one.second);
     }));
   }
+  const Value decision = hub.get("PlacementDecision.cluster.open-cluster-management.io", ns, "all-decision-1");
+  EXPECT_EQ(annotations_of(decision)["drover.io/set-aside"], "cluster01,cluster02,cluster03");
   EXPECT_EQ(uid_of(application("all-cluster01")), uid);
   EXPECT_FALSE(is_terminating(application("all-cluster01")));
 }

@@ -230,6 +230,39 @@ TEST(Placement, AnExpressionThatCostsTooMuchMakesItUnknownUntilTheClusterChanges
   EXPECT_THAT(chosen(board.decide(hub, noon).front()), ElementsAre("oslo", "turin"));
 }
 
+TEST(Board, GoesBackToItsClustersAfterAMisconfigurationOrAnOutageEvenAcrossARestart) {
+  const auto closed = [](const std::string& more) {
+    return labelled("oslo", "", fmt::format("spec: {{taints: [{{key: closed, effect: NoSelectIfNew}}, {}]}}", more));
+  };
+  const std::string outage = "{key: cluster.open-cluster-management.io/unreachable, effect: NoSelect}";
+  const std::vector<Strings> stories{{labelled("bergen", ""), ranked("web", -1, ""), ranked("web", 1, "")},
+                                     {closed(""), ranked("web", -1, ""), ranked("web", 1, "")},
+                                     {closed(""), closed(outage), closed("")}};
+  for (const Strings& story : stories) {
+    for (const bool restarts : {false, true}) {
+      HubObjects hub = hub_of(all_clusters_bound() + labelled("oslo", "") + ranked("web", 1, ""));
+      placement::Board board;
+      store(hub, board.decide(hub, noon));
+      std::vector<Strings> choices;
+      for (const std::string& change : story) {
+        put(hub, change);
+        if (restarts) board = placement::Board();
+        store(hub, board.decide(hub, noon));
+        choices.push_back(chosen(board.decide(hub, noon).front()));
+      }
+      EXPECT_THAT(choices, ElementsAre(Strings{"oslo"}, Strings{}, Strings{"oslo"})) << story[1];
+      EXPECT_TRUE(annotations_of(hub.all(HubKind::PlacementDecision).front()).empty());
+    }
+  }
+}
+
+TEST(Board, KeepsAClusterThatAnotherSchedulerLeavesOutInAnOutage) {
+  const HubObjects hub = hub_of(
+      unreachable_cluster("oslo") + labelled("turin", "") +
+      selecting("web, annotations: {cluster.open-cluster-management.io/experimental-scheduling-disable: 'true'}", ""));
+  EXPECT_THAT(decide_placements(hub, noon).front().lost_to_outage, ElementsAre("oslo"));
+}
+
 TEST(Board, RecomputesOnlyThePlacementsThatAChangeCanAffect) {
   const std::string by_cpu = "numberOfClusters: 1, prioritizerPolicy: {mode: Exact, configurations: [" +
                              weight("ResourceAllocatableCPU", 1) + "]}";

@@ -10,6 +10,20 @@
 
 namespace drover::fleet {
 namespace placement {
+namespace {
+
+/// Another scheduler's reasons are not known, so any cluster's outage may be why it is left out.
+SettledPlacement as_stored(const Value& placement, const std::vector<Value>& decisions, const Candidates& candidates) {
+  ClusterList in_outage;
+  for (ClusterIndex index = 0; index < candidates.size(); ++index) {
+    if (candidates[index].in_outage) in_outage.push_back(index);
+  }
+  return {.placement = placement,
+          .decisions = decisions,
+          .lost_to_outage = names_left_out(in_outage, clusters_in(decisions, candidates), candidates)};
+}
+
+}  // namespace
 
 bool is_switched_off(const Value& placement) {
   return annotations_of(placement)["cluster.open-cluster-management.io/experimental-scheduling-disable"] == "true";
@@ -24,6 +38,7 @@ bool Board::take_placements(const HubObjects& hub, const Delta& delta, Stored& s
     auto known = earlier.extract(key);
     if (!known || uid_of(known.mapped().placement) != uid_of(placement)) {
       entrants_.try_emplace(key, placement, std::move(offer), clusters_in(stored[key], candidates_), candidates_);
+      if (decider_ == Decider::Drover) entrants_.at(key).set_aside = set_aside_in(stored[key], candidates_);
       followers_.erase(key);
     } else if (Entrant& entrant = known.mapped(); entrant.is_for(placement, offer)) {
       entrant.placement = placement;
@@ -31,6 +46,7 @@ bool Board::take_placements(const HubObjects& hub, const Delta& delta, Stored& s
       entrants_.insert(std::move(known));
     } else {
       entrants_.try_emplace(key, placement, std::move(offer), delta.follow(entrant.contest.chosen), candidates_);
+      entrants_.at(key).set_aside = delta.follow(entrant.set_aside);
     }
   }
   for (const auto& [key, entrant] : earlier) followers_.erase(key);
@@ -54,11 +70,12 @@ std::vector<int64_t> Board::count_others(const Stored& stored) const {
 void Board::choose(bool uses_changed, Time now) {
   for (auto& [key, entrant] : entrants_) {
     if (!entrant.is_stale(now)) continue;
+    const ClusterList earlier = entrant.contest.chosen;
     entrant.enter(candidates_, now);
     recomputed_.insert(key);
     Contest& contest = entrant.contest;
     if (!contest.has_losers()) contest.chosen = contest.eligible;
-    if (contest.has_losers() || contest.chosen != entrant.chosen_before) uses_changed = true;
+    if (contest.has_losers() || contest.chosen != earlier) uses_changed = true;
   }
   std::vector<Contest*> open;
   std::vector<int64_t> uses = other_uses_;
@@ -92,8 +109,7 @@ std::vector<SettledPlacement> Board::decide(const HubObjects& hub, Time now) {
     for (const std::string& key : recomputed_) {
       Entrant& entrant = entrants_.at(key);
       entrant.result = conclude(entrant, candidates_, hub, now);
-      // A cluster that is spared no longer must leave the contest.
-      entrant.stale = !names_left_out(entrant.spared, entrant.contest.chosen, candidates_).empty();
+      entrant.remember(candidates_);
     }
   }
 
@@ -101,7 +117,8 @@ std::vector<SettledPlacement> Board::decide(const HubObjects& hub, Time now) {
   for (const Value& placement : hub.all(HubKind::Placement)) {
     if (is_terminating(placement)) continue;
     const std::string key = key_of(placement);
-    results.push_back(is_switched_off(placement) ? SettledPlacement{placement, stored[key]} : entrants_.at(key).result);
+    results.push_back(is_switched_off(placement) ? as_stored(placement, stored[key], candidates_)
+                                                 : entrants_.at(key).result);
   }
   return results;
 }

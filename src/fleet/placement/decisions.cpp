@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "base/text.hpp"
 #include "fleet/placement/placement.hpp"
 #include "fleet/placement/rules.hpp"
 #include "object/identity.hpp"
@@ -58,6 +59,16 @@ void divide(std::vector<Group>& groups, const Value& strategy, ClusterList rest,
   if (groups.empty()) groups.emplace_back();
 }
 
+ClusterList clusters_named(const std::vector<std::string_view>& names, const Candidates& candidates) {
+  ClusterList clusters;
+  for (const std::string_view name : names) {
+    if (const auto index = candidates.find(name)) clusters.push_back(*index);
+  }
+  std::ranges::sort(clusters);
+  clusters.erase(std::unique(clusters.begin(), clusters.end()), clusters.end());
+  return clusters;
+}
+
 }  // namespace
 
 std::vector<std::string_view> names_in(const std::vector<Value>& decisions) {
@@ -69,13 +80,23 @@ std::vector<std::string_view> names_in(const std::vector<Value>& decisions) {
 }
 
 ClusterList clusters_in(const std::vector<Value>& decisions, const Candidates& candidates) {
-  ClusterList clusters;
-  for (const std::string_view name : names_in(decisions)) {
-    if (const auto index = candidates.find(name)) clusters.push_back(*index);
+  return clusters_named(names_in(decisions), candidates);
+}
+
+ClusterList set_aside_in(const std::vector<Value>& decisions, const Candidates& candidates) {
+  if (decisions.empty()) return {};
+  return clusters_named(split(annotations_of(decisions.front())[set_aside_annotation].text(), ','), candidates);
+}
+
+void write_set_aside(std::vector<Value>& decisions, const ClusterList& clusters, const Candidates& candidates) {
+  // An object's annotations may have 256 KiB in all.
+  constexpr size_t most_bytes = size_t{240} << 10;
+  std::string names;
+  for (const ClusterIndex index : clusters) {
+    if (names.size() < most_bytes) names.append(names.empty() ? "" : ",").append(candidates[index].name.text());
   }
-  std::ranges::sort(clusters);
-  clusters.erase(std::unique(clusters.begin(), clusters.end()), clusters.end());
-  return clusters;
+  if (names.empty() || decisions.empty()) return;
+  decisions.front().edit("metadata").edit("annotations").set(set_aside_annotation, names);
 }
 
 Decisions write_decisions(const Value& placement, const ClusterList& chosen, const Candidates& candidates,

@@ -7,10 +7,16 @@
 
 namespace drover::fleet::placement {
 
+/// On a Placement's first decision: the clusters that it has only set aside, so that a restart does not forget them.
+constexpr std::string_view set_aside_annotation = "drover.io/set-aside";
+
 /// Each entry's cluster, in order.
 std::vector<std::string_view> names_in(const std::vector<Value>& decisions);
 /// Those of them that are candidates.
 ClusterList clusters_in(const std::vector<Value>& decisions, const Candidates& candidates);
+
+ClusterList set_aside_in(const std::vector<Value>& decisions, const Candidates& candidates);
+void write_set_aside(std::vector<Value>& decisions, const ClusterList& clusters, const Candidates& candidates);
 
 struct Decisions {
   std::vector<Value> objects;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "fleet/availability.hpp"
+#include "fleet/placement/decisions.hpp"
 #include "schema/schema.hpp"
 
 namespace drover::fleet::placement {
@@ -86,7 +87,7 @@ void Entrant::renumber(const Delta& delta, size_t count) {
   for (ClusterIndex index = 0; index < earlier.size(); ++index) {
     if (delta.places[index]) fits[*delta.places[index]] = earlier[index];
   }
-  for (ClusterList* list : {&chosen_before, &contest.eligible, &contest.chosen, &spared, &in_outage}) {
+  for (ClusterList* list : {&set_aside, &chosen_before, &contest.eligible, &contest.chosen, &spared, &in_outage}) {
     *list = delta.follow(*list);
   }
 }
@@ -139,7 +140,8 @@ void Entrant::enter(const Candidates& candidates, Time now) {
   again = Time::max();
   spared.clear();
   in_outage.clear();
-  chosen_before = std::exchange(contest, {}).chosen;
+  chosen_before.clear();
+  std::ranges::set_union(std::exchange(contest, {}).chosen, set_aside, std::back_inserter(chosen_before));
   contest.chosen = chosen_before;
   if (!rules) return;
   for (ClusterIndex index = 0; index < fits.size(); ++index) {
@@ -147,6 +149,22 @@ void Entrant::enter(const Candidates& candidates, Time now) {
   }
   contest.wanted = rules->wanted.value_or(contest.eligible.size());
   again = std::min(again, add_scores(contest, rules->prioritizers, candidates, now));
+}
+
+void Entrant::remember(const Candidates& candidates) {
+  const bool is_misconfigured = has_errors(result.diagnostics);
+  const ClusterList decided = is_misconfigured ? clusters_in(result.decisions, candidates) : contest.chosen;
+  set_aside.clear();
+  for (const ClusterIndex index : chosen_before) {
+    if (std::ranges::binary_search(decided, index)) continue;
+    const bool was_spared = std::ranges::binary_search(spared, index);
+    if (is_misconfigured || (was_spared && std::ranges::binary_search(in_outage, index))) {
+      set_aside.push_back(index);
+    } else if (was_spared) {
+      stale = true;  // it is spared no longer, so it must leave the contest
+    }
+  }
+  write_set_aside(result.decisions, set_aside, candidates);
 }
 
 }  // namespace drover::fleet::placement

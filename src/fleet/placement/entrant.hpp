@@ -39,6 +39,8 @@ class Entrant {
   bool is_stale(Time now) const { return stale || again <= now; }
   /// Makes `contest` anew, with its last choice as the one to start from.
   void enter(const Candidates& candidates, Time now);
+  /// Notes in `set_aside` and in `result` which clusters the result has only set aside.
+  void remember(const Candidates& candidates);
 
   Value placement;
   Offer offer;
@@ -48,6 +50,8 @@ class Entrant {
   std::vector<Fit> fits;  ///< by ClusterIndex
 
   bool stale = true;
+  /// Dropped only for a misconfiguration, or for an outage that would make them new. They still count as chosen before.
+  ClusterList set_aside;
   ClusterList chosen_before;
   Contest contest;
   ClusterList spared;     ///< eligible only because they were chosen before
