@@ -97,7 +97,12 @@ int add(const CommonOptions& common, const ClusterFlags& flags) {
   Hub hub(common);
   kube::Connection admin = hub.kubeconfig.connection(flags.subject);
   if (!flags.proxy.empty()) admin.transport.proxy = flags.proxy;
-  if (admin.server == hub.client.connection().server && !flags.in_cluster) {
+  const bool is_hub = trim(admin.server, "/") == trim(hub.client.connection().server, "/");
+  if (!is_hub && registration.server == fleet::hub_server) {
+    throw Error(Diagnostic{.message = fmt::format("the context {} is not the hub", flags.subject),
+                           .hint = "with --in-cluster, its Applications would be installed on the hub"});
+  }
+  if (is_hub && !flags.in_cluster) {
     throw Error(Diagnostic{.message = fmt::format("the context {} is the hub itself", flags.subject),
                            .hint = "--context names the hub; to add the hub as a cluster, give --in-cluster"});
   }
@@ -169,15 +174,14 @@ int set(const CommonOptions& common, const ClusterFlags& flags) {
 
 /// Only an administrator's context can do it all, since the account would lose its rights halfway.
 void revoke(const kube::Kubeconfig& kubeconfig, const fleet::Cluster& cluster) {
-  if (!annotations_of(cluster.secret).contains(hub::renewal_annotation)) return;
+  const std::optional<hub::Account> account = hub::renewed_account(cluster.secret);
+  if (!account) return;
   const Outcome<bool> revoked = attempt({}, [&](Diagnostics&) {
-    const auto token = hub::TokenFacts::of(kube::cluster_secret_connection(cluster.secret).token);
-    if (!token) return false;
     // By server, since a context that has the cluster's name may be another cluster.
     const std::optional<std::string> context = kubeconfig.find_context("", cluster.server);
     if (!context) throw Error({}, "the kubeconfig has no context for it");
     kube::Client admin(kubeconfig.connection(*context));
-    return net::run(hub::revoke_access(admin, token->account));
+    return net::run(hub::revoke_access(admin, *account));
   });
   if (revoked.value) return;
   report({warning_at("account-left", {}, "drover's ServiceAccount is still on the cluster {}: {}", cluster.name,
@@ -189,6 +193,7 @@ int remove(const CommonOptions& common, const ClusterFlags& flags) {
   std::vector<fleet::Cluster> clusters;
   clusters.reserve(flags.subjects.size());
   for (const std::string& subject : flags.subjects) clusters.push_back(net::run(hub.registry.get(subject)));
+  for (const fleet::Cluster& cluster : clusters) net::run(hub.registry.check_removal(cluster));
   if (!flags.yes)
     require_consent(fmt::format("Stop managing {}? What runs there stays.", fmt::join(flags.subjects, ", ")));
   for (const fleet::Cluster& cluster : clusters) {

@@ -41,7 +41,7 @@ void take_clusters(SettledGitOpsCluster& result, std::span<const SettledPlacemen
   if (has_errors(found->diagnostics)) {
     return warn(result, reference.position_of("name"), "the Placement \"{}\" is misconfigured", name);
   }
-  result.clusters = found->lost_to_outage;
+  result.clusters = result.lost_to_outage = found->lost_to_outage;
   for (const std::string_view cluster : placement::names_in(found->decisions)) result.clusters->emplace(cluster);
 }
 

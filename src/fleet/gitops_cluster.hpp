@@ -14,6 +14,8 @@ namespace drover::fleet {
 
 /// On a cluster Secret that was made for a GitOpsCluster: the ManagedServiceAccount whose token it holds.
 constexpr std::string_view account_annotation = "drover.io/managed-service-account";
+/// On such a Secret: the key of the GitOpsCluster that last chose the cluster, for as long as that exists.
+constexpr std::string_view importer_annotation = "drover.io/gitops-cluster";
 /// On such a Secret, for as long as a GitOpsCluster's Placement chooses the cluster.
 constexpr std::string_view imported_label = "apps.open-cluster-management.io/acm-cluster";
 
@@ -22,6 +24,8 @@ struct SettledGitOpsCluster {
   std::string account;  ///< the name of the ManagedServiceAccount, and of its Secret in each cluster's namespace
   /// With those that only an outage took away. Empty while that is unknown.
   std::optional<std::set<std::string>> clusters;
+  /// Those of them that are not chosen. They keep what they have, and get nothing new.
+  std::set<std::string> lost_to_outage;
   bool is_ours = false;  ///< its argoNamespace is the hub namespace
   Diagnostics warnings;
 };

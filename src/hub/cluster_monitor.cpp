@@ -70,14 +70,23 @@ net::Task<> ClusterMonitor::run() {
   // Not from inside `follow`, whose caller may be in the middle of reading the store.
   co_await net::pause(0ms);
   const Duration period = period_of(cluster_);
+  // The shortest token has five minutes left when it is due.
+  const Duration rest =
+      annotations_of(cluster_.secret).contains(renewal_annotation) ? std::min<Duration>(period, 2min) : period;
   for (net::Backoff failures(1s, std::min<Duration>(period, 15s));;) {
     bool failed = false;
     try {
-      if (!link_) link_ = pool_.open(cluster_);
+      std::optional<ClusterReport> report;
       if (wants_status(cluster_.managed_cluster)) {
-        if (const std::optional<ClusterReport> report = co_await look()) co_await publish(*report);
+        report = co_await look();
+      } else {
+        failing_since_.reset();
       }
-      if (!failing_since_) co_await renew_token();
+      // Side by side, so that a status which the hub refuses cannot let the token run out.
+      net::Scope chores;
+      if (report) chores.spawn(publish(*report));
+      if (!failing_since_) chores.spawn(renew_token());
+      co_await chores.join();
       last_problem_.clear();
     } catch (const std::exception& error) {
       failed = true;
@@ -86,7 +95,7 @@ net::Task<> ClusterMonitor::run() {
       }
     }
     if (!failed && !failing_since_) failures.reset();
-    const Duration delay = failed || failing_since_ ? failures.next() : net::Backoff(period, period).next();
+    const Duration delay = failed || failing_since_ ? failures.next() : net::Backoff(rest, rest).next();
     co_await changed_.wait_until([this] { return std::exchange(woken_, false); }, net::now() + delay);
   }
 }
@@ -100,6 +109,8 @@ net::Task<std::optional<ClusterReport>> ClusterMonitor::look() {
     report = {State::Unreachable, error.what()};
   } catch (const kube::ApiError& error) {
     report = {State::Unavailable, fmt::format("its API server is not well: {}", error.what())};
+  } catch (const Error& error) {
+    report = {State::Unreachable, error.diagnostic.message};
   }
   woken_ = false;
   if (report.state == State::Available) {
@@ -113,6 +124,7 @@ net::Task<std::optional<ClusterReport>> ClusterMonitor::look() {
 }
 
 net::Task<ClusterReport> ClusterMonitor::ask() {
+  if (!link_) link_ = pool_.open(cluster_);
   kube::Client& client = link_->client;
   ClusterReport report{.version = (co_await client.get("/version"))["gitVersion"].string()};
   try {
@@ -178,6 +190,7 @@ net::Task<> ClusterMonitor::renew_token() {
   if (setting.is_null() || cluster_.is_hub) co_return;
   const Duration age = parse_duration(setting.text()).value_or(0s);
   if (age <= 0s) throw Error({}, "the annotation {} must be a duration such as 720h", renewal_annotation);
+  if (!link_) link_ = pool_.open(cluster_);
   const std::optional<TokenFacts> token = TokenFacts::of(link_->client.connection().token);
   if (!token) throw Error({}, "its token cannot be renewed, as it is not a ServiceAccount's");
   // A cluster whose clock is far behind makes every token look old.

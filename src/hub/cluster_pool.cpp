@@ -3,13 +3,32 @@
 #include <algorithm>
 
 namespace drover::hub {
+namespace {
+
+/// As in Argo CD, a Secret for the hub's address that has a token or a password reaches the hub with those rights only.
+kube::Connection hub_connection(kube::Connection hub, const fleet::Cluster& cluster) {
+  if (cluster.server != fleet::hub_server || cluster.secret.is_null()) return hub;
+  const kube::Connection given = kube::cluster_secret_connection(cluster.secret);
+  if (given.token.empty() && given.basic.empty()) return hub;
+  hub.transport.certificate.clear();
+  hub.transport.key.clear();
+  return {.name = hub.name,
+          .server = hub.server,
+          .transport = hub.transport,
+          .token = given.token,
+          .basic = given.basic,
+          .namespaces = given.namespaces};
+}
+
+}  // namespace
 
 std::shared_ptr<ClusterLink> ClusterPool::open(const fleet::Cluster& cluster) {
   if (!cluster.is_hub && cluster.secret.is_null()) {
     throw Error({}, "cluster {} has no cluster Secret, so drover cannot reach it", cluster.name);
   }
-  const kube::Connection connection = cluster.is_hub ? hub_ : kube::cluster_secret_connection(cluster.secret);
-  std::weak_ptr<ClusterLink>& known = links_[std::string(cluster.id())];
+  const kube::Connection connection =
+      cluster.is_hub ? hub_connection(hub_, cluster) : kube::cluster_secret_connection(cluster.secret);
+  std::weak_ptr<ClusterLink>& known = links_[connection == hub_ ? "" : cluster.name];
   std::shared_ptr<ClusterLink> link = known.lock();
   if (link && link->client.connection() == connection) return link;
 

@@ -1,5 +1,7 @@
 #include "hub/cluster_registry.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "base/text.hpp"
@@ -7,6 +9,7 @@
 #include "fleet/gitops_cluster.hpp"
 #include "hub/cluster_report.hpp"
 #include "hub/installer.hpp"
+#include "hub/store.hpp"
 #include "object/cluster_secret.hpp"
 #include "object/selector.hpp"
 #include "sync/hub_reader.hpp"
@@ -63,14 +66,43 @@ kube::Connection address_of(const kube::Connection& admin) {
   return address;
 }
 
-net::Task<std::string> obtain_token(kube::Connection admin, const Registration& registration,
-                                    std::vector<std::string> namespaces) {
+bool covers(const std::vector<std::string>& namespaces, const std::string& ns) {
+  return namespaces.empty() || std::ranges::count(namespaces, ns) > 0;
+}
+
+/// Adding a cluster again must not move it, or widen its rights, unless that is asked for.
+void keep_unsaid(Registration& registration, const kube::Connection& admin, const fleet::Cluster& earlier) {
+  if (registration.server.empty() && !earlier.server.empty() && earlier.server != trim(admin.server, "/")) {
+    throw Error(Diagnostic{
+        .message =
+            fmt::format("the cluster {} is at {}, and the context at {}", earlier.name, earlier.server, admin.server),
+        .hint = "if they are one cluster, give the address that the controller should use as --cluster-address"});
+  }
+  const auto stored = attempt({}, [&](Diagnostics&) { return kube::cluster_secret_connection(earlier.secret); });
+  if (!registration.proxy && admin.transport.proxy.empty() && stored.value)
+    registration.proxy = stored.value->transport.proxy;
+  if (registration.renew_after <= Duration::zero()) {
+    registration.renew_after =
+        parse_duration(annotations_of(earlier.secret)[renewal_annotation].text()).value_or(Duration::zero());
+  }
+  std::optional<std::vector<std::string>>& namespaces = registration.settings.namespaces;
+  if (!namespaces) namespaces = namespaces_of(earlier.secret);
+
+  const std::optional<Account> account = renewed_account(earlier.secret);
+  if (!account || !registration.service_account.empty() || !registration.system_namespace.empty()) return;
+  const bool is_drovers = account->name == Account().name;
+  if (!is_drovers) registration.service_account = account->name;
+  if (!is_drovers || covers(*namespaces, account->ns)) registration.system_namespace = account->ns;
+}
+
+net::Task<std::string> obtain_token(kube::Connection admin, const Registration& registration) {
+  const std::vector<std::string> namespaces = registration.settings.namespaces.value_or(std::vector<std::string>());
   Account account{registration.system_namespace};
   if (account.ns.empty()) account.ns = namespaces.empty() ? "kube-system" : namespaces.front();
   kube::Client client(admin);
   if (!registration.service_account.empty()) {
     account.name = registration.service_account;
-  } else if (namespaces.empty() || std::ranges::count(namespaces, account.ns) > 0) {
+  } else if (covers(namespaces, account.ns)) {
     co_await grant_access(client, account, namespaces);
   } else {
     throw Error({}, "the system namespace {} must be among the namespaces, or the token cannot be renewed", account.ns);
@@ -89,6 +121,20 @@ net::Task<std::string> obtain_token(kube::Connection admin, const Registration& 
       throw Error({}, "the ServiceAccount {}/{} cannot renew its own token: {}", account.ns, account.name,
                   error.what());
     }
+  }
+}
+
+/// Otherwise the tokens of an account that is no longer used would keep all their rights.
+net::Task<> revoke_replaced(kube::Connection admin, Value before, Value after) {
+  const std::optional<Account> old = renewed_account(before);
+  const std::optional<Account> current = renewed_account(after);
+  if (!old || (current && current->ns == old->ns && current->name == old->name)) co_return;
+  kube::Client client(admin);
+  try {
+    co_await revoke_access(client, *old);
+  } catch (const kube::ApiError& error) {
+    throw Error({}, "the new credentials are stored, but the ServiceAccount {}/{} is left: {}", old->ns, old->name,
+                error.what());
   }
 }
 
@@ -119,6 +165,7 @@ Value with_credentials(const Value& stored, const kube::Connection& connection, 
 
   Value& annotations = secret.edit("metadata").edit("annotations");
   annotations.erase(fleet::account_annotation);
+  annotations.erase(fleet::importer_annotation);
   annotations.erase(renewal_annotation);
   const auto seconds = std::chrono::ceil<std::chrono::seconds>(registration.renew_after).count();
   const std::string age = seconds % 3600 == 0 ? fmt::format("{}h", seconds / 3600) : fmt::format("{}s", seconds);
@@ -213,6 +260,16 @@ net::Task<std::string> ClusterRegistry::add(kube::Connection admin, Registration
                            .hint = "give --name with up to 63 lower-case letters, digits and dashes"});
   }
   check(registration.settings);
+  const fleet::Clusters clusters = co_await list();
+  const fleet::Cluster* known = clusters.named(name);
+  const fleet::Cluster earlier = known != nullptr && known->name == name ? *known : fleet::Cluster();
+  if (earlier.secret.is_map() && !registration.upsert) {
+    throw Error(Diagnostic{.message = fmt::format("the cluster {} is already there", name),
+                           .hint = "--upsert gives it new credentials and settings"});
+  }
+  if (earlier.secret.is_map()) keep_unsaid(registration, admin, earlier);
+  if (registration.renew_after <= Duration::zero()) registration.renew_after = std::chrono::days(30);
+
   kube::Connection connection = address_of(admin);
   connection.name = name;
   connection.server = trim(registration.server.empty() ? admin.server : registration.server, "/");
@@ -223,30 +280,20 @@ net::Task<std::string> ClusterRegistry::add(kube::Connection admin, Registration
   } else if (name == fleet::hub_name || name == fleet::ocm_hub_name) {
     throw Error({}, "the name {} means the hub: give --in-cluster, or another --name", name);
   }
-
-  const fleet::Clusters clusters = co_await list();
-  const fleet::Cluster* known = clusters.named(name);
-  const fleet::Cluster earlier = known != nullptr && known->name == name ? *known : fleet::Cluster();
   const fleet::Cluster* twin = clusters.at_server(connection.server);
   if (twin != nullptr && twin->name != name && twin->is_declared()) {
     throw Error({}, "the cluster at {} is already there as {}", connection.server, twin->name);
   }
-  if (earlier.secret.is_map() && !registration.upsert) {
-    throw Error(Diagnostic{.message = fmt::format("the cluster {} is already there", name),
-                           .hint = "--upsert gives it new credentials and settings"});
-  }
+
   co_await install_missing(hub_, discovery_, hub_namespace_);
-  if (registration.needs_account()) {
-    // Adding it again must not widen its rights unless that is asked for.
-    connection.token = co_await obtain_token(admin, registration,
-                                             registration.settings.namespaces.value_or(namespaces_of(earlier.secret)));
-  }
+  if (registration.needs_account()) connection.token = co_await obtain_token(admin, registration);
   Value secret = with_credentials(earlier.secret, connection, registration, hub_namespace_);
   Value managed = with_address(earlier.managed_cluster, connection);
   apply_settings(secret, managed, registration.settings);
   // The labels come first, so that no generator sees the cluster without them.
   co_await save(earlier.managed_cluster, managed);
   co_await save(earlier.secret, secret);
+  if (earlier.server == connection.server) co_await revoke_replaced(admin, earlier.secret, secret);
   co_return connection.server;
 }
 
@@ -260,13 +307,45 @@ net::Task<> ClusterRegistry::set(fleet::Cluster cluster, ClusterSettings setting
   co_await save(cluster.secret, secret);
 }
 
-net::Task<> ClusterRegistry::remove(fleet::Cluster cluster) {
+net::Task<> ClusterRegistry::check_removal(fleet::Cluster cluster) {
   if (!cluster.is_declared()) throw Error({}, "the hub cannot be removed");
+  if (annotations_of(cluster.secret).contains(fleet::importer_annotation) &&
+      labels_of(cluster.secret).contains(fleet::imported_label)) {
+    throw Error(Diagnostic{.message = fmt::format("a GitOpsCluster would import the cluster {} again", cluster.name),
+                           .hint = "take it out of that GitOpsCluster's Placement, or delete its ManagedCluster"});
+  }
+  if (!cluster.is_hub) co_return;
+  // The controller reaches the hub without any Secret, so an Application that went would take its objects along.
+  const auto collection = co_await sync::find_collection(discovery_, HubKind::Application, hub_namespace_);
+  if (!collection) co_return;
+  const std::vector<Value> applications = co_await hub_.list(collection->resource, collection->options);
+  for (const Value& application : applications) {
+    const Value& destination = application["spec"]["destination"];
+    const Value set = controller_of(application, "ApplicationSet");
+    const bool is_on_it =
+        destination["name"] == cluster.name || trim(destination["server"].text(), "/") == cluster.server;
+    if (!is_on_it || set.is_null()) continue;
+    throw Error({},
+                "{} is the hub, so removing it could uninstall the Application {}: first make the ApplicationSet {} "
+                "leave it out",
+                cluster.name, name_of(application), set["name"].text());
+  }
+}
+
+net::Task<> ClusterRegistry::remove(fleet::Cluster cluster) {
+  co_await check_removal(cluster);
   // The credentials go first, so that the Applications that go with the ManagedCluster uninstall nothing.
   for (const Value* object : {&cluster.secret, &cluster.managed_cluster}) {
     if (object->is_null() || is_kept_by_ocm(*object)) continue;
     co_await hub_.remove((co_await resource_of(*object)).path_of(*object), std::string(uid_of(*object)));
   }
+}
+
+std::optional<Account> renewed_account(const Value& secret) {
+  if (!annotations_of(secret).contains(renewal_annotation)) return std::nullopt;
+  const auto connection = attempt({}, [&](Diagnostics&) { return kube::cluster_secret_connection(secret); });
+  const auto token = TokenFacts::of(connection.value.value_or(kube::Connection()).token);
+  return token ? std::optional(token->account) : std::nullopt;
 }
 
 Value describe_cluster(const fleet::Cluster& cluster) {

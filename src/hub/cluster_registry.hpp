@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <optional>
 #include <string>
 #include <vector>
@@ -30,7 +29,7 @@ struct Registration {
   Value config;
   std::string service_account;   ///< one that exists, in place of drover's own
   std::string system_namespace;  ///< the account's: by default kube-system, or else the first of the namespaces
-  Duration renew_after = std::chrono::days(30);
+  Duration renew_after{};        ///< zero for what it was before, or else 30 days
 
   bool needs_account() const { return config.empty() && server != fleet::hub_server; }
 };
@@ -44,8 +43,11 @@ class ClusterRegistry {
   /// By name or by server.
   net::Task<fleet::Cluster> get(std::string cluster);
   /// Gets credentials through `admin`, and stores a cluster Secret and a ManagedCluster. Answers the server.
+  /// What `registration` leaves unsaid stays as it was, for a cluster that is already there.
   net::Task<std::string> add(kube::Connection admin, Registration registration);
   net::Task<> set(fleet::Cluster cluster, ClusterSettings settings);
+  /// Throws Error if removing it would not last, or would uninstall something.
+  net::Task<> check_removal(fleet::Cluster cluster);
   /// Deletes its Secret, and its ManagedCluster unless OCM keeps that. Nothing on the cluster changes.
   net::Task<> remove(fleet::Cluster cluster);
 
@@ -57,6 +59,9 @@ class ClusterRegistry {
   kube::Discovery discovery_{hub_};
   std::string hub_namespace_;
 };
+
+/// The ServiceAccount whose token the cluster Secret holds and has renewed, if any.
+std::optional<Account> renewed_account(const Value& secret);
 
 /// In the form of Argo CD's API, without any secret.
 Value describe_cluster(const fleet::Cluster& cluster);

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "hub/log.hpp"
+#include "hub/metadata_edits.hpp"
 #include "object/secret.hpp"
 
 namespace drover::hub {
@@ -35,12 +36,20 @@ Value credentials_from(const Value& token, const Value& managed_cluster) {
   return kube::cluster_secret(connection, "", "")["data"]["config"];
 }
 
+std::optional<net::Instant> next_change(const std::vector<fleet::SettledPlacement>& placements) {
+  Time first = Time::max();
+  for (const fleet::SettledPlacement& settled : placements) first = std::min(first, settled.again.value_or(first));
+  if (first == Time::max()) return std::nullopt;
+  return net::now() + std::clamp<std::chrono::seconds>(first - current_time(), 1s, 1h);
+}
+
 }  // namespace
 
 struct GitOpsKeeper::Pass {
   std::map<std::string, Value> own;  ///< the Secrets that it made, by cluster, until they are dealt with
   std::set<std::string> foreign;     ///< clusters with a Secret of someone else's
   std::map<std::string, bool> done;  ///< clusters that it has imported, and whether they have a Secret
+  std::set<std::string> importers;   ///< the keys of the GitOpsClusters
   bool knows_all = true;
   net::Scope writes;
 };
@@ -69,6 +78,10 @@ net::Task<> GitOpsKeeper::run() {
       co_await settle();
       failures.reset();
       again.reset();
+      if (!is_in_use_) continue;
+      // Where OCM decides, a choice can change with the clock alone, and no write tells of it.
+      const PlacementKeeper::Placements placements = co_await placements_.current();
+      again = next_change(*placements);
     } catch (const std::exception& error) {
       log_problem("cannot carry out a GitOpsCluster: {}", error.what());
     }
@@ -137,31 +150,41 @@ void GitOpsKeeper::import(Pass& pass, const fleet::SettledGitOpsCluster& settled
   std::vector<std::string> problems;
   for (const Diagnostic& warning : settled.warnings) problems.push_back(warning.message);
   pass.knows_all = pass.knows_all && settled.clusters;
+  const std::string& key = *pass.importers.insert(fleet::key_of(settled.object)).first;
   std::vector<std::string> lacking;
+  size_t passed_over = 0;
   const std::set<std::string> names = settled.clusters.value_or(std::set<std::string>());
   for (const std::string& name : names) {
     const Value* managed = store_.objects().find(HubKind::ManagedCluster, "", name);
     if (managed == nullptr || pass.foreign.contains(name) || name == fleet::ocm_hub_name || pass.done[name]) continue;
-    const auto own = pass.own.extract(name);
-    const Value stored = own ? own.mapped() : Value();
-    const Value wanted =
+    const auto own = pass.own.find(name);
+    const Value stored = own == pass.own.end() ? Value() : own->second;
+    if (settled.lost_to_outage.contains(name) && !labels_of(stored).contains(fleet::imported_label)) {
+      ++passed_over;
+      continue;
+    }
+    pass.own.erase(name);
+    Value wanted =
         secret_for(*managed, settled.account, stored, settled.object["spec"]["createBlankClusterSecrets"].boolean());
     pass.done[name] = wanted.is_map();
+    if (wanted.is_map()) wanted.edit("metadata").edit("annotations").set(fleet::importer_annotation, key);
     wanted.is_map() ? pass.writes.spawn(write_secret(stored, wanted)) : lacking.push_back(name);
   }
   if (!lacking.empty()) {
     problems.push_back(
         fmt::format("no credentials for {0}, such as {1}: it needs a cluster Secret, or an address and the "
-                    "ManagedServiceAccount {1}/{2}",
-                    count_of(lacking.size(), "cluster"), lacking.front(), settled.account));
+                    "Secret {1}/{2} of a ManagedServiceAccount, with the label {3}",
+                    count_of(lacking.size(), "cluster"), lacking.front(), settled.account, token_label));
   }
   pass.writes.spawn(write_status(settled.object, problems.empty(),
-                                 problems.empty() ? fmt::format("Imported {} into the namespace {}",
-                                                                count_of(names.size(), "cluster"), hub_namespace_)
-                                                  : fmt::format("{}", fmt::join(problems, "; "))));
+                                 problems.empty()
+                                     ? fmt::format("Imported {} into the namespace {}",
+                                                   count_of(names.size() - passed_over, "cluster"), hub_namespace_)
+                                     : fmt::format("{}", fmt::join(problems, "; "))));
 }
 
 // A cluster that is no longer chosen keeps its Secret while Applications are on it, since removing them needs it.
+// One whose ManagedCluster has gone does not: the Secret alone would go on declaring it, and so keep them for ever.
 void GitOpsKeeper::retire(Pass& pass) {
   waits_for_applications_ = false;
   if (pass.own.empty()) return;
@@ -172,16 +195,21 @@ void GitOpsKeeper::retire(Pass& pass) {
   }
   for (const auto& [name, stored] : pass.own) {
     const bool is_used = destinations.contains(name) || destinations.contains(secret_field(stored, "server"));
-    if (pass.foreign.contains(name) || (pass.knows_all && !is_used)) {
+    const Value* managed = store_.objects().find(HubKind::ManagedCluster, "", name);
+    if (managed == nullptr || pass.foreign.contains(name) || (pass.knows_all && !is_used)) {
       pass.writes.spawn(store_.remove(stored));
       continue;
     }
     waits_for_applications_ = true;
-    const Value* managed = store_.objects().find(HubKind::ManagedCluster, "", name);
     const std::string account = annotations_of(stored)[fleet::account_annotation].string();
-    Value wanted = managed == nullptr ? stored : secret_for(*managed, account, stored, true);
-    Value& labels = wanted.edit("metadata").edit("labels");
-    if (pass.knows_all || !labels_of(stored).contains(fleet::imported_label)) labels.erase(fleet::imported_label);
+    Value wanted = secret_for(*managed, account, stored, true);
+    // Deleting a GitOpsCluster is no choice against its clusters, and without the label a set would uninstall.
+    const Value& importer = annotations_of(stored)[fleet::importer_annotation];
+    const bool has_importer = pass.importers.contains(importer.string());
+    if (has_importer) wanted.edit("metadata").edit("annotations").set(fleet::importer_annotation, importer);
+    if ((has_importer && pass.knows_all) || !labels_of(stored).contains(fleet::imported_label)) {
+      wanted.edit("metadata").edit("labels").erase(fleet::imported_label);
+    }
     pass.writes.spawn(write_secret(stored, wanted));
   }
 }
@@ -189,8 +217,9 @@ void GitOpsKeeper::retire(Pass& pass) {
 net::Task<> GitOpsKeeper::write_secret(Value stored, Value wanted) {
   Edit edit(stored);
   edit.set("/metadata/labels", labels_of(stored), labels_of(wanted));
-  edit.set("/metadata/annotations/" + replace_all(fleet::account_annotation, "/", "~1"),
-           annotations_of(stored)[fleet::account_annotation], annotations_of(wanted)[fleet::account_annotation]);
+  for (const std::string_view key : {fleet::account_annotation, fleet::importer_annotation}) {
+    annotate(edit, key, annotations_of(wanted)[key]);
+  }
   // Other keys, such as a project, are someone else's.
   for (const auto& [key, value] : wanted["data"].entries())
     edit.set("/data/" + key.string(), stored["data"][key.text()], value);

@@ -107,13 +107,15 @@ Connection cluster_secret_connection(const Value& secret) {
     throw refuse("has a broken config: " + error.diagnostic.message);
   }
 
-  connection.token = trim(config["bearerToken"].text());
-  if (!config["username"].text().empty())
-    connection.basic = config["username"].string() + ":" + config["password"].string();
+  // In Argo CD's order, so that a token which was left beside a plugin is not used.
   if (config["awsAuthConfig"].is_map()) {
     connection.exec = aws_plugin(config["awsAuthConfig"]);
   } else if (config["execProviderConfig"].is_map()) {
     add_plugin(connection, config["execProviderConfig"]);
+  } else {
+    connection.token = trim(config["bearerToken"].text());
+    if (!config["username"].text().empty())
+      connection.basic = config["username"].string() + ":" + config["password"].string();
   }
   return connection;
 }

@@ -83,6 +83,8 @@ TEST_F(Clusters, AreAddedShownChangedAndRemoved) {
       {{"cluster", "add", "cluster01", "-y"}, "is already there as oslo"},
       {{"cluster", "add", "cluster01", "-y", "--name", "A/B"}, "cannot be the name of a ManagedCluster"},
       {{"cluster", "add", "hub", "-y"}, "is the hub itself"},
+      {{"cluster", "add", "cluster02", "--in-cluster", "--name", "home"}, "is not the hub"},
+      {{"cluster", "add", "cluster02", "-y", "--upsert", "--name", "oslo"}, "the cluster oslo is at " + server},
       {{"cluster", "add", "nowhere", "-y"}, "no context \"nowhere\""},
       {{"cluster", "set", "oslo", "--label", "a=b c"}, "not a valid label value"},
       {{"cluster", "rm", "turin", "-y"}, "has the name \"turin\""},
@@ -108,6 +110,42 @@ TEST_F(Clusters, ATokenIsRenewedAndDeliveryGoesOn) {
   commit({{"all/a.yaml", config_map("a", "two")}});
   EXPECT_TRUE(eventually([&] { return small.get("ConfigMap", ns, "a")["data"]["key"] == "two"; }));
   EXPECT_TRUE(exits(drover({"cluster", "rm", "cluster01", "-y"}), 0));
+}
+
+TEST_F(Clusters, AddingOneAgainKeepsWhatIsUnsaidAndLeavesNoAccountBehind) {
+  const auto add = [&](const Arguments& more) {
+    Arguments arguments{"cluster", "add", "cluster01", "-y", "--upsert"};
+    arguments.insert(arguments.end(), more.begin(), more.end());
+    return exits(drover(arguments), 0);
+  };
+  small.kubectl({"create", "namespace", ns});
+  ASSERT_TRUE(add({"--renew-after", "2h"}));
+  ASSERT_TRUE(add({"--namespace", ns}));
+  EXPECT_FALSE(small.has("ServiceAccount", "kube-system", "drover-manager"));
+  EXPECT_THAT(small.kubectl({"get", "clusterrolebindings", "-o", "name"}), Not(HasSubstr("drover-manager")));
+
+  small.kubectl({"create", "-n", ns, "serviceaccount", "robot"});
+  small.kubectl(
+      {"create", "-n", ns, "rolebinding", "robot", "--clusterrole=cluster-admin", "--serviceaccount=" + ns + ":robot"});
+  ASSERT_TRUE(add({"--service-account", "robot"}));
+  ASSERT_TRUE(add({}));
+  EXPECT_FALSE(small.has("ServiceAccount", ns, "drover-manager"));
+  EXPECT_EQ(annotations_of(hub.get("Secret", ns, "cluster01"))["drover.io/renew-token-after"], "2h");
+}
+
+TEST_F(Clusters, TheHubIsReachedWithItsSecretsTokenAndIsNotRemovedFromUnderASet) {
+  ASSERT_TRUE(exits(drover({"cluster", "add", "hub", "--in-cluster", "--name", "home", "--label",
+                            "cluster.open-cluster-management.io/clusterset=sandbox"}),
+                    0));
+  store(bound_cluster_set() + placed("all", ""));
+  ASSERT_TRUE(eventually([&] { return is_settled("all-home"); }));
+  EXPECT_THAT(drover({"cluster", "rm", "home", "-y"}).errors, HasSubstr("could uninstall the Application all-home"));
+
+  hub.kubectl({"patch", "-n", ns, "secret", "cluster-home", "-p",
+               R"({"stringData": {"config": "{\"bearerToken\": \"wrong\"}"}})"});
+  EXPECT_THAT(await_condition("all-home", "ComparisonError"), HasSubstr("does not accept the credentials"));
+  stop_serving();
+  hub.kubectl({"delete", "managedcluster", "home"});
 }
 
 TEST_F(Clusters, OneThatIsLimitedToNamespacesNeedsNoRightsOutsideThem) {
@@ -159,7 +197,7 @@ TEST_F(Clusters, SecretsWorkInEveryForm) {
   store(app("shop", "all"));
   const std::map<std::string, Value> forms{
       {"certificate", Value::map({{"tlsClientConfig", with_certificate}})},
-      {"plugin", Value::map({{"tlsClientConfig", tls}, {"execProviderConfig", plugin}})},
+      {"plugin", Value::map({{"tlsClientConfig", tls}, {"execProviderConfig", plugin}, {"bearerToken", "old"}})},
       {"proxy",
        Value::map({{"tlsClientConfig", tls}, {"bearerToken", admin.token}, {"proxyUrl", "http://127.0.0.1:" + port}})}};
   for (const auto& form : forms) {
@@ -283,11 +321,55 @@ data: {{token: {}, ca.crt: {}}})",
   EXPECT_EQ(labels["apps.open-cluster-management.io/acm-cluster"], "true");
   EXPECT_FALSE(hub.has("Secret", ns, "cluster02-cluster-secret"));
 
+  EXPECT_THAT(drover({"cluster", "rm", "cluster01", "-y"}).errors,
+              HasSubstr("would import the cluster cluster01 again"));
+
   // Its credentials last until its Application has been uninstalled with them.
   hub.kubectl({"label", "managedcluster", "cluster01", "area-"});
   EXPECT_TRUE(eventually([&] { return !hub.has("Secret", ns, "cluster01-cluster-secret"); }));
   EXPECT_FALSE(small.has("ConfigMap", ns, "a"));
   hub.kubectl({"delete", "-n", ns, "gitopscluster", "fleet"});
+}
+
+TEST_F(Clusters, AnImportedSecretOutlivesItsGitOpsClusterButNotItsClusterAndNoOutageMakesOne) {
+  const auto edge = [&](std::string_view name, std::string_view taints) {
+    return fmt::format(R"(apiVersion: cluster.open-cluster-management.io/v1
+kind: ManagedCluster
+metadata: {{name: {}, labels: {{cluster.open-cluster-management.io/clusterset: sandbox, area: edge}}}}
+spec: {{hubAcceptsClient: true, managedClusterClientConfigs: [{{url: "{}/{}"}}], taints: [{}]}}
+---
+)",
+                       name, small.client.connection().server, name, taints);
+  };
+  store(edge("oslo", "") +
+        edge("turin", fmt::format("{{key: {}, effect: NoSelect, timeAdded: '2020-01-01T00:00:00Z'}}",
+                                  fleet::unreachable_taint)) +
+        bound_cluster_set() + R"(apiVersion: cluster.open-cluster-management.io/v1beta1
+kind: Placement
+metadata: {name: edge, namespace: $NS}
+spec: {numberOfClusters: 1, predicates: [{requiredClusterSelector: {labelSelector: {matchLabels: {area: edge}}}}]}
+---
+apiVersion: argoproj.io/v1alpha1
+kind: Application
+metadata: {name: shop, namespace: $NS}
+spec: {project: absent, source: {repoURL: "$REPO", path: all}, destination: {name: oslo, namespace: $NS}}
+---
+apiVersion: apps.open-cluster-management.io/v1beta1
+kind: GitOpsCluster
+metadata: {name: fleet, namespace: $NS}
+spec: {argoServer: {argoNamespace: $NS}, placementRef: {kind: Placement, name: edge}, createBlankClusterSecrets: true})");
+  ASSERT_TRUE(eventually([&] {
+    const Value status = hub.get("GitOpsCluster.apps.open-cluster-management.io", ns, "fleet")["status"];
+    return status["message"].text().starts_with("Imported 1 cluster") && hub.has("Secret", ns, "oslo-cluster-secret");
+  }));
+  EXPECT_FALSE(hub.has("Secret", ns, "turin-cluster-secret"));
+
+  hub.kubectl({"delete", "-n", ns, "gitopscluster", "fleet"});
+  const auto secret = [&] { return hub.get("Secret", ns, "oslo-cluster-secret"); };
+  ASSERT_TRUE(eventually([&] { return !annotations_of(secret()).contains("drover.io/gitops-cluster"); }));
+  EXPECT_EQ(labels_of(secret())["apps.open-cluster-management.io/acm-cluster"], "true");
+  hub.kubectl({"delete", "managedcluster", "oslo", "turin"});
+  EXPECT_TRUE(eventually([&] { return !hub.has("Secret", ns, "oslo-cluster-secret"); }));
 }
 
 }  // namespace
