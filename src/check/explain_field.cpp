@@ -118,15 +118,17 @@ bool is_called(const Value& object, std::string_view name) {
 Explanation explain_field(const Value& object, std::span<const Value> earlier, std::string_view field,
                           const SecretValues& secrets) {
   const std::vector<Turn> turns = parse_field(object, field);
+  if (turns.empty()) throw Error({}, "--field names no field");
   Found later = follow(object, turns);
   const bool is_payload =
       is_secret(object) && (turns.size() < 2 || turns[0].key != "metadata" || turns[1].key == "annotations");
   // A parameter is named beside its value.
-  const Value& holder = *follow(object, std::span(turns).first(turns.size() - (turns.empty() ? 0 : 1))).value;
+  std::vector<Turn> to_name = turns;
+  to_name.back().key = "name";
+  const Value* sibling = turns.back().key == "value" ? follow(object, to_name).value : nullptr;
+  const bool is_named_so = may_hold_credential(sibling != nullptr ? sibling->text() : turns.back().key);
   const auto is_sensitive = [&](const Value& value) {
     const std::string text = value.is_string() ? value.string() : value.is_number() ? to_json(value) : "";
-    const bool is_named_so =
-        !turns.empty() && may_hold_credential(turns.back().key == "value" ? holder["name"].text() : turns.back().key);
     return is_payload || is_named_so || secrets.occur_in(text) || (contains(text, "@") && may_hold_credential(text));
   };
   const bool is_hidden = is_sensitive(*later.value);

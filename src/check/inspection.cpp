@@ -108,6 +108,10 @@ class FleetInspector {
       if (!path.rendered.objects.empty())
         subjects_.push_back({&path.rendered, expansion_.clusters.named(fleet::hub_name), nullptr, &path});
     }
+    // Before a sync, a dry run of each site takes the place of this.
+    if (options_.stands_in_for_sync) sites_.rendered.objects = fleet::site::rendered_objects(expansion_.sites);
+    if (!sites_.rendered.objects.empty())
+      subjects_.push_back({&sites_.rendered, expansion_.clusters.named(fleet::hub_name), nullptr, &sites_});
     for (fleet::ExpandedApplication& one : expansion_.applications) {
       if (one.target && one.rendered.value && !one.rendered.value->objects.empty())
         subjects_.push_back({&*one.rendered.value, &one.target->cluster, &one});
@@ -272,6 +276,7 @@ class FleetInspector {
   const InspectionOptions& options_;
   Definitions given_crds_;
   schema::CustomKinds custom_kinds_;
+  Given sites_;
   std::vector<Subject> subjects_;
   std::map<std::pair<const void*, Digest>, Contents> contents_;
   std::map<std::string_view, std::vector<const Contents*>> definers_;  ///< by cluster

@@ -286,6 +286,19 @@ spec:
   EXPECT_THAT(problems({"app", "--schemas", "app"}), ElementsAre(HasSubstr("holds no CustomResourceDefinition")));
 }
 
+TEST_F(Check, ChecksWhatASiteRendersAgainstTheInstallersCrds) {
+  folder.write({{"crd.yaml", R"(apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: baremetalhosts.metal3.io}
+spec:
+  group: metal3.io
+  names: {kind: BareMetalHost}
+  versions: [{name: v1alpha1, served: true, schema: {openAPIV3Schema: {type: object}}}])"}});
+  const std::string sites = project_folder() / "examples/sites";
+  EXPECT_THAT(problems({sites}), IsEmpty());
+  EXPECT_THAT(problems({sites, "--schemas", "crd.yaml"}), testing::Contains(HasSubstr("has no field spec")));
+}
+
 TEST_F(Check, WarnsOfAMisspeltValueAndOfReplicasBesideAnAutoscaler) {
   folder.write({{"Chart.yaml", chart},
                 {"values.yaml", "replicaCount: 1\nlabels: {}\nimage: {tag: a}\nports: []"},

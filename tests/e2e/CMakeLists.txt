@@ -20,4 +20,8 @@ drover_test(e2e
   USES drover_check drover_sandbox)
 add_dependencies(e2e_test drover)
 set_source_files_properties(fleet.cpp PROPERTIES COMPILE_DEFINITIONS DROVER_PROGRAM="$<TARGET_FILE:drover>")
-set_tests_properties(e2e PROPERTIES TIMEOUT 2400)
+
+# These tests mostly wait, so two halves run at once, each with a sandbox of its own.
+add_test(NAME e2e_other_half COMMAND e2e_test --gtest_brief=1)
+set_tests_properties(e2e PROPERTIES TIMEOUT 1800 ENVIRONMENT "GTEST_TOTAL_SHARDS=2;GTEST_SHARD_INDEX=0")
+set_tests_properties(e2e_other_half PROPERTIES TIMEOUT 1800 ENVIRONMENT "GTEST_TOTAL_SHARDS=2;GTEST_SHARD_INDEX=1")

@@ -100,7 +100,8 @@ TEST_F(Apply, SeesDriftInAFieldThatSomebodyChangedAndChangedBack) {
   };
   set("two");
   set("one");
-  EXPECT_THAT(apply().output, HasSubstr("No changes."));
+  EXPECT_THAT(apply().output, HasSubstr("takes over from kubectl-patch"));
+  EXPECT_TRUE(exits(plan(), 0));
   set("three");
   EXPECT_TRUE(exits(plan(), 2));
 }
