@@ -199,7 +199,7 @@ TEST_F(Serve, BadInputShowsInTheStatusAndDeletesNothing) {
   EXPECT_TRUE(eventually([&] { return value_of("c") == "two"; }));
 
   commit({{"shop/b.yaml", deployment("web", 1, "1\n        ports: [{containerPort: 1, hostPort: -1}]")}});
-  EXPECT_THAT(await_condition("shop", "SyncError"), HasSubstr("shop/b.yaml:13:18: Deployment"));
+  EXPECT_THAT(await_condition("shop", "SyncError"), HasSubstr("shop/b.yaml:13:36: Deployment"));
   EXPECT_TRUE(small.has("ConfigMap", ns, "b"));
   ASSERT_TRUE(deliver({{"shop/b.yaml", config_map("b", "mended")}}));
   EXPECT_EQ(application("shop")["status"]["conditions"], Value());
