@@ -11,6 +11,7 @@
 #include "hub/site_worker.hpp"
 #include "sync/cluster_facts.hpp"
 #include "sync/fingerprint.hpp"
+#include "sync/guards.hpp"
 
 namespace drover::hub {
 namespace {
@@ -51,7 +52,10 @@ bool ApplicationWorker::review_holds(sync::ApplicationPlan& plan, const Value& a
   if (is_approved(application, token)) plan.approve();
   std::string reasons;
   size_t count = 0;
-  for (const sync::Step& step : plan.steps) {
+  // What would be lost for good is named first.
+  std::vector<std::reference_wrapper<const sync::Step>> steps(plan.steps.begin(), plan.steps.end());
+  std::ranges::stable_partition(steps, [](const sync::Step& step) { return sync::holds_data(step.id.type); });
+  for (const sync::Step& step : steps) {
     if (step.hold.empty() || count++ >= most_named) continue;
     reasons += fmt::format("{}{} {} is held: {}", reasons.empty() ? "" : "; ",
                            step.action == sync::Action::Delete ? "deleting"

@@ -42,11 +42,14 @@ std::optional<Object> state_of(const sync::Step& step, bool carried_out) {
   return std::nullopt;
 }
 
-/// Each reason once, with the first of the objects that it holds.
+/// Each reason once, with one of the objects that it holds: a host, if any, as that says most.
 std::string describe_holds(const sync::ApplicationPlan& plan) {
   std::map<std::string, std::pair<const sync::Step*, size_t>> reasons;
   for (const sync::Step& step : plan.steps) {
-    if (!step.hold.empty()) ++reasons.try_emplace(step.hold, &step, 0).first->second.second;
+    if (step.hold.empty()) continue;
+    auto& [named, count] = reasons.try_emplace(step.hold, &step, 0).first->second;
+    if (site::is_host(step.id.type) && !site::is_host(named->id.type)) named = &step;
+    ++count;
   }
   std::string text;
   for (const auto& [reason, held] : reasons) {

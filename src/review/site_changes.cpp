@@ -59,8 +59,6 @@ void compare_site(const site::Site* before, const site::Site& after, Report& rep
 void add_site_changes(const Revision& base, const Revision& head, Report& report, Diagnostics& diagnostics) {
   for (const site::Site& after : head.expansion.sites) {
     const site::Site* before = site::find_site(base.expansion.sites, after.key());
-    // Nothing of a site with an error was applied, so the branch that mends it may change anything.
-    if (before != nullptr && has_errors(before->diagnostics)) before = nullptr;
     const Diagnostics verdict = before == nullptr ? Diagnostics() : site::judge_change(*before, after);
     append(diagnostics, verdict);
     if (after.course && !has_errors(verdict)) compare_site(before, after, report);

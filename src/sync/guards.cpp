@@ -115,6 +115,9 @@ net::Task<Collateral> collateral_of(Session& session, const Value& object, const
   } catch (const kube::ApiError& error) {
     co_return Collateral{fmt::format("its contents are unknown: {}", error.what())};
   }
+  if (id.type.is("siteconfig.open-cluster-management.io", "ClusterInstance")) {
+    co_return Collateral{"it would tear the site's cluster down, and deprovision its hosts"};
+  }
   co_return Collateral{holds_data(id.type) ? "it would take its data along" : ""};
 }
 

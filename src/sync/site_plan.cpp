@@ -22,11 +22,13 @@ constexpr fleet::SyncOptions site_options{.propagation = fleet::Propagation::Bac
 
 net::Task<> read(Session& hub, const kube::Resource& resource, site::Answers::value_type& answer) {
   const ObjectId& id = answer.first;
-  if (!id.name.empty()) {
+  const bool is_of_records = id == site::Record::id_for_all();
+  if (!id.name.empty() && !is_of_records) {
     answer.second = co_await hub.client.find(resource.path(id.ns, id.name));
     co_return;
   }
-  answer.second = Value::list(co_await hub.client.list(resource, {id.ns, std::string(site::preserve_label)}));
+  const std::string label(is_of_records ? site::owned_by_label : site::preserve_label);
+  answer.second = Value::list(co_await hub.client.list(resource, {id.ns, label}));
 }
 
 ObjectId registration_id(const site::Site& site, const fleet::Clusters& clusters) {

@@ -46,6 +46,8 @@ class Site : public FleetTest, public testing::WithParamInterface<bool> {
       hub.kubectl({"delete", "-n", site, "clusterinstance", site, "--ignore-not-found"});
     }
     hub.kubectl({"delete", "managedcluster", site, "--ignore-not-found"});
+    // The next test has the same machines.
+    hub.kubectl({"delete", "-n", "kube-system", "secret", "drover-site-" + site + "." + site, "--ignore-not-found"});
     if (GetParam()) define_kinds(false);
   }
 
@@ -281,7 +283,7 @@ TEST_P(Site, AnEarlierApprovalOfItsApplicationTearsNothingDown) {
   hub.kubectl({"annotate", "-n", ns, "application", "sites", "drover.io/approved=0123456789ab"});
   cut_from("- site.yaml", "kustomization.yaml");
   commit(files);
-  EXPECT_THAT(await_condition("sites", "HeldWarning"), HasSubstr("ClusterInstance"));
+  EXPECT_THAT(await_condition("sites", "HeldWarning"), HasSubstr("tear the site's cluster down"));
   hub.kubectl({"delete", "-n", site, "clusterinstance", site, "--wait=false"});
   ASSERT_TRUE(says("HeldWarning", "tears its cluster down"));
   EXPECT_TRUE(hub.has(host_type, site, master));
@@ -355,6 +357,8 @@ TEST_P(Site, IsAppliedFromTheCommandLine) {
   ASSERT_TRUE(exits(apply_files(), 0));
   EXPECT_TRUE(hub.has(host_type, site, worker));
   EXPECT_TRUE(exits(drover({"plan", "hub", "--detailed-exitcode"}), 0));
+  declare({{"copy/site.yaml", replace_all(files.at("sites/harbor/site.yaml"), site, "copy")}});
+  EXPECT_THAT(drover({"plan", "copy"}).errors, HasSubstr(fmt::format("is used twice: by {0}/{0} and", site)));
   finish_installation();
   ASSERT_TRUE(exits(apply_files(), 0));
   ASSERT_TRUE(exits(apply_files(), 0));

@@ -52,6 +52,7 @@ struct Hub {
           if (id.name.empty() && other.type == id.type && labels_of(object).contains(preserve_label)) {
             answer.push_back(object);
           }
+          if (id == Record::id_for_all() && other.ns == id.ns) answer.push_back(object);
         }
       }
       return answers;
@@ -158,6 +159,11 @@ TEST(Sites, NameTheLineOfEachFault) {
            {"site.yaml", "clusterType: SNO", "apiVIPs: ['2001:db8::5']", "site.yaml:8:13: 2001:db8::5 is outside"},
            {"site.yaml", "172.30.0.0/16", "172.30.0.0/33", "site.yaml:13:27: \"172.30.0.0/33\" is not a network"},
            {"site.yaml", "53:11", "53", "site.yaml:42:21: \"00:00:5E:00:53\" is not a MAC address"},
+           {"site.yaml", "redfish-virtualmedia://198.51.100.11/redfish/v1/Systems/1", "''",
+            "this BMC address is empty"},
+           {"site.yaml", "ai-node", "ai-cluster", "site.yaml:27:27: ai-cluster-templates-v1 belongs in the cluster's"},
+           {"site.yaml", "ai-node", "ibi-node",
+            "site.yaml:27:27: ibi-node-templates-v1 and ai-cluster-templates-v1 are"},
            {"site.yaml", "baseDomain", "domain", "site.yaml:9:3: ClusterInstance \"harbor\" has no field spec.domain"},
        }) {
     const Expansion expansion = expand_example(fault.file, fault.from, fault.to);
@@ -167,6 +173,20 @@ TEST(Sites, NameTheLineOfEachFault) {
     }
     EXPECT_THAT(text, HasSubstr(fault.message));
     EXPECT_FALSE(expansion.sites.at(0).course) << fault.message;
+  }
+}
+
+TEST(Sites, WarnOfWhatWouldHaveNoEffect) {
+  for (const auto& [file, from, to, warning] : std::vector<std::array<std::string, 4>>{
+           {"site.yaml", "ManagedCluster:", "ManagedClusters:", "18: ManagedClusters matches none"},
+           {"site.yaml", "role: worker",
+            "role: worker\n    pruneManifests: [{apiVersion: metal3.io/v1, kind: BareMetalHost}]",
+            "40: BareMetalHost in metal3.io/v1 matches none"},
+           {"site.yaml", "clusterName: harbor", "clusterName: quay", "7: the site's objects go to the namespace quay"},
+           {"secrets.yaml", "password:", "pass:", "25: the BMC Secret harbor/bmc-main needs the keys"}}) {
+    const Expansion expansion = expand_example(file, from, to);
+    EXPECT_THAT(summary_of(expansion.diagnostics), HasSubstr(warning));
+    EXPECT_TRUE(expansion.sites.at(0).course) << warning;
   }
 }
 
@@ -203,21 +223,24 @@ TEST(Sites, SayWhereAConfigMapIsInstead) {
 }
 
 TEST(Sites, NeverShowCredentialsInAnAddress) {
-  const Expansion expansion = expand_example("site.yaml", "://198", "://root:hunter/2@198");
-  EXPECT_THAT(summary_of(expansion.diagnostics), HasSubstr("24: this BMC address holds credentials"));
-  for (const Diagnostic& one : expansion.diagnostics) EXPECT_EQ(one.location.excerpt, "");
-  EXPECT_THAT(to_yaml_stream(expansion.hub_objects) + to_yaml_stream(rendered_objects(expansion.sites)),
-              testing::Not(HasSubstr("hunter")));
+  for (const auto& [from, to] : std::map<std::string, std::string>{
+           {"://198", "://root:hunter/2@198"}, {"Systems/1", "Systems/1?user=root&password=a@hunter2"}}) {
+    const Expansion expansion = expand_example("site.yaml", from, to);
+    EXPECT_THAT(summary_of(expansion.diagnostics), HasSubstr("24: this BMC address holds credentials"));
+    for (const Diagnostic& one : expansion.diagnostics) EXPECT_EQ(one.location.excerpt, "");
+    EXPECT_THAT(to_yaml_stream(expansion.hub_objects) + to_yaml_stream(rendered_objects(expansion.sites)),
+                testing::Not(HasSubstr("hunter")));
+  }
 }
 
 TEST(Sites, ShareRemarksAndClashesAcrossTheFleet) {
   const std::string first = to_yaml(test::manifests(case_text("sites/ai-single-node-full/input.yaml")).back());
   const std::string second = replace_all(replace_all(first, "ibis", "tern"), "100.10", "100.11");
   const Expansion expansion = expand_hub(hub_of(first + "---\n" + second));
+  const std::string clash = "the MAC address 00:00:5e:00:53:10 is used twice: by ibis/ibis and tern/tern";
   Strings messages;
   for (const Diagnostic& one : expansion.diagnostics) messages.push_back(one.message);
-  EXPECT_THAT(messages, ElementsAre("the MAC address 00:00:5e:00:53:10 is used twice: by ibis/ibis and tern/tern",
-                                    "not checked: the image set release-4.19 is not among the inputs",
+  EXPECT_THAT(messages, ElementsAre(clash, clash, "not checked: the image set release-4.19 is not among the inputs",
                                     "not checked: the pull Secret ibis/pull-secret and 1 more are not among the inputs",
                                     "not checked: the BMC Secret ibis/bmc-0 and 1 more are not among the inputs"));
   EXPECT_FALSE(expansion.sites.at(0).course || expansion.sites.at(1).course);
@@ -226,6 +249,7 @@ TEST(Sites, ShareRemarksAndClashesAcrossTheFleet) {
   const std::string running = case_text("sites/ai-single-node-full/input.yaml");
   hub.pass(running);
   EXPECT_TRUE(hub.pass(running + "---\n" + second).course);
+  EXPECT_THAT(summary_of(hub.pass(second).diagnostics), HasSubstr(clash));
 }
 
 TEST(Sites, CheckSeesTheSecretOfANodeWhoseEntryIsGone) {
@@ -443,6 +467,16 @@ TEST_F(InstalledSite, IsReinstalledWithItsPreservedData) {
   EXPECT_THAT(next(request("second")), HasSubstr("a generation that was used before"));
 }
 
+TEST_F(InstalledSite, KeepsWhatIsSuppressedThroughAReinstall) {
+  const std::string request = patched(files,
+                                      "[{op: add, path: /spec/reinstall, value: {generation: b}}, {op: add, path: "
+                                      "/spec/suppressedManifests, value: [BareMetalHost]}]");
+  hub.pass(request);
+  EXPECT_THAT(next(request), HasSubstr("restoring"));
+  EXPECT_THAT(names_of(hub.installers_objects()),
+              ElementsAre("hobby", "master-0.hobby.example.com", "worker-1.hobby.example.com"));
+}
+
 TEST_F(InstalledSite, IsLeftAloneWhilePaused) {
   const std::string pause =
       fmt::format("[{{op: add, path: /metadata/annotations, value: {{{}: ''}}}}]", paused_annotation);
@@ -481,6 +515,16 @@ TEST_F(InstalledSite, ChangesAreJudgedBetweenTwoCommitsToo) {
   const auto site_of = [](const std::string& text) { return expand_hub(hub_of(text)).sites.at(0); };
   EXPECT_THAT(summary_of(judge_change(site_of(unrendered), site_of(replace_all(unrendered, "53:11", "53:12")))),
               HasSubstr("bootMACAddress cannot change without a reinstall"));
+
+  // An error at the base excuses what mends it, and nothing else.
+  const auto errors_after = [&](const std::string& patch, const std::string& changed) {
+    return describe_errors(judge_change(site_of(patched(files, patch)), site_of(changed)));
+  };
+  const std::string no_secret = "[{op: add, path: /spec/nodes/1/bmcCredentialsName/name, value: typo}]";
+  EXPECT_EQ(errors_after(no_secret, files), "");
+  EXPECT_EQ(errors_after("[{op: add, path: /spec/nodes/1/role, value: master}]", files), "");
+  EXPECT_THAT(errors_after(no_secret, replace_all(files, "baseDomain: example.com", "baseDomain: example.org")),
+              HasSubstr("baseDomain cannot change"));
 }
 
 TEST(Sites, KeepToTheSpecThatTheOperatorAccepted) {

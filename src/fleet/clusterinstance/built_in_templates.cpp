@@ -277,7 +277,6 @@ bool is_built_in_template(std::string_view name) {
 
 std::vector<Value> render_built_in(std::string_view name, const Value& spec, const Value& node,
                                    std::string_view install_overrides, Position position) {
-  if (node.is_null() && contains(name, "-node-")) throw Error(position, "{} belongs in a node's templateRefs", name);
   const Filler filler(facts_of(spec, node, install_overrides), position);
   std::vector<Value> objects;
   for (const Value& skeleton : templates()[name].items()) {

@@ -58,7 +58,7 @@ class Navigator {
         generation.is_string() && earlier && generation != earlier->spec["reinstall"]["generation"];
     if (is_requested && stage == Stage::Installed) begin_reinstall(earlier->spec);
     if (record_.is_reinstalling) {
-      continue_reinstall();
+      continue_reinstall(rendering);
     } else {
       deliver(rendering);
       // Forgetting alone is not worth a write.
@@ -150,8 +150,12 @@ class Navigator {
     diagnostics_.push_back(warning_at("site-left-behind", spec_.position_of("nodes"),
                                       "the node {} has no entry any more, and these are left behind: {}", node,
                                       fmt::join(names, ", ")));
-    diagnostics_.back().hint =
-        fmt::format("to remove them, annotate the ClusterInstance with {}: {}", remove_nodes_annotation, node);
+    if (!record_.objects.at(left.front()).of_worker) return;
+    const std::vector<std::string_view> named = nodes_to_remove(instance_);
+    diagnostics_.back().hint = named.empty() ? fmt::format("to remove them, annotate the ClusterInstance with {}: {}",
+                                                           remove_nodes_annotation, node)
+                                             : fmt::format("to remove them, add {} to {}, which names only {}", node,
+                                                           remove_nodes_annotation, fmt::join(named, ", "));
   }
 
   void forget_what_is_gone() {
@@ -192,10 +196,15 @@ class Navigator {
     for (const auto& [id, object] : kept) record_.preserved.push_back(copy_to_keep(object));
   }
 
-  void continue_reinstall() {
+  void continue_reinstall(const Rendering& rendering) {
+    // Nothing would make these again.
+    std::set<ObjectId> suppressed;
+    for (const Manifest& manifest : rendering.manifests) {
+      if (manifest.fate == Fate::Suppress) suppressed.insert(ObjectId::of(manifest.object));
+    }
     bool is_clear = true;
     for (const auto& [id, item] : record_.objects) {
-      if (outlives_reinstall(id.type)) continue;
+      if (outlives_reinstall(id.type) || suppressed.contains(id)) continue;
       course_.doomed[id] = "";
       is_clear = own(id).is_null() && is_clear;
     }

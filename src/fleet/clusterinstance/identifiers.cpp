@@ -4,14 +4,16 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "fleet/clusterinstance/spec.hpp"
 
 namespace drover::fleet::site {
 namespace {
 
 /// One machine can be reached with several drivers. Any credentials are left out too, as this is printed.
-std::string_view machine_in(std::string_view address) {
-  if (const size_t scheme = address.find("://"); scheme != std::string_view::npos) address.remove_prefix(scheme + 3);
-  return trim(address.substr(address.rfind('@') + 1), "/");
+std::string machine_in(const Value& bmc_address) {
+  const std::string address = without_login(bmc_address.string());
+  const size_t scheme = address.find("://");
+  return std::string(trim(std::string_view(address).substr(scheme == std::string::npos ? 0 : scheme + 3), "/"));
 }
 
 }  // namespace
@@ -27,7 +29,7 @@ std::vector<Identifiers::Use> Identifiers::uses_in(const std::string& site, cons
   for (const Value& node : spec["nodes"].items()) {
     of_node.clear();
     add("host name", node["hostName"].text(), node["hostName"].position());
-    add("BMC address", machine_in(node["bmcAddress"].text()), node["bmcAddress"].position());
+    add("BMC address", machine_in(node["bmcAddress"]), node["bmcAddress"].position());
     add("MAC address", node["bootMACAddress"].text(), node["bootMACAddress"].position());
     for (const Value& interface : node["nodeNetwork"]["interfaces"].items()) {
       add("MAC address", interface["macAddress"].text(), interface["macAddress"].position());
@@ -66,14 +68,18 @@ void Identifiers::check(const std::string& site, const Value& accepted, Diagnost
       granted.erase(found);
       continue;
     }
-    // The first user shares the second's error, so that one clash is one message.
     const Use& first = users.front();
     const bool is_first = first.site == site && first.position.line == use.position.line;
-    const Use& later = is_first ? users[1] : use;
-    Diagnostic error = error_at(
-        later.position ? later.position : use.position, "{} is used twice: {}", use.what,
-        first.site == later.site ? "by two nodes of " + site : fmt::format("by {} and {}", first.site, later.site));
-    if (first.position && later.position) error.trace.push_back({locate(first.position), "it is first used here"});
+    const Use& other = is_first ? users[1] : first;
+    // Either of two sites may be the copy, so each gets an error. Two nodes of one site share the later one's.
+    const bool is_shared = is_first && other.site == site;
+    Diagnostic error =
+        error_at((is_shared ? other : use).position, "{} is used twice: {}", use.what,
+                 other.site == site ? "by two nodes of " + site
+                                    : fmt::format("by {} and {}", first.site, is_first ? other.site : site));
+    if (const Position there = (is_shared ? use : other).position) {
+      error.trace.push_back({locate(there), "it is also used here"});
+    }
     if (std::ranges::count(diagnostics, error) == 0) diagnostics.push_back(std::move(error));
   }
 }

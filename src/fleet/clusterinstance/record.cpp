@@ -47,6 +47,10 @@ ObjectId Record::id_for(const Value& instance) {
   return secret_id("kube-system", fmt::format("drover-site-{}.{}", namespace_of(instance), name_of(instance)));
 }
 
+ObjectId Record::id_for_all() {
+  return secret_id("kube-system", "drover-site-*");
+}
+
 Value Record::to_secret(const Value& instance) const {
   Value items = Value::list();
   for (const auto& [id, item] : objects) {

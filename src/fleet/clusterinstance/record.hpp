@@ -33,6 +33,8 @@ struct Record {
 
   /// Beside the inventory, out of reach of those who may only write to the site's namespace.
   static ObjectId id_for(const Value& instance);
+  /// As a question to the hub, this asks for a list of every site's.
+  static ObjectId id_for_all();
   /// Throws Error if it is too large.
   Value to_secret(const Value& instance) const;
   /// Throws Error if it is damaged or from a later release.

@@ -95,6 +95,12 @@ void ReferenceChecker::check(const Value& instance, const std::vector<Reference>
     const Value object = lookup.find(reference.id);
     if (object.is_map()) {
       if (reference.use == Use::ExtraManifests) check_extra_manifests(object, diagnostics);
+      const bool shows_keys = !object["data"].empty() || !object["stringData"].empty();
+      if (reference.use == Use::Credentials && shows_keys && !is_login(object)) {
+        diagnostics.push_back(warning_at("site-bmc-secret", reference.position,
+                                         "the BMC Secret {} needs the keys username and password",
+                                         place_of(reference.id)));
+      }
     } else if (reference.is_needed && (reference.use != Use::Templates || !is_built_in_template(reference.id.name))) {
       report_missing(reference, diagnostics);
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "fleet/clusterinstance/built_in_templates.hpp"
 #include "fleet/clusterinstance/spec.hpp"
 #include "fleet/hub_objects.hpp"
@@ -72,6 +73,9 @@ class SiteRenderer {
       render_level(node);
     }
     if (!is_complete_) return std::nullopt;
+    check_kinds(input_.spec);
+    for (const Value& node : input_.spec["nodes"].items()) check_kinds(node);
+    check_namespace();
     std::ranges::stable_sort(result_.manifests, {}, [](const Manifest& one) {
       return std::tuple(one.wave, kind_of(one.object), namespace_of(one.object), name_of(one.object));
     });
@@ -90,11 +94,57 @@ class SiteRenderer {
       is_complete_ = is_complete_ && is_built_in_template(name);
       const Position position = input_.node.is_null() ? position_of_name(instance_) : level.position_of("hostName");
       guarded([&] {
+        if (is_built_in_template(name)) check_built_in(reference["name"]);
         for (Value& object : render_built_in(name, input_.spec, input_.node, input_.install_overrides, position)) {
           add(std::move(object), true);
         }
       });
     }
+  }
+
+  void check_built_in(const Value& name) {
+    const bool is_for_nodes = contains(name.text(), "-node-");
+    if (is_for_nodes == input_.node.is_null()) {
+      throw Error(name.position(), "{} belongs in {} templateRefs", name.text(),
+                  is_for_nodes ? "a node's" : "the cluster's");
+    }
+    if (first_built_in_.empty()) first_built_in_ = name.string();
+    if (split(name.text(), '-').front() != split(first_built_in_, '-').front()) {
+      throw Error(name.position(), "{} and {} are for different installers", name.text(), first_built_in_);
+    }
+  }
+
+  /// A kind that no template gives may come from a base that many sites share, so only near misses are reported.
+  void check_kinds(const Value& level) {
+    std::vector<std::string_view> kinds;
+    kinds.reserve(result_.manifests.size());
+    for (const Manifest& manifest : result_.manifests) kinds.push_back(kind_of(manifest.object));
+    const auto check = [&](const Value& kind, const Value& version) {
+      const auto found = std::ranges::find(kinds, kind.text());
+      const bool is_known = found != kinds.end();
+      const std::string_view meant =
+          is_known ? result_.manifests[found - kinds.begin()].object["apiVersion"].text() : nearest(kind.text(), kinds);
+      if (meant.empty() || (is_known && (version.is_null() || version == meant))) return;
+      const Value& wrong = is_known ? version : kind;
+      diagnostics_.push_back(
+          warning_at("site-unknown-kind", wrong.position(), "{} matches none of the site's objects",
+                     is_known ? fmt::format("{} in {}", kind.text(), version.text()) : kind.string()));
+      diagnostics_.back().hint = fmt::format("did you mean {}?", meant);
+    };
+    for (const std::string_view field : {"extraAnnotations", "extraLabels"}) {
+      for (const Entry& entry : level[field].entries()) check(entry.key, {});
+    }
+    for (const Value& kind : level["suppressedManifests"].items()) check(kind, {});
+    for (const Value& type : level["pruneManifests"].items()) check(type["kind"], type["apiVersion"]);
+  }
+
+  void check_namespace() {
+    const Value& name = input_.spec["clusterName"];
+    if (first_built_in_.empty() || name == namespace_of(instance_)) return;
+    diagnostics_.push_back(warning_at("site-namespace", name.position(),
+                                      "the site's objects go to the namespace {}, and its Secrets are sought in {}",
+                                      name.text(), namespace_of(instance_)));
+    diagnostics_.back().hint = "give the ClusterInstance a namespace of its cluster's name";
   }
 
   template <class Work>
@@ -134,6 +184,7 @@ class SiteRenderer {
   TemplateInput input_;
   Rendering result_;
   std::map<ObjectId, Value> applied_;
+  std::string first_built_in_;
   bool is_complete_ = true;
 };
 

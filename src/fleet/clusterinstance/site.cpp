@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <re2/re2.h>
+
 #include "fleet/clusterinstance/status.hpp"
 #include "schema/schema.hpp"
 #include "value/json.hpp"
@@ -42,6 +44,17 @@ Diagnostics refusals_for(const Site& site, const Value& spec, bool has_own_recor
     return {error_at(spec.position_of("reinstall"), "reinstall cannot change until drover has taken the site over")};
   }
   return refusals(site.accepted->spec, spec, site.stage, site.accepted->generations);
+}
+
+/// Makes warnings of the refusals that may concern the very error that `before` has.
+void soften_mends(const Site& before, Diagnostics& refused) {
+  static const RE2 of_reference(R"(\S*(Ref|Refs|bmcCredentialsName) .*)");
+  for (Diagnostic& one : refused) {
+    if (before.is_sound && !RE2::FullMatch(one.message, of_reference)) continue;
+    Diagnostic warning = warning_at("site-may-be-refused", {}, "{}, if it was ever applied", one.message);
+    warning.location = one.location;
+    one = std::move(warning);
+  }
 }
 
 }  // namespace
@@ -106,15 +119,18 @@ void Surveyor::decide(Site& site, const Value& stored, Lookup& lookup) {
 
   check_spec(instance, spec, diagnostics);
   const bool can_render = !has_errors(diagnostics);
+  identifiers_.check(key_of(instance), site.accepted ? site.accepted->spec : Value(), diagnostics);
+  site.is_sound = !has_errors(diagnostics);
   // A reinstall takes some of them away, and puts them back.
   if (site.stage != Stage::Reinstalling) references_.check(instance, references, lookup, diagnostics);
-  identifiers_.check(key_of(instance), site.accepted ? site.accepted->spec : Value(), diagnostics);
   const Diagnostics refused = refusals_for(site, spec, record.is_map(), surroundings_.is_live);
   append(diagnostics, refused);
   site.is_refused = !refused.empty();
   site.is_valid = !has_errors(diagnostics);
 
+  const size_t before_rendering = diagnostics.size();
   if (can_render) site.rendering = render_site(instance, spec, lookup, templates_, diagnostics);
+  if (!site.rendering && diagnostics.size() > before_rendering) site.is_sound = false;
   if (!site.rendering || has_errors(diagnostics)) return;
   site.is_valid = false;
   site.course = choose_course(instance, spec, *site.rendering, site.accepted, site.stage, lookup, now_, diagnostics);
@@ -140,20 +156,23 @@ const Site* find_site(std::span<const Site> sites, const std::string& key) {
 }
 
 Diagnostics judge_change(const Site& before, const Site& after) {
-  if (!before.is_valid || !after.is_valid) return {};
+  if (!after.is_valid) return {};
   const Record earlier = record_of(normal_spec(before.instance["spec"]), before.rendering);
   const Value spec = normal_spec(after.instance["spec"]);
   const bool is_held = earlier.spec["holdInstallation"].boolean();
   const Stage stage = is_held ? Stage::NotStarted : Stage::Installed;
   Diagnostics diagnostics = refusals(earlier.spec, spec, stage);
+  if (has_errors(before.diagnostics)) soften_mends(before, diagnostics);
   // The rules need no templates, which may be on the hub alone.
-  if (!diagnostics.empty() || !before.rendering || !after.rendering) return diagnostics;
+  if (has_errors(diagnostics) || !before.rendering || !after.rendering) return diagnostics;
   const Surroundings nothing;
   Lookup lookup(nothing);
-  diagnostics = attempt(position_of_name(after.instance), [&](Diagnostics& more) {
-                  return choose_course(after.instance, spec, *after.rendering, earlier, stage, lookup, {}, more);
-                }).diagnostics;
-  std::erase_if(diagnostics, [&](const Diagnostic& one) { return std::ranges::count(after.diagnostics, one) > 0; });
+  const auto course = attempt(position_of_name(after.instance), [&](Diagnostics& more) {
+    return choose_course(after.instance, spec, *after.rendering, earlier, stage, lookup, {}, more);
+  });
+  for (const Diagnostic& one : course.diagnostics) {
+    if (std::ranges::count(after.diagnostics, one) == 0) diagnostics.push_back(one);
+  }
   return diagnostics;
 }
 

@@ -22,6 +22,7 @@ struct Site {
 
   bool is_valid = false;  ///< its spec, what it refers to, and the change from what was accepted
   bool is_refused = false;
+  bool is_sound = false;  ///< nothing is wrong with it, unless with what it refers to or with the change
   std::optional<Rendering> rendering;
   std::optional<Course> course;  ///< empty with any error, and then nothing may be applied
 
@@ -64,7 +65,8 @@ class Surveyor {
 };
 
 /// What the controller would refuse, and what it would leave behind, if `before` became `after`. The hub is not
-/// asked, so a site that is not held is taken to be installed.
+/// asked, so a site that is not held is taken to be installed. A change that may be what mends `before` gets only a
+/// warning, as a site with an error may never have been applied.
 Diagnostics judge_change(const Site& before, const Site& after);
 
 }  // namespace drover::fleet::site

@@ -3,13 +3,35 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/text.hpp"
 #include "fleet/clusterinstance/spec.hpp"
 
 namespace drover::fleet::site {
+namespace {
+
+/// A site that `apply` made has no stored ClusterInstance, and its machines are taken all the same.
+void add_recorded(Identifiers& identifiers, std::span<const Member* const> instances, Answers& answers,
+                  const AskHub& ask_hub) {
+  if (!answers.contains(Record::id_for_all())) answers.merge(ask_hub({Record::id_for_all()}));
+  std::set<ObjectId> given;
+  for (const Member* member : instances) given.insert(Record::id_for(member->object));
+  for (const Value& secret : answers.at(Record::id_for_all()).items()) {
+    const ObjectId id = ObjectId::of(secret);
+    answers.try_emplace(id, secret);
+    if (given.contains(id)) continue;
+    // A damaged one is its own site's error.
+    const auto record = attempt({}, [&](Diagnostics&) { return Record::from_secret(secret); });
+    if (record.value)
+      identifiers.set(replace_all(labels_of(secret)[owned_by_label].text(), "_", "/"), record.value->spec);
+  }
+}
+
+}  // namespace
 
 Sites survey_sites(std::span<const Member* const> instances, const HubObjects& context, Surroundings& surroundings,
                    const AskHub& ask_hub, Time now) {
   Identifiers identifiers;
+  if (ask_hub) add_recorded(identifiers, instances, surroundings.answers, ask_hub);
   for (const Value& stored : context.all(HubKind::ClusterInstance)) identifiers.set(key_of(stored), stored["spec"]);
   for (const Member* member : instances) {
     identifiers.set(key_of(member->object), member->object["spec"]);

@@ -17,11 +17,6 @@ namespace {
 
 using Shape = schema::Type::Shape;
 
-const RE2& address_with_login() {
-  static const RE2 pattern(R"(^([A-Za-z0-9+.-]+://)?.*@)");
-  return pattern;
-}
-
 bool says_nothing(const schema::Field& field, const Value& value) {
   if (field.required) return false;
   const bool is_collection = field.type->shape == Shape::List || field.type->shape == Shape::Map;
@@ -99,7 +94,9 @@ void check_node(const Value& node, Diagnostics& diagnostics) {
   for (const Value& interface : node["nodeNetwork"]["interfaces"].items()) {
     check_mac(interface["macAddress"], diagnostics);
   }
-  if (RE2::PartialMatch(node["bmcAddress"].text(), address_with_login())) {
+  const std::string address = node["bmcAddress"].string();
+  if (address.empty()) diagnostics.push_back(error_at(node.position_of("bmcAddress"), "this BMC address is empty"));
+  if (without_login(address) != address) {
     diagnostics.push_back(error_at(node.position_of("bmcAddress"), "this BMC address holds credentials"));
     diagnostics.back().location.excerpt.clear();
     diagnostics.back().hint = "put them in the Secret that bmcCredentialsName names";
@@ -216,11 +213,19 @@ void check_spec(const Value& instance, const Value& spec, Diagnostics& diagnosti
   }
 }
 
+std::string without_login(std::string address) {
+  static const RE2 before_host(R"(^([A-Za-z0-9+.-]+://)?.*@)");
+  static const RE2 in_query(R"((?i)[?&](pass|passwd|password|pwd)=.*)");
+  RE2::Replace(&address, in_query, "");
+  RE2::Replace(&address, before_host, "\\1");
+  return address;
+}
+
 Value without_credentials(Value instance) {
   for (size_t index = 0; index < instance["spec"]["nodes"].items().size(); ++index) {
-    std::string address = instance["spec"]["nodes"].items()[index]["bmcAddress"].string();
-    if (!RE2::Replace(&address, address_with_login(), "\\1")) continue;
-    instance.edit("spec").edit("nodes").edit_items()[index].set("bmcAddress", address);
+    const std::string address = instance["spec"]["nodes"].items()[index]["bmcAddress"].string();
+    const std::string bare = without_login(address);
+    if (bare != address) instance.edit("spec").edit("nodes").edit_items()[index].set("bmcAddress", bare);
   }
   return instance;
 }

@@ -51,5 +51,6 @@ void check_spec(const Value& instance, const Value& spec, Diagnostics& diagnosti
 
 /// Fit to print: without any password that was written into a BMC's address.
 Value without_credentials(Value instance);
+std::string without_login(std::string address);
 
 }  // namespace drover::fleet::site
