@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <iostream>
 #include <iterator>
 
@@ -8,6 +9,7 @@
 #include "importer/collect.hpp"
 #include "importer/folder.hpp"
 #include "kube/kubeconfig.hpp"
+#include "object/secret.hpp"
 
 namespace drover::cli {
 namespace {
@@ -66,6 +68,10 @@ int import_objects(const CommonOptions& common, const ImportFlags& flags) {
   importer::write_manifests(flags.out, found.manifests, flags.force);
   tell(fmt::format("Imported {} into {}. Commit them, and give that folder to an Application.",
                    count_of(found.manifests.size(), "object"), flags.out));
+  if (const size_t secrets = std::ranges::count_if(found.manifests, is_secret)) {
+    tell(fmt::format("The files hold the values of {} in the clear: keep those out of Git.",
+                     count_of(secrets, "Secret")));
+  }
   if (std::filesystem::exists(std::filesystem::path(flags.out) / "kustomization.yaml")) {
     tell("The folder has a kustomization, so also add them to its resources.");
   }

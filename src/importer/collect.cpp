@@ -30,9 +30,20 @@ bool is_never_declared(const GroupKind& type) {
          type.is("image.openshift.io", "ImageStreamTag");
 }
 
+/// The server tracks no changes to an object that was made without fields, as a namespace's default account is.
+bool is_customised_account(const Value& object, const Authorship& authorship) {
+  if (kind_of(object) != "ServiceAccount") return false;
+  const Value written = authorship.authored();
+  const bool is_known = object["metadata"]["managedFields"].empty() || !authorship.authors().empty();
+  return is_known && !authorship.is_controller_made() &&
+         (!written["imagePullSecrets"].empty() || written.contains("automountServiceAccountToken") ||
+          !annotations_of(written).empty() || !labels_of(written).empty());
+}
+
 bool is_made_by_cluster(const Value& object, const Authorship& authorship) {
   return !object["metadata"]["ownerReferences"].empty() || authorship.is_controller_made() ||
-         (sync::is_furniture(ObjectId::of(object)) && !authorship.is_exact()) ||
+         (sync::is_furniture(ObjectId::of(object)) && !authorship.is_exact() &&
+          !is_customised_account(object, authorship)) ||
          (is_secret(object) && object["type"].text().starts_with("helm.sh/release"));
 }
 
@@ -97,7 +108,10 @@ class Collector {
     if (!selection.kinds.empty()) {
       std::vector<kube::Resource> named;
       named.reserve(selection.kinds.size());
-      for (const std::string& kind : selection.kinds) named.push_back(find_kind(served, kind));
+      for (const std::string& kind : selection.kinds) {
+        const std::string word = co_await spell_out(served, kind);
+        named.push_back(find_kind(served, word));
+      }
       co_return named;
     }
     for (const std::string& api : catalog.failed) result_.left_out.push_back({"all of " + api, "it does not answer"});
@@ -106,6 +120,28 @@ class Collector {
       return !fits || is_never_declared(resource.type);
     });
     co_return served;
+  }
+
+  /// The kind that a short name such as "cm" stands for. Any other word stays as it is.
+  net::Task<std::string> spell_out(const std::vector<kube::Resource>& served, std::string word) {
+    const std::string lower = to_lower(word);
+    std::set<std::string> paths;
+    for (const kube::Resource& resource : served) {
+      if (contains(word, ".") || lower == resource.plural || lower == to_lower(resource.type.kind)) co_return word;
+      paths.insert((resource.type.group.empty() ? "/api/" : "/apis/") + resource.api_version());
+    }
+    for (const std::string& path : paths) {
+      const Value listed = co_await client_.find(path);
+      for (const Value& resource : listed["resources"].items()) {
+        if (!lists(resource["shortNames"], lower)) continue;
+        const std::string_view version = listed["groupVersion"].text();
+        const size_t slash = version.find('/');
+        co_return slash == std::string_view::npos
+            ? resource["name"].string()
+            : fmt::format("{}.{}", resource["name"].text(), version.substr(0, slash));
+      }
+    }
+    co_return word;
   }
 
   net::Task<> list(const kube::Resource& resource, const Selection& selection) {

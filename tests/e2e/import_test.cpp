@@ -287,6 +287,9 @@ TEST_F(Import, SelectsByKindNamespaceAndLabel) {
   EXPECT_THAT(names({"-n", ns, "--kind", "ConfigMap,deployments.apps,Pod", "-l", "!owner"}), ElementsAre("second"));
   EXPECT_THAT(names({"-n", ns}), ElementsAre("first", "second", ns, "web"));
   EXPECT_THAT(names({"-n", "kube-public,kube-node-lease"}), IsEmpty());
+  ASSERT_TRUE(eventually([&] { return small.has("ServiceAccount", ns, "default"); }));
+  small.kubectl({"-n", ns, "patch", "sa/default", "-p", R"({"imagePullSecrets": [{"name": "registry"}]})"});
+  EXPECT_THAT(names({"-n", ns, "--kind", "sa,deploy"}), ElementsAre("default", "web"));
 
   const std::vector<std::pair<Arguments, std::string>> mistakes{
       {{"--kind", "deploymnts"}, "did you mean deployments?"},
