@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "sync/locks.hpp"
 #include "sync/tracking.hpp"
 
 namespace drover::review {
@@ -98,7 +99,11 @@ Report describe(const std::vector<sync::ClusterPlan>& plans) {
 }
 
 std::vector<sync::FieldChange> declared_fields(const Value& object) {
-  const Value declared = sync::without_tracking(object);
+  Value declared = object;
+  if (annotations_of(object)[sync::lock_allows_annotation] == "") {
+    declared.edit("metadata").edit("annotations").erase(sync::lock_allows_annotation);
+  }
+  declared = sync::without_tracking(std::move(declared));
   std::vector<sync::FieldChange> fields = sync::diff(
       Value::map({{"apiVersion", declared["apiVersion"]}, {"kind", declared["kind"]}, {"metadata", Value::map()}}),
       declared);

@@ -12,13 +12,14 @@ namespace drover::sync {
 namespace {
 
 /// Raise it with any change to the policies.
-constexpr std::string_view revision = "1";
+constexpr std::string_view revision = "2";
 
 constexpr std::string_view namespace_label = "kubernetes.io/metadata.name";
 constexpr std::string_view object_policy_name = "drover-locks";
 constexpr std::string_view scale_policy_name = "drover-scale-locks";
 
 /// Who is asking. Whoever can write the inventory can run drover, so that right stands in for a list of names.
+/// People and pipelines often use an account in kube-system, and a deletion does not say that kubectl sent it.
 constexpr std::string_view requester_variables = R"(
 - name: user
   expression: request.userInfo.username
@@ -29,11 +30,16 @@ constexpr std::string_view requester_variables = R"(
     authorizer.group('').resource('secrets').namespace('kube-system').name('drover-inventory-0').check('update').allowed()
 - name: isServiceAccount
   expression: variables.user.startsWith('system:serviceaccount:') && !variables.manager.startsWith('kubectl')
+- name: deletesAsPerson
+  expression: >-
+    request.operation == 'DELETE' && variables.user.startsWith('system:serviceaccount:kube-system:') &&
+    !variables.user.matches('-(controller|collector|cleaner|binder)$') &&
+    !(has(request.userInfo.extra) && 'authentication.kubernetes.io/pod-name' in request.userInfo.extra)
 - name: isClusterController
   expression: >-
     variables.user.matches('^(system:(apiserver|kube-scheduler|(kube|cloud)-controller-manager|node:.*)|eks:.*)$') ||
     variables.isServiceAccount && variables.user.matches('^system:serviceaccount:(kube-system|openshift-[^:]*):') &&
-    !variables.user.matches(':(drover[^:]*|argocd-manager)$')
+    !variables.user.matches(':(drover[^:]*|argocd-manager)$') && !variables.deletesAsPerson
 )";
 
 /// A deletion has no field manager. Drover's name the object's version, which kubectl's and Terraform's do not.

@@ -81,6 +81,12 @@ net::Task<std::vector<ObjectId>> declare_locks(Session& session, const std::stri
   co_await session.live.read(admission_policies());
   co_await session.live.read(admission_bindings());
 
+  // As drover's own field, an exception that is made by hand shows as drift and is undone.
+  for (Desired& one : desired) {
+    if (!is_locked(one.object) || annotations_of(one.object).contains(lock_allows_annotation)) continue;
+    one.object.edit("metadata").edit("annotations").set(lock_allows_annotation, "");
+  }
+
   std::vector<ObjectId> needed;
   for (const Value& policy : lock_policies()) needed.push_back(ObjectId::of(policy));
   // Without an application, nothing would remove a binding once its workload is unlocked.

@@ -10,6 +10,7 @@
 namespace drover::sync {
 
 constexpr std::string_view locked_label = "drover.io/locked";
+constexpr std::string_view lock_allows_annotation = "drover.io/lock-allows";
 
 bool is_locked(const Value& object);
 
@@ -17,7 +18,8 @@ bool is_locked(const Value& object);
 /// neither "true" nor "false".
 Value with_lock(Value object, bool by_default);
 
-/// Adds a binding for each locked workload. Answers those and the shared policies, for the application to claim.
+/// Spells out whom each lock allows, and adds a binding for each locked workload. Answers those and the shared
+/// policies, for the application to claim.
 /// Throws Error if the cluster has no admission policies.
 net::Task<std::vector<ObjectId>> declare_locks(Session& session, const std::string& application,
                                                std::vector<Desired>& desired);

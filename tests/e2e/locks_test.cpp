@@ -76,7 +76,7 @@ TEST_F(Locks, RefusePeopleAndNobodyElse) {
       "delete --raw /api/v1/namespaces/$NS/configmaps?fieldSelector=metadata.name=settings",
       "label configmap settings drover.io/locked-",
       "label configmap settings drover.io/locked=false --overwrite",
-      "annotate configmap settings drover.io/lock-allows=admin",
+      "annotate configmap settings drover.io/lock-allows=admin --overwrite",
       "annotate configmap settings drover.io/tracking-id=other --overwrite",
       R"(patch configmap settings -p {"data":null})",
       R"(patch configmap settings -p {"immutable":true})",
@@ -89,14 +89,17 @@ TEST_F(Locks, RefusePeopleAndNobodyElse) {
       edit + as_operator,
       edit + " --as=system:serviceaccount:kube-system:admin-user --as-group=system:masters",
       "delete configmap settings --as=system:serviceaccount:kube-system:argocd-manager --as-group=system:masters",
+      "delete configmap settings --as=system:serviceaccount:kube-system:admin-user --as-group=system:masters",
       "label configmap settings drover.io/locked-" + as_operator,
-      "annotate configmap settings drover.io/lock-allows=developer" + as_operator,
+      "annotate configmap settings drover.io/lock-allows=developer --overwrite" + as_operator,
       edit_shared + " --as=developer",
   };
   for (const std::string& command : refused) EXPECT_THAT(refusal_of(command), HasSubstr("it is locked")) << command;
 
   const std::vector<std::string> allowed{
       replace_all(edit, "settings", "open"),
+      "delete configmap settings --dry-run=server --as=system:serviceaccount:kube-system:ttl-after-finished-controller "
+      "--as-group=system:masters",
       edit_shared + " --as=robot",
       replace_all(edit_shared, "two", "three") + " --as=somebody --as-group=oncall",
       R"(patch deployment web --subresource=status --type=merge -p {"status":{"collisionCount":1}})",
@@ -125,6 +128,12 @@ TEST_F(Locks, LetDroverUpdatePruneAndUnlock) {
   EXPECT_TRUE(exits(plan(), 0));
   const std::vector<Value> requests = small.requests();
   for (const Value& request : std::span(requests).subspan(settled)) EXPECT_NE(request["verb"], "patch");
+
+  ASSERT_EQ(
+      refusal_of(
+          "annotate configmap till drover.io/lock-allows=system:authenticated --overwrite --field-manager=break-glass"),
+      "");
+  EXPECT_THAT(plan().output, HasSubstr("set by break-glass"));
 
   ASSERT_TRUE(exits(deliver(deployment("web", 4)), 0));
   EXPECT_EQ(replicas(), 4);
