@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "review/line_diff.hpp"
 #include "sync/tracking.hpp"
 #include "value/json.hpp"
 #include "value/yaml.hpp"
@@ -37,24 +38,23 @@ std::string inline_form(const std::optional<Value>& value) {
   return !value ? "" : value->is_string() ? fmt::format("\"{}\"", value->text()) : to_json(*value);
 }
 
-/// Shows what lies between the lines that both texts start and end with.
+/// Shows each run of changed lines below the line that it follows.
 void add_lines(const std::string& before, const std::string& after, std::vector<Line>& lines) {
-  const auto lines_of = [](const std::string& whole) {
-    return whole.empty() ? std::vector<std::string_view>() : split(whole, '\n');
+  const auto lines_of = [&](const std::string& whole) {
+    std::vector<std::string_view> parts = split(whole, '\n');
+    if ((before.empty() || after.empty()) && !parts.empty() && parts.back().empty()) parts.pop_back();
+    return parts;
   };
-  std::vector<std::string_view> old_lines = lines_of(before);
-  std::vector<std::string_view> new_lines = lines_of(after);
-  const auto [old_start, new_start] = std::ranges::mismatch(old_lines, new_lines);
-  const auto [old_end, new_end] = std::mismatch(old_lines.rbegin(), std::reverse_iterator(old_start),
-                                                new_lines.rbegin(), std::reverse_iterator(new_start));
-  if (old_start != old_lines.begin()) lines.push_back({' ', 3, std::string(old_start[-1])});
-  const auto show = [&](auto from, auto to, const auto& all, char sign) {
-    const bool is_whole = before.empty() || after.empty();
-    if (is_whole && to == all.end() && from != to && all.back().empty()) --to;
-    for (; from != to; ++from) lines.push_back({sign, 3, std::string(*from)});
-  };
-  show(old_start, old_end.base(), old_lines, '-');
-  show(new_start, new_end.base(), new_lines, '+');
+  const std::vector<std::string_view> old_lines = lines_of(before);
+  const std::vector<std::string_view> new_lines = lines_of(after);
+  const std::string_view* shown_to = nullptr;
+  for (const auto& [removed, added] : review::diff_lines(old_lines, new_lines)) {
+    if (shown_to != nullptr && removed.data() - shown_to > 1) lines.push_back({' ', 3, "..."});
+    if (removed.data() != old_lines.data()) lines.push_back({' ', 3, std::string(removed.data()[-1])});
+    for (const std::string_view line : removed) lines.push_back({'-', 3, std::string(line)});
+    for (const std::string_view line : added) lines.push_back({'+', 3, std::string(line)});
+    shown_to = removed.data() + removed.size();
+  }
 }
 
 void add_field(const Change& change, const sync::FieldChange& field, std::vector<Line>& lines) {

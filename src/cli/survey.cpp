@@ -65,6 +65,7 @@ Survey::Survey(const CommonOptions& common, source::RepositoryOptions repository
 
 void Survey::expand_offline(Time now) {
   options_.now = now;
+  inspection_options_.stands_in_for_sync = true;
   options_.prepare = [&flags = common_.rendering](const fleet::Target& target, render::Request& request) {
     // The hub's secret key is out of reach. A public one, and a stopped clock, keep charts the same from run to run.
     request.now = std::chrono::sys_days(std::chrono::year(2000) / 1 / 1);

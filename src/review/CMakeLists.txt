@@ -2,6 +2,7 @@ drover_library(review
   SOURCES
     branch.cpp
     grouping.cpp
+    line_diff.cpp
     plan_codec.cpp
     plan_file.cpp
     report.cpp

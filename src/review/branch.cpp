@@ -119,6 +119,7 @@ class Comparison {
 
   void add_current(const Expanded& one) {
     if (!one.target || !wanted_(one.target->cluster)) return;
+    destinations_.insert(cluster_of(one));
     if (!one.rendered.value) return void(failed_.insert(cluster_of(one)));
     const Expanded* before = find(base_, one);
     if (is_unchanged(before, &one)) return;
@@ -126,6 +127,12 @@ class Comparison {
     if (before == nullptr || (before->target && cluster_of(*before) != cluster_of(one))) {
       report_.moves.push_back({Move::Kind::Arrives, cluster_of(one), key_of(&one)});
     }
+  }
+
+  /// No run visits a cluster that the branch takes out of the files, unless a destination still names it.
+  bool is_forgotten(const fleet::Cluster& cluster) const {
+    const std::string id(cluster.id());
+    return cluster.is_declared() && head_.expansion.clusters.named(id) == nullptr && !destinations_.contains(id);
   }
 
   void add_former(const Expanded& one) {
@@ -143,7 +150,7 @@ class Comparison {
     if (!head_.complete || std::ranges::any_of(one.lineage, is_unknown)) return;
     const auto owner = head_.expansion.owners.find(one.lineage.empty() ? "" : one.lineage.back());
     const bool is_preserved = owner != head_.expansion.owners.end() && owner->second.policy.preserve_resources;
-    const bool deletes = !is_preserved &&
+    const bool deletes = !is_preserved && !is_forgotten(one.target->cluster) &&
                          sync::is_abandoned(head_.expansion, key_of(&one), one.lineage, {cluster_of(one)}) &&
                          sync::on_removal_in(base_.expansion, one) != sync::OnRemoval::Keep;
     if (deletes) removed_.insert(&one);
@@ -195,7 +202,8 @@ class Comparison {
   render::kustomize::Kinds kinds_;
   std::set<GroupKind> cluster_wide_;
   std::map<std::string, Sides> clusters_;
-  std::set<const Expanded*> removed_;  ///< those of the base whose objects go with them
+  std::set<const Expanded*> removed_;   ///< those of the base whose objects go with them
+  std::set<std::string> destinations_;  ///< the clusters that the branch delivers to
   std::set<std::string> failed_;
   Report report_;
   Diagnostics diagnostics_;

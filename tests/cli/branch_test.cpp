@@ -114,6 +114,25 @@ TEST_F(Branch, CountsChangesAsTheSameThatDifferOnlyInTheClustersName) {
 )");
 }
 
+TEST_F(Branch, ShowsOnlyTheLinesOfATextThatChange) {
+  start_from(
+      {{"hub/shop.yaml", set_of("shop", 1, 1)}, {"shop/a.yaml", map_with("a", "a\nb\n}\nc\n}\nd\ne\nf\ng\nh\n")}});
+  clone.write({{"shop/a.yaml", map_with("a", "A\nb\n}\nc\n}\nD\ne\nh\nf\ng\n")}});
+  EXPECT_THAT(details(), testing::EndsWith(R"(~ data.key:
+            - a
+            + A
+              ...
+              }
+            - d
+            + D
+              e
+            + h
+              ...
+              g
+            - h
+)"));
+}
+
 TEST_F(Branch, ShowsOnlyItsOwnEffectAndLeavesPinsAndTheIndexAlone) {
   start_from({{"hub/shop.yaml", set_of("shop", 1, 1)},
               {"shop/a.yaml", map_with("a", "one")},
@@ -168,6 +187,28 @@ Cluster c0001
     ~ Secret shop/s
         ~ data.a: "(sensitive)" -> "(sensitive, changed)"
 )x");
+}
+
+TEST_F(Branch, RefusesAnObjectThatTwoApplicationsDeclare) {
+  start_from({{"hub/shop.yaml", set_of("shop", 1, 1)},
+              {"hub/till.yaml", set_of("till", 1, 1)},
+              {"shop/a.yaml", map_with("a", "one")},
+              {"till/b.yaml", map_with("b", "one")}});
+  clone.write({{"till/a.yaml", map_with("a", "one")}});
+  const Completed done = plan();
+  EXPECT_EQ(done.status, 1);
+  EXPECT_THAT(done.errors, HasSubstr(R"(ConfigMap "a" also belongs to the Application "shop-c0001")"));
+}
+
+TEST_F(Branch, DeletesNothingFromAClusterThatIsNoLongerDeclared) {
+  const std::string cluster =
+      "{apiVersion: cluster.open-cluster-management.io/v1, kind: ManagedCluster, metadata: {name: c0002}}";
+  start_from(
+      {{"hub/shop.yaml", set_of("shop", 1, 2)}, {"hub/cluster.yaml", cluster}, {"shop/a.yaml", map_with("a", "one")}});
+  clone.write({{"hub/shop.yaml", set_of("shop", 1, 1)}});
+  EXPECT_THAT(plan().output, HasSubstr("1 to delete"));
+  clone.git({"rm", "-q", "hub/cluster.yaml"});
+  EXPECT_EQ(details(), "Applications\n  - argocd/shop-c0002 leaves c0002  (its objects stay)\n");
 }
 
 TEST_F(Branch, WhatIsBrokenDeletesNothingAndMendingItPasses) {
