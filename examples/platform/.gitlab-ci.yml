@@ -36,7 +36,7 @@ plan:
   artifacts:
     paths: [fleet.plan]
 
-# Each waits until somebody who may deploy to its environment starts it.
+# Each waits until somebody who may deploy to its environment starts it. With APPROVE=true, it makes held changes too.
 .apply:
   stage: apply
   rules:
@@ -46,7 +46,7 @@ plan:
     GIT_STRATEGY: none
   script:
   - drover show fleet.plan --cluster "$CLUSTER"
-  - drover apply fleet.plan --cluster "$CLUSTER" --yes
+  - drover apply fleet.plan --cluster "$CLUSTER" --yes --approve="${APPROVE:-false}"
 
 test:
   extends: .apply

@@ -91,8 +91,8 @@ class PlatformExample : public FleetTest, public testing::WithParamInterface<Pip
     if (done.status == 0) fs::rename(clone.path() / "fleet.plan", runner.path() / "fleet.plan");
     return done;
   }
-  Completed deploy(const std::string& cluster) const {
-    return run(GetParam().apply, runner.path(), {{"CLUSTER", cluster}});
+  Completed deploy(const std::string& cluster, const std::string& approve = "") const {
+    return run(GetParam().apply, runner.path(), {{"CLUSTER", cluster}, {"APPROVE", approve}});
   }
 
   Value cpu_quota(Cluster& cluster, const std::string& name) {
@@ -138,6 +138,15 @@ TEST_P(PlatformExample, GoesFromReviewToEachCluster) {
   ASSERT_TRUE(exits(deploy("production"), 0));
   EXPECT_EQ(cpu_quota(medium, "payments-api"), "48");
   EXPECT_EQ(cpu_quota(small, "payments-api"), "2");
+
+  small.kubectl({"-n", ns + "-search", "create", "configmap", "in-use"});
+  clone.git({"rm", "-q", "base/search.yaml"});
+  repository.git({"pull", "--ff-only", clone.path(), clone.commit()});
+  clone.git({"fetch", "origin"});
+  ASSERT_TRUE(exits(save_plan(), 0));
+  EXPECT_THAT(deploy("test", "false").errors, HasSubstr("held, and not made"));
+  ASSERT_TRUE(exits(deploy("test", "true"), 0));
+  EXPECT_FALSE(small.has("Namespace", "", ns + "-search"));
 }
 
 INSTANTIATE_TEST_SUITE_P(Pipelines, PlatformExample,

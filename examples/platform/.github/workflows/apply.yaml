@@ -5,6 +5,9 @@ on:
       cluster:
         type: string
         required: true
+      approve:
+        type: boolean
+        default: false
 permissions: {}
 
 jobs:
@@ -14,6 +17,7 @@ jobs:
     environment: ${{ inputs.cluster }}
     concurrency: apply-${{ inputs.cluster }}
     env:
+      APPROVE: ${{ inputs.approve }}
       CLUSTER: ${{ inputs.cluster }}
       DROVER_PLAN_KEY: ${{ secrets.DROVER_PLAN_KEY }}
       KUBECONFIG: /tmp/kubeconfig
@@ -24,4 +28,4 @@ jobs:
     - run: printenv CONTENT > "$KUBECONFIG"
       env:
         CONTENT: ${{ secrets.KUBECONFIG }}
-    - run: drover apply fleet.plan --cluster "$CLUSTER" --yes
+    - run: drover apply fleet.plan --cluster "$CLUSTER" --yes --approve="${APPROVE:-false}"

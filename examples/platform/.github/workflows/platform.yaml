@@ -3,8 +3,17 @@ on:
   pull_request:
   push:
     branches: [main]
+  workflow_dispatch:
+    inputs:
+      approve:
+        description: Also make the changes that the plan holds for approval
+        type: boolean
 permissions:
   contents: read
+# A newer run ends an older one, so that nobody can approve a plan that Git has left behind.
+concurrency:
+  group: platform-${{ github.ref }}
+  cancel-in-progress: true
 
 jobs:
   # Needs no cluster and no secret.
@@ -35,7 +44,7 @@ jobs:
           await github.rest.issues.createComment({...context.repo, issue_number: context.issue.number, body})
 
   plan:
-    if: github.event_name == 'push'
+    if: github.event_name != 'pull_request'
     runs-on: ubuntu-latest
     container: ${{ vars.DROVER_IMAGE }}
     environment: plan
@@ -61,6 +70,7 @@ jobs:
     uses: ./.github/workflows/apply.yaml
     with:
       cluster: test
+      approve: ${{ inputs.approve == true }}
     secrets: inherit
 
   production:
@@ -68,4 +78,5 @@ jobs:
     uses: ./.github/workflows/apply.yaml
     with:
       cluster: production
+      approve: ${{ inputs.approve == true }}
     secrets: inherit
