@@ -87,7 +87,9 @@ int run_apply(const CommonOptions& common, const ApplyFlags& flags) {
                                {.verify_creates = !flags.yes, .approve = flags.approve, .controlled = Severity::Error});
   is_json ? report(live.diagnostics) : print_report(live.report, live.diagnostics, common.format);
   const review::Totals planned = live.report.totals();
-  if (planned.writes() > 0 && !flags.yes) require_consent("Make these changes?");
+  const bool orphans =
+      std::ranges::count(live.report.moves, review::Move::Kind::LeavesObjects, &review::Move::kind) > 0;
+  if ((planned.writes() > 0 || orphans) && !flags.yes) require_consent("Make these changes?");
   finish_output();
 
   using enum sync::PlanAge;
@@ -106,6 +108,10 @@ int run_apply(const CommonOptions& common, const ApplyFlags& flags) {
   } else if (planned.writes() > 0) {
     print(fmt::format("\nApplied: {} created, {} updated, {} deleted{}.\n", done.creates, done.updates, done.deletes,
                       done.replaces > 0 ? fmt::format(", {} replaced", done.replaces) : ""));
+    if (is_saved && failures.empty() && done.writes() < planned.writes()) {
+      print(fmt::format("Skipped {} that had been made already.\n",
+                        count_of(planned.writes() - done.writes(), "change")));
+    }
   }
   return has_errors(live.diagnostics) ? 1 : 0;
 }

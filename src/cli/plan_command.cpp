@@ -19,6 +19,16 @@ int conclude(const review::Report& report, const Diagnostics& diagnostics, const
   return flags.detailed_exit_code && !report.empty() ? 2 : 0;
 }
 
+/// An earlier plan must not pass for this one, should this one fail. Nothing else is overwritten.
+void make_way(const std::filesystem::path& out, const CommonOptions& common) {
+  for (const std::string& path : common.paths) {
+    if (!std::filesystem::exists(path)) throw Error({}, "{} does not exist", path);
+  }
+  if (!exists(out)) return;
+  if (!review::is_plan_file(out)) throw Error({}, "--out: {} exists, and is not a saved plan", out.string());
+  std::filesystem::remove(out);
+}
+
 int run_plan(const CommonOptions& common, const PlanFlags& flags) {
   if (!flags.base.empty()) {
     if (!flags.out.empty()) throw Error({}, "--base asks no cluster, so its plan cannot be saved with --out");
@@ -27,8 +37,7 @@ int run_plan(const CommonOptions& common, const PlanFlags& flags) {
   }
   if (review::is_plan_file(common.paths.front()))
     throw Error({}, "{} is a saved plan: `drover show` prints it", common.paths.front());
-  // An earlier plan must not pass for this one, should this one fail.
-  if (review::is_plan_file(flags.out)) std::filesystem::remove(flags.out);
+  if (!flags.out.empty()) make_way(flags.out, common);
   sync::Sessions sessions(kube::Kubeconfig::load(common.kubeconfig), common.context);
   const LivePlan live =
       plan_clusters(common, sessions, {.controlled = flags.out.empty() ? Severity::Warning : Severity::Error});

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <re2/re2.h>
+
 #include "cli/survey.hpp"
 #include "cli/terminal.hpp"
 #include "sync/tracking.hpp"
@@ -41,13 +43,14 @@ class Planning {
         if (plan.key.empty()) plan.sources = inputs_.sources;
       }
     }
-    live.report = review::describe(live.plan.clusters);
     live.plan.rollouts = sync::plan_rollouts(expansion_, live.plan.clusters);
+    add_untouched_clusters(live.plan.clusters);
+    blame_clusters(live.plan);
+    live.report = review::describe(live.plan.clusters);
     for (sync::ClusterPlan& cluster : live.plan.clusters) {
       std::erase_if(cluster.applications,
                     [&](const auto& plan) { return is_controlled(plan) && !has_errors(plan.diagnostics); });
     }
-    add_untouched_clusters(live.plan.clusters);
     co_return live;
   }
 
@@ -88,6 +91,35 @@ class Planning {
     }
   }
 
+  /// An application that cannot be rendered fails its own cluster. On the hub it may be a parent, and fails them all.
+  void blame_clusters(review::SavedPlan& plan) const {
+    std::map<std::string, size_t> index;
+    for (size_t at = 0; at < plan.clusters.size(); ++at) {
+      index[plan.clusters[at].cluster] = at;
+      for (const std::string& alias : plan.clusters[at].aliases) index[alias] = at;
+    }
+    const auto wanted = cluster_filter(common_);
+    std::set<std::string> local;
+    std::set<std::string> general_places;
+    for (const fleet::ExpandedApplication& one : expansion_.applications) {
+      for (const Diagnostic& error : one.rendered.diagnostics) {
+        if (error.severity != Severity::Error) continue;
+        if (!one.target || one.target->cluster.is_hub) general_places.insert(to_string(error.location));
+        if (!one.target || !wanted(one.target->cluster)) continue;
+        const auto [entry, added] = index.try_emplace(std::string(one.target->cluster.id()), plan.clusters.size());
+        if (added) plan.clusters.push_back({entry->first});
+        plan.clusters[entry->second].diagnostics.push_back(error);
+        local.insert(to_string(error));
+      }
+    }
+    std::erase_if(plan.diagnostics, [&](const Diagnostic& diagnostic) {
+      static const RE2 tally(R"( \(\d+ Applications\)$)");
+      std::string text = to_string(diagnostic);
+      RE2::Replace(&text, tally, "");
+      return local.contains(text) && !general_places.contains(to_string(diagnostic.location));
+    });
+  }
+
   const CommonOptions& common_;
   const PlanningOptions& options_;
   sync::Sessions& sessions_;
@@ -116,6 +148,8 @@ Diagnostics select_clusters(const CommonOptions& common, review::SavedPlan& plan
                 [&](const auto& cluster) { return !selected.empty() && !selected.contains(cluster.cluster); });
   Diagnostics diagnostics = plan.diagnostics;
   for (const sync::ClusterPlan& cluster : plan.clusters) append(diagnostics, cluster.diagnostics);
+  std::set<std::string> seen;
+  std::erase_if(diagnostics, [&](const Diagnostic& error) { return !seen.insert(error.message).second; });
   return diagnostics;
 }
 

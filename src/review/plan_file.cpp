@@ -71,6 +71,8 @@ std::string stored_passphrase(const fs::path& file) {
 
 /// Of two processes that make the key at once, both must use the one that stays.
 std::string ensure_passphrase(const fs::path& file) {
+  // Without a home it would land in the working directory, and so be committed or archived with the plan.
+  if (file.is_relative()) throw Error({}, "the plan needs a key, and HOME is not set: set DROVER_PLAN_KEY");
   if (!fs::exists(file)) {
     const fs::path draft = file.string() + "." + to_hex(random_bytes(4));
     write_file(draft, to_hex(random_bytes(32)) + "\n");
@@ -86,7 +88,7 @@ std::string ensure_passphrase(const fs::path& file) {
 PlanKey PlanKey::from_environment() {
   const fs::path chosen = environment("XDG_CONFIG_HOME");
   return {std::string(trim(environment("DROVER_PLAN_KEY"))),
-          (chosen.empty() ? fs::path(environment("HOME")) / ".config" : chosen) / "drover/plan.key"};
+          (chosen.is_relative() ? fs::path(environment("HOME")) / ".config" : chosen) / "drover/plan.key"};
 }
 
 std::string encode_plan_file(const SavedPlan& plan, const PlanKey& key) {

@@ -163,7 +163,7 @@ class Applier {
 
   /// Throws Error if the step is stale.
   net::Task<> require_fresh(Step& step) {
-    const Diagnostics reasons = co_await recheck(session_, plan_, step);
+    const Diagnostics reasons = co_await recheck(session_, plan_, going_, step);
     if (!reasons.empty()) throw Error(reasons.front());
   }
 
@@ -311,6 +311,7 @@ class Applier {
   Session& session_;
   const ApplicationPlan& plan_;
   ApplyOptions options_;
+  std::set<ObjectId> going_ = going_in(plan_);
   Record record_;
   Applied result_;
   std::map<std::string, kube::Resource> late_kinds_;  ///< by path, those that the plan knew nothing about

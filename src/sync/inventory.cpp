@@ -44,11 +44,12 @@ Value encode_record(const Record& record) {
                              {"objects", objects},
                              {"onRemoval", removal_words.at(static_cast<size_t>(record.on_removal))}});
   if (record.rollout_step > 0) fields.set("rolloutStep", record.rollout_step);
+  if (!record.stamp.empty()) fields.set("stamp", record.stamp);
   return fields;
 }
 
 Record decode_record(const Value& fields) {
-  Record record{.rollout_step = fields["rolloutStep"].integer()};
+  Record record{.rollout_step = fields["rolloutStep"].integer(), .stamp = fields["stamp"].string()};
   for (const Value& owner : fields["lineage"].items()) record.lineage.push_back(owner.string());
   const auto* const word = std::ranges::find(removal_words, fields["onRemoval"].text());
   if (word == removal_words.end()) throw Error({}, "a record is malformed");

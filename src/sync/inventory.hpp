@@ -28,6 +28,7 @@ struct Record {
   OnRemoval on_removal = OnRemoval::Delete;
   std::map<ObjectId, Item> objects;
   int64_t rollout_step = 0;  ///< from 1, or 0 for none. Its set cannot tell any more once it has to go
+  std::string stamp;  ///< of the last plan that wrote. It tells a state from an equal one that was left and returned to
 
   friend bool operator==(const Record&, const Record&) = default;
 };

@@ -8,7 +8,17 @@ bool ApplicationPlan::writes() const {
   return std::ranges::any_of(steps, &Step::writes);
 }
 
+std::string ApplicationPlan::stamp() const {
+  std::string text = listed ? listed->stamp : "";
+  for (const Step& step : steps) {
+    if (step.tracked && step.is_declared()) text += step.fingerprint.desired.hex();
+  }
+  return Digest::of(text).hex();
+}
+
 Record ApplicationPlan::intent(Record record) const {
+  if (std::ranges::any_of(steps, [](const Step& step) { return step.tracked && step.writes(); }))
+    record.stamp = stamp();
   if (!removal) {
     record.lineage = lineage;
     record.on_removal = on_removal;

@@ -73,6 +73,8 @@ struct ApplicationPlan {
   std::vector<std::shared_ptr<const void>> sources;  ///< keep the steps' positions alive
 
   bool writes() const;
+  /// Stands for what it declares and the record that it started from, so it is the same when it is applied again.
+  std::string stamp() const;
   /// `record` as it is before the first write: with all that the plan declares, and without what it releases.
   Record intent(Record record) const;
   /// Whether applying it would change nothing, not even this record of the inventory.

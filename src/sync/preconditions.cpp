@@ -38,7 +38,8 @@ std::string creator_of(const Value& object) {
 /// Decides about one step.
 class Recheck {
  public:
-  Recheck(Session& session, const ApplicationPlan& plan, Step& step) : session_(session), plan_(plan), step_(step) {}
+  Recheck(Session& session, const ApplicationPlan& plan, const std::set<ObjectId>& going, Step& step)
+      : session_(session), plan_(plan), going_(going), step_(step) {}
 
   net::Task<Diagnostics> run() {
     co_await read();
@@ -111,13 +112,8 @@ class Recheck {
   }
 
   net::Task<> check_collateral() {
-    std::set<ObjectId> going;
-    if (step_.id.ns.empty()) {  // only a cluster-wide object holds others
-      for (const Step& other : plan_.steps) {
-        if (!other.is_declared() && other.action != Action::Retain) going.insert(other.id);
-      }
-    }
-    const Collateral collateral = co_await collateral_of(session_, now_, going);
+    const std::set<ObjectId> none;
+    const Collateral collateral = co_await collateral_of(session_, now_, step_.replaces() ? none : going_);
     std::vector<std::string> added;
     std::ranges::set_difference(collateral.objects, step_.takes_along, std::back_inserter(added));
     if (!added.empty()) {
@@ -192,6 +188,7 @@ class Recheck {
 
   Session& session_;
   const ApplicationPlan& plan_;
+  const std::set<ObjectId>& going_;
   Step& step_;
   Value now_;
   bool served_ = false;
@@ -217,17 +214,43 @@ Diagnostics check_record(const Session& session, const ApplicationPlan& plan) {
     if (declared.contains(id) && (applied == declared[id] || applied == Digest())) continue;
     reasons.push_back(stale(session, id, "another run of drover has applied another revision of it"));
   }
+  const bool is_removed = plan.removal && now.objects.empty();
+  if (reasons.empty() && !is_removed && now.stamp != before.stamp && now.stamp != plan.stamp()) {
+    reasons.push_back(
+        {.message = fmt::format("the plan is stale on cluster {}: another run of drover has changed {} since",
+                                session.name(), describe_owner(plan.key))});
+  }
   return reasons;
 }
 
-net::Task<> recheck_into(Session& session, const ApplicationPlan& plan, Step& step, Diagnostics& reasons) {
-  append(reasons, co_await recheck(session, plan, step));
+net::Task<> recheck_into(Session& session, const ApplicationPlan& plan, const std::set<ObjectId>& going, Step& step,
+                         Diagnostics& reasons) {
+  append(reasons, co_await recheck(session, plan, going, step));
+}
+
+net::Task<> recheck_plan(Session& session, ApplicationPlan& plan, Diagnostics& reasons) {
+  append(reasons, check_record(session, plan));
+  const std::set<ObjectId> going = going_in(plan);
+  net::Scope checks;
+  for (Step& step : plan.steps) {
+    if (step.writes()) checks.spawn(recheck_into(session, plan, going, step, reasons));
+  }
+  co_await checks.join();
 }
 
 }  // namespace
 
-net::Task<Diagnostics> recheck(Session& session, const ApplicationPlan& plan, Step& step) {
-  co_return co_await Recheck(session, plan, step).run();
+std::set<ObjectId> going_in(const ApplicationPlan& plan) {
+  std::set<ObjectId> going;
+  for (const Step& step : plan.steps) {
+    if (!step.is_declared() && step.action != Action::Retain) going.insert(step.id);
+  }
+  return going;
+}
+
+net::Task<Diagnostics> recheck(Session& session, const ApplicationPlan& plan, const std::set<ObjectId>& going,
+                               Step& step) {
+  co_return co_await Recheck(session, plan, going, step).run();
 }
 
 net::Task<Diagnostics> recheck_all(Session& session, std::vector<ApplicationPlan>& plans) {
@@ -235,14 +258,7 @@ net::Task<Diagnostics> recheck_all(Session& session, std::vector<ApplicationPlan
   std::erase_if(plans,
                 [&](const ApplicationPlan& plan) { return !plan.writes() && !check_record(session, plan).empty(); });
   Diagnostics reasons;
-  net::Scope checks;
-  for (ApplicationPlan& plan : plans) {
-    append(reasons, check_record(session, plan));
-    for (Step& step : plan.steps) {
-      if (step.writes()) checks.spawn(recheck_into(session, plan, step, reasons));
-    }
-  }
-  co_await checks.join();
+  co_await net::for_each(plans, [&](ApplicationPlan& plan) { return recheck_plan(session, plan, reasons); });
   std::ranges::sort(reasons);
   co_return reasons;
 }

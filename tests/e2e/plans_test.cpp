@@ -119,7 +119,7 @@ Applications
   EXPECT_FALSE(is_locked());
 
   const size_t before = small.requests().size();
-  EXPECT_THAT(apply_saved().output, HasSubstr("Applied: 4 created"));
+  EXPECT_THAT(apply_saved().output, AllOf(HasSubstr("Applied: 4 created"), HasSubstr("Skipped 2 changes")));
   EXPECT_THAT(small.writes(before), IsEmpty());
   commit({{"all/a.yaml", config_map("a")}});
   EXPECT_TRUE(exits(plan(), 0));
@@ -179,6 +179,17 @@ TEST_F(SavedPlan, IsStaleOnceAnObjectIsAnotherOrAnotherRevisionIsApplied) {
   ASSERT_TRUE(exits(save({{"shop/c.yaml", config_map("c")}}), 0));
   small.kubectl({"delete", "namespace", ns, "--wait=false"});
   EXPECT_THAT(refusal(), HasSubstr("c: its namespace was deleted"));
+}
+
+TEST_F(SavedPlan, IsStaleOnceItHasBeenRolledBack) {
+  const Files good{{"shop/a.yaml", config_map("a")}};
+  ASSERT_TRUE(deliver(good));
+  for (const std::string& bad : {config_map("a", "two"), config_map("a") + config_map("new")}) {
+    ASSERT_TRUE(exits(save({{"shop/a.yaml", bad}}), 0));
+    ASSERT_TRUE(exits(apply_saved(), 0));
+    ASSERT_TRUE(deliver(good));
+    EXPECT_THAT(refusal(), HasSubstr(fill("another run of drover has changed Application $NS/shop since")));
+  }
 }
 
 TEST_F(SavedPlan, IsStaleOnceADeletionWouldTakeMoreAlong) {
@@ -429,6 +440,72 @@ TEST_F(SavedPlan, FailsForAnUnreachableClusterAndNeverLooksEmptyThere) {
               HasSubstr("when the plan was made: cluster cluster02 is unreachable"));
   EXPECT_TRUE(exits(apply_saved({"--cluster", "cluster01"}), 0));
   EXPECT_EQ(data_of("a"), "one");
+}
+
+TEST_F(SavedPlan, FailsOnlyTheClustersOfWhatCannotBeRendered) {
+  declare({{"broken.yaml", app("two", "broken", "cluster02") + app("three", "broken", "cluster03")}});
+  const Completed saved = save({{"shop/a.yaml", config_map("a")}, {"broken/a.yaml", "oops: ["}});
+  EXPECT_TRUE(exits(saved, 1));
+  EXPECT_THAT(saved.output, HasSubstr("Planning failed on 2 clusters: cluster02, cluster03"));
+  const Value shown = parse_json(run({"show", file, "-o", "json"}).output);
+  EXPECT_EQ(shown["failedClusters"], yaml("[cluster02, cluster03]"));
+  EXPECT_EQ(shown["diagnostics"].size(), 1);
+  EXPECT_THAT(refusal({"--cluster", "cluster03"}), HasSubstr("broken/a.yaml"));
+  EXPECT_TRUE(exits(apply_saved({"--cluster", "cluster01"}), 0));
+
+  declare({{"broken.yaml", app("parent", "broken", "in-cluster")}});
+  EXPECT_TRUE(exits(save({}), 1));
+  EXPECT_THAT(refusal({"--cluster", "cluster02"}), HasSubstr("broken/a.yaml"));
+}
+
+TEST_F(SavedPlan, OverwritesOnlyAPlanAndPutsNoKeyBesideIt) {
+  commit({{"shop/s.yaml", "{apiVersion: v1, kind: Secret, metadata: {name: login}}"}});
+  EXPECT_THAT(run({"plan", ".", "--out", "app.yaml"}).errors, HasSubstr("app.yaml exists, and is not a saved plan"));
+  EXPECT_THAT(run({"plan", "mistyped", "--out", file}).errors, HasSubstr("mistyped does not exist"));
+  EXPECT_FALSE(std::filesystem::exists(file));
+  Command homeless = with_key({"plan", ".", "--out", file});
+  homeless.environment["HOME"] = homeless.environment["XDG_CONFIG_HOME"] = std::nullopt;
+  EXPECT_THAT(run_command(homeless).errors, HasSubstr("set DROVER_PLAN_KEY"));
+  EXPECT_FALSE(exists(hub_files.path() / ".config"));
+}
+
+TEST_F(SavedPlan, AsksBeforeItLetsGoOfAnApplicationsObjects) {
+  const auto set_of = [](std::string_view elements) {
+    return replace_all(app_set("shop", fmt::format("{{list: {{elements: [{}]}}}}", elements), "shop"),
+                       "  generators:", "  syncPolicy: {preserveResourcesOnDeletion: true}\n  generators:");
+  };
+  declare({{"app.yaml", set_of("{name: cluster01}")}});
+  ASSERT_TRUE(deliver({{"shop/a.yaml", config_map("a")}}));
+  declare({{"app.yaml", set_of("")}});
+  EXPECT_THAT(save({}).output, HasSubstr("its objects stay"));
+  EXPECT_THAT(run({"apply", file}).errors, HasSubstr("nothing was changed"));
+  EXPECT_TRUE(exits(plan(), 2));
+  EXPECT_TRUE(exits(apply_saved(), 0));
+  EXPECT_TRUE(exits(plan(), 0));
+}
+
+TEST_F(SavedPlan, DeletesASecretWithTheHostThatNeedsIt) {
+  ASSERT_TRUE(deliver({{"shop/crd.yaml", R"(apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: baremetalhosts.metal3.io}
+spec:
+  group: metal3.io
+  scope: Namespaced
+  names: {kind: BareMetalHost, plural: baremetalhosts}
+  versions:
+  - {name: v1alpha1, served: true, storage: true,
+     schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}
+)"},
+                       {"shop/a.yaml", config_map("a")},
+                       {"shop/host.yaml", R"(
+{apiVersion: metal3.io/v1alpha1, kind: BareMetalHost, metadata: {name: host}, spec: {bmc: {credentialsName: bmc}}}
+---
+{apiVersion: v1, kind: Secret, metadata: {name: bmc}, stringData: {username: root}}
+)"}}));
+  ASSERT_TRUE(exits(save({{"shop/host.yaml", ""}}), 0));
+  EXPECT_TRUE(exits(apply_saved(), 0));
+  EXPECT_FALSE(small.has("Secret", ns, "bmc"));
+  EXPECT_TRUE(deliver({{"shop/crd.yaml", ""}}));
 }
 
 TEST_F(SavedPlan, StoresTheRandomKeyThatItsChartsDrewFrom) {
