@@ -143,7 +143,7 @@ class Dict {
     note_read_whole();
     return loaded();
   }
-  size_t size() const { return is_loaded_ ? size_ : origin_->size(); }
+  size_t size() const { return is_loaded_ || origin_ == nullptr ? size_ : origin_->size(); }
   const Datum* find(std::string_view key);
   /// Nil if absent.
   Datum get(std::string_view key);
