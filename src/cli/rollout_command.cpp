@@ -88,7 +88,7 @@ void show(StoredSet& set, const CommonOptions& common) {
                               paused && !says_paused ? " (paused)" : "")) +
         "\n" + (entries.empty() ? "" : format_table(entries)));
   const int64_t unlisted = status["resourcesCount"].integer() - std::ssize(entries);
-  if (unlisted > 0) print(fmt::format("and {} more\n", unlisted));
+  if (unlisted > 0 && !entries.empty()) print(fmt::format("and {} more\n", unlisted));
 }
 
 void pause(StoredSet& set, const CommonOptions& /*common*/) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "hub/application_worker.hpp"
+#include "hub/approval.hpp"
 
 // What a worker does for an Application whose set goes in steps.
 namespace drover::hub {
@@ -14,7 +15,9 @@ bool comes_from_git(const sync::Step& step) {
 
 std::string first_error(const Value& status) {
   for (const Value& condition : status["conditions"].items()) {
-    if (condition["type"].text().ends_with("Error")) return condition["message"].string();
+    const std::string_view type = condition["type"].text();
+    // What is held has not been tried here, so it may not go further.
+    if (type.ends_with("Error") || type == held_condition) return condition["message"].string();
   }
   return "";
 }
@@ -156,7 +159,7 @@ net::Task<> ApplicationWorker::keep_released(ClusterLink& link, const Recalled& 
   append(plan.diagnostics, refusals);
   if (recalled.is_exact) {
     status.set_earlier_sources(releases_.current["sources"]);
-    review_holds(plan, application, status);
+    review_holds(plan, application, status, edit);
     co_return co_await carry_out(link, delivery, plan, unrequested, status, edit);
   }
   // The inventory still shows which of these objects are the very ones that the cluster had.
@@ -170,6 +173,21 @@ net::Task<> ApplicationWorker::keep_released(ClusterLink& link, const Recalled& 
         "ReleaseWarning",
         "what was last released cannot be rendered again, so objects that differ from it stay as they are");
   }
+}
+
+/// A newer Application of the same set and cluster, which may be this one renamed, and has yet to get a first turn.
+std::string ApplicationWorker::unreleased_successor(const Value& application) const {
+  const Value owner = controller_of(application, "ApplicationSet");
+  const Value* set = services_.store.objects().find(fleet::HubKind::ApplicationSet, ns_, owner["name"].text());
+  if (!is_staged_ || set == nullptr || is_terminating(*set)) return "";
+  const Value& here = application["spec"]["destination"];
+  for (const Value& other : services_.sets.applications_of(*set)) {
+    const Value& there = other["spec"]["destination"];
+    if (is_terminating(other) || there["name"] != here["name"] || there["server"] != here["server"]) continue;
+    if (other["metadata"]["creationTimestamp"].text() < application["metadata"]["creationTimestamp"].text()) continue;
+    if (!Releases::of(other).current.is_map()) return std::string(name_of(other));
+  }
+  return "";
 }
 
 void ApplicationWorker::release_now(StatusBuilder& status, Edit& edit) const {
@@ -188,7 +206,7 @@ void ApplicationWorker::tell_standing(const Value& application, const Value& sta
   } else if (held_as_ == State::Waiting || held_as_ == State::Aborted) {
     standing = {.state = held_as_, .is_disturbed = releases_.current.is_map() && standing.state != State::Healthy};
   } else if (!releases_.has(newest_)) {
-    standing = {State::Failed, {}, first_error(status)};
+    standing = {State::Failed, {}, "it keeps what it had: " + first_error(status)};
   }
   services_.sets.hear(application, std::move(standing), newest_);
 }

@@ -46,10 +46,16 @@ void log_changes(const sync::ApplicationPlan& plan, const sync::Applied& applied
 }  // namespace
 
 /// Releases the plan's holds if they are approved, and otherwise reports them. True if any remain.
-bool ApplicationWorker::review_holds(sync::ApplicationPlan& plan, const Value& application, StatusBuilder& status) {
+bool ApplicationWorker::review_holds(sync::ApplicationPlan& plan, const Value& application, StatusBuilder& status,
+                                     Edit& edit) {
   constexpr size_t most_named = 5;
   const std::string token = plan.hold_token();
-  if (is_approved(application, token)) plan.approve();
+  if (is_approved(application, token)) {
+    plan.approve();
+  } else if (annotations_of(application).contains(approval_annotation) && !has_errors(plan.diagnostics)) {
+    // The same hold could come again, and then needs an approval of its own.
+    annotate(edit, approval_annotation, {});
+  }
   std::string reasons;
   size_t count = 0;
   // What would be lost for good is named first.
@@ -323,7 +329,7 @@ net::Task<> ApplicationWorker::compare_and_sync(const Value& application, Status
   auto plan = co_await plan_with_claims(*link, [&] { return plan_delivery(*link, delivery, *desired.value, options); });
   outages_.reset();
   if (!plan || is_superseded(application)) co_return status.keep_conditions();
-  review_holds(*plan, application, status);
+  review_holds(*plan, application, status, edit);
   check_operation(application, delivery.rendered, plan->diagnostics);
   co_await carry_out(*link, delivery, *plan, application, status, edit);
   if (!generating) co_return;
@@ -439,7 +445,12 @@ net::Task<> ApplicationWorker::finalize(const Value& application, StatusBuilder&
     auto planned = co_await plan_with_claims(*link, [&] { return plan_removal(*link, key_, options); });
     if (!planned) co_return status.keep_conditions();
     sync::ApplicationPlan& plan = *planned;
-    const bool held = review_holds(plan, application, status);
+    const bool deletes = std::ranges::count(plan.steps, sync::Action::Delete, &sync::Step::action) > 0;
+    if (const std::string successor = deletes ? unreleased_successor(application) : ""; !successor.empty()) {
+      status.add_condition("ReleaseWarning", fmt::format("its objects stay until {} has its turn", successor));
+      co_return wake_at(net::now() + look_again_after);
+    }
+    const bool held = review_holds(plan, application, status, edit);
     const sync::Applied applied = co_await apply(*link, plan, {});
     log_changes(plan, applied, *link);
     co_await approve_teardowns(services_.store, plan, applied);

@@ -57,7 +57,7 @@ class ApplicationWorker {
   };
 
   static void check_operation(const Value& application, const render::Rendered& rendered, Diagnostics& diagnostics);
-  bool review_holds(sync::ApplicationPlan& plan, const Value& application, StatusBuilder& status);
+  bool review_holds(sync::ApplicationPlan& plan, const Value& application, StatusBuilder& status, Edit& edit);
 
   Value stored() const;
   bool is_superseded(const Value& application) const;
@@ -84,6 +84,7 @@ class ApplicationWorker {
   net::Task<> hold_back(const Value& application, StatusBuilder& status, Edit& edit, net::Barrier::Hold claiming);
   net::Task<> keep_released(ClusterLink& link, const Recalled& recalled, sync::ApplicationPlan plan,
                             const Diagnostics& refusals, const Value& application, StatusBuilder& status, Edit& edit);
+  std::string unreleased_successor(const Value& application) const;
   void release_now(StatusBuilder& status, Edit& edit) const;
   void tell_standing(const Value& application, const Value& status, const std::string& outage);
 

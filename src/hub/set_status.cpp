@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <utility>
 
 #include <fmt/core.h>
 
+#include "base/text.hpp"
 #include "fleet/conditions.hpp"
 #include "hub/approval.hpp"
 
@@ -112,6 +114,10 @@ Value list_standings(const Value& set, const fleet::Rollout& rollout, std::span<
     const fleet::Standing standing = view.standing_of(name);
     const Value before = earlier.contains(name) ? *earlier[name] : Value();
     Value entry = standing.state == State::Unknown && before.is_map() ? before : describe(standing);
+    if (step < 0 && standing.state == State::Waiting)
+      entry.set("message", "no step selects it, so only a person syncs it");
+    if (std::cmp_greater(step - 1, view.verdict.step) && standing.state == State::Failed)
+      entry.set("status", "Waiting");
     entry.set("application", name);
     entry.set("lastTransitionTime",
               before["status"] == entry["status"] ? before["lastTransitionTime"] : format_time(now));
@@ -128,6 +134,16 @@ Value list_standings(const Value& set, const fleet::Rollout& rollout, std::span<
     entries.resize(most_listed);
   }
   return Value::list(std::move(entries));
+}
+
+/// A misspelt label leaves the canary out of its step, which then passes at once.
+std::string describe_gaps(const fleet::Rollout& rollout) {
+  if (rollout.unselected.empty()) return "";
+  std::string text = fmt::format(". No step selects {}, such as {}", count_of(rollout.unselected.size(), "Application"),
+                                 rollout.unselected.front());
+  const auto empty = std::ranges::find_if(rollout.steps, [](const auto& step) { return step.members.empty(); });
+  if (empty != rollout.steps.end()) text += fmt::format(", and step {} is empty", empty - rollout.steps.begin() + 1);
+  return text;
 }
 
 Value health_of(const Value& set) {
@@ -156,12 +172,16 @@ Value set_status(Value set, const SetReport& report, std::span<const Value> appl
     set.edit("status").erase("applicationStatus");
   } else if (!report.rollout) {
     fleet::set_condition(
-        set, {rollout_condition, "True", "ErrorOccurred", "it stands still while the set has an error"}, now);
+        set,
+        {rollout_condition, "True", "ErrorOccurred", "it stands still while the set has an error: " + report.errors},
+        now);
+    set.edit("status").erase("applicationStatus");
   } else if (verdict.phase != Phase::Judging) {
-    fleet::set_condition(set,
-                         {rollout_condition, word(verdict.phase != Phase::Complete),
-                          phases.at(static_cast<size_t>(verdict.phase)).first, verdict.message},
-                         now);
+    fleet::set_condition(
+        set,
+        {rollout_condition, word(verdict.phase != Phase::Complete), phases.at(static_cast<size_t>(verdict.phase)).first,
+         verdict.message + describe_gaps(*report.rollout)},
+        now);
     Value standings = list_standings(set, *report.rollout, applications, view, now);
     set.edit("status").set("applicationStatus", std::move(standings));
   }

@@ -239,8 +239,12 @@ net::Task<> SetWriter::remove_and_report(Work& work, std::string_view awaited) {
 
 net::Task<> SetWriter::remove_obsolete(Work& work, Hold& hold) {
   const Value& set = work.set();
+  // An approval serves once. The same Applications could be about to go again, for another reason.
+  Edit edit(set);
+  if (annotations_of(set).contains(approval_annotation)) annotate(edit, approval_annotation, {});
   if (work.obsolete.empty()) {
     hold = {};
+    co_await store_.edit(edit);
     co_return;
   }
   const std::vector<Value> owned = monitor_.applications_of(set);
@@ -248,7 +252,9 @@ net::Task<> SetWriter::remove_obsolete(Work& work, Hold& hold) {
   std::vector<Value> recent = recent_removals(set, current_time());
   const size_t going = std::ranges::count_if(work.obsolete, is_unapproved);
   const size_t staying = owned.size() - std::ranges::count_if(owned, is_terminating);
-  if (going > 0 && (!hold.message.empty() || sync::is_mass_removal(going + recent.size(), staying + recent.size()))) {
+  const bool is_emptied = going > 1 && work.settled->applications.value->empty();
+  if (going > 0 &&
+      (!hold.message.empty() || is_emptied || sync::is_mass_removal(going + recent.size(), staying + recent.size()))) {
     std::string uids;
     std::vector<std::string_view> names;
     for (const Value& application : work.obsolete) {
@@ -257,11 +263,14 @@ net::Task<> SetWriter::remove_obsolete(Work& work, Hold& hold) {
     }
     const std::string token = Digest::of(uids).hex().substr(0, 12);
     if (!is_approved(set, token)) {
-      hold.message = hold_message(
-          set,
-          fmt::format("too many Applications would go within 10 minutes, so {} of {} stay: {}{}", work.obsolete.size(),
-                      staying, fmt::join(names, ", "), names.size() < work.obsolete.size() ? " and more" : ""),
-          token);
+      hold.message = hold_message(set,
+                                  fmt::format("{}, so {} of {} stay: {}{}",
+                                              is_emptied ? "the set generates no Application"
+                                                         : "too many Applications would go within 10 minutes",
+                                              work.obsolete.size(), staying, fmt::join(names, ", "),
+                                              names.size() < work.obsolete.size() ? " and more" : ""),
+                                  token);
+      co_await store_.edit(edit);
       co_return;
     }
     for (const Value& application : work.obsolete) hold.approved.emplace(uid_of(application));
@@ -272,7 +281,6 @@ net::Task<> SetWriter::remove_obsolete(Work& work, Hold& hold) {
   std::vector<Value> batch = next_to_go(work.obsolete, owned, work.settled->strategy);
   if (batch.size() < work.obsolete.size()) work.pending = "Applications are being removed step by step";
   recent.insert(recent.end(), std::ranges::count_if(batch, is_unapproved), format_time(current_time()));
-  Edit edit(set);
   annotate(edit, removals_annotation,
            recent.empty() ? Value() : Value(to_json(Value::map({{"format", 1}, {"times", Value::list(recent)}}))));
   co_await store_.edit(edit);

@@ -140,6 +140,9 @@ class FleetPlanner {
   }
 
   void count_removals() {
+    for (const fleet::ExpandedApplication& one : expansion_.applications) {
+      if (!one.lineage.empty()) ++tallies_[one.lineage.back()].generated;
+    }
     for (auto& [name, visit] : visits_) {
       std::set<std::string_view> delivered;
       for (const Delivery& delivery : visit.deliveries) delivered.insert(delivery.key());
@@ -249,8 +252,11 @@ class FleetPlanner {
         {.never_delete = keeps_objects(record), .confirm_delete = record.on_removal == OnRemoval::Confirm});
     const std::string& parent = record.lineage.back();
     const Tally& tally = tallies_.at(parent);
+    const bool is_emptied = tally.going > 1 && tally.generated == 0 && parent.starts_with("ApplicationSet/") &&
+                            expansion_.owners.contains(parent);
+    const bool is_held = is_emptied || is_mass_removal(tally.going, tally.total);
     for (Step& step : plan.steps) {
-      if (step.action != Action::Delete || !step.hold.empty() || !is_mass_removal(tally.going, tally.total)) continue;
+      if (step.action != Action::Delete || !step.hold.empty() || !is_held) continue;
       step.hold = fmt::format("{} of the {} Applications of {} would go at once", tally.going, tally.total, parent);
     }
     plan.lineage = record.lineage;
@@ -261,6 +267,7 @@ class FleetPlanner {
   struct Tally {
     size_t going = 0;
     size_t total = 0;
+    size_t generated = 0;
   };
 
   Sessions& sessions_;

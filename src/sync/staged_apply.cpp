@@ -117,7 +117,7 @@ class StagedApplier::Driver {
           parts_[key] = {.cluster = cluster.cluster, .server = cluster.server, .identity = cluster.identity};
       const auto plan = std::ranges::find(cluster.applications, key, &ApplicationPlan::key);
       if (plan == cluster.applications.end()) continue;
-      if (std::ranges::any_of(plan->steps, [](const Step& step) { return step.is_declared() && !step.hold.empty(); })) {
+      if (std::ranges::any_of(plan->steps, [](const Step& step) { return !step.hold.empty(); })) {
         incomplete_.insert(key);
       }
       if (!plan->writes()) continue;
@@ -125,6 +125,21 @@ class StagedApplier::Driver {
       ++waiting_;
       part.applications.push_back(std::move(*plan));
       cluster.applications.erase(plan);
+    }
+    // A new Application may be an old one renamed, whose objects must then stay until its turn.
+    const auto take_along = [&](const std::string& key) {
+      const auto part = parts_.find(key);
+      if (part == parts_.end() || part->second.applications.empty() || part->second.applications.front().listed) return;
+      std::vector<ApplicationPlan>& rest = by_name.at(part->second.cluster)->applications;
+      const auto going = std::ranges::stable_partition(rest, [&](const ApplicationPlan& plan) {
+        return !plan.removal || plan.lineage.empty() || plan.lineage.back() != "ApplicationSet/" + planned.set;
+      });
+      std::ranges::move(going, std::back_inserter(part->second.applications));
+      rest.erase(going.begin(), going.end());
+    };
+    std::ranges::for_each(planned.rollout.unselected, take_along);
+    for (size_t step = planned.rollout.steps.size(); step-- > 0;) {
+      std::ranges::for_each(planned.rollout.steps[step].members, take_along);
     }
   }
 
@@ -228,7 +243,7 @@ class StagedApplier::Driver {
 
   StagedApplier& applier_;
   PlannedRollout& planned_;
-  std::map<std::string, ClusterPlan> parts_;  ///< each with that Application alone, if it writes
+  std::map<std::string, ClusterPlan> parts_;  ///< each with that Application if it writes, and any that it replaces
   std::map<std::string, fleet::Standing> standings_;
   std::set<std::string> incomplete_;
   size_t waiting_ = 0;
@@ -246,9 +261,9 @@ StagedApplier::StagedApplier(Sessions& sessions, std::vector<ClusterPlan> plans,
       manner_(manner) {}
 
 net::Task<> StagedApplier::run() {
-  std::map<std::string, RemovalSteps> removals = take_ordered_removals(plans_);
   std::list<Driver> drivers;
   for (PlannedRollout& rollout : rollouts_) drivers.emplace_back(*this, rollout);
+  std::map<std::string, RemovalSteps> removals = take_ordered_removals(plans_);
   net::Scope work;
   for (ClusterPlan& cluster : plans_) work.spawn(net::discard(apply_part(std::move(cluster), options_.age)));
   for (Driver& driver : drivers) work.spawn(driver.run());

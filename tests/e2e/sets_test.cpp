@@ -227,6 +227,43 @@ TEST_F(Sets, ApplyHonoursTheSameSteps) {
   EXPECT_EQ(versions(), "v4 v3 v3");
 }
 
+TEST_F(Sets, ARenameDeletesNothingBeforeItsTurnAndAHeldChangeStopsAStep) {
+  ASSERT_TRUE(start(shop(canary_first), config_map("old")));
+  const auto renamed = [](std::string_view annotations) {
+    return replace_all(shop(canary_first, annotations), "shop-{{name}}", "shop-new-{{name}}");
+  };
+  store(shop(canary_first, "drover.io/rollout-paused: 'true'"));
+  publish("v2");
+  ASSERT_TRUE(rollout_says("is paused"));
+  store(renamed("drover.io/rollout-paused: 'true'"));
+  ASSERT_TRUE(eventually([&] { return condition_of(application("shop-cluster03"), "ReleaseWarning").is_map(); }));
+  EXPECT_TRUE(small.has("ConfigMap", ns, "old") && large.has("ConfigMap", ns, "old"));
+  store(renamed(""));
+  ASSERT_TRUE(reaches("v2 v2 v2") && eventually([&] { return !large.has("ConfigMap", ns, "old"); }));
+
+  commit({{"shop/all.yaml", "# moved"}});
+  ASSERT_TRUE(rollout_says("step 1 of 2 has failed") && rollout_says("drover approve shop-new-cluster01"));
+  EXPECT_TRUE(exits(drover({"approve", "shop-new-cluster01"}), 0));
+  EXPECT_TRUE(reaches(" v2 v2") && rollout_says("drover approve shop-new-cluster02"));
+  EXPECT_TRUE(
+      eventually([&] { return !annotations_of(application("shop-new-cluster01")).contains("drover.io/approved"); }));
+
+  store(replace_all(replace_all(renamed(""), "values: [cluster01]", "values: [typo]"), ", {maxUpdate: 1}", ""));
+  EXPECT_TRUE(rollout_says("No step selects 3 Applications, such as shop-new-cluster01, and step 1 is empty"));
+}
+
+TEST_F(Sets, ApplyDeletesNothingOfARenamedApplicationBeforeItsTurn) {
+  declare({{"set.yaml", shop(canary_first)}});
+  publish("v1", config_map("old"));
+  ASSERT_TRUE(exits(apply(), 0));
+  publish("v2", stuck_service);
+  declare({{"set.yaml", replace_all(shop(canary_first), "shop-{{name}}", "shop-new-{{name}}")}});
+  EXPECT_THAT(apply({"--timeout", "1s"}).errors, testing::HasSubstr("2 Applications left unchanged"));
+  EXPECT_EQ(versions(), "v2 v1 v1");
+  EXPECT_FALSE(small.has("ConfigMap", ns, "old"));
+  EXPECT_TRUE(medium.has("ConfigMap", ns, "old") && large.has("ConfigMap", ns, "old"));
+}
+
 TEST_F(Sets, DeleteInReverseOrder) {
   ASSERT_TRUE(start(shop(replace_all(canary_first, "type:", "deletionOrder: Reverse, type:"))));
   medium.kubectl({"patch", "configmap", "a", "-n", ns, "-p", R"({"metadata": {"finalizers": ["example.test/wait"]}})"});
@@ -254,12 +291,14 @@ TEST_F(Sets, ApplyRemovesInReverseOrderToo) {
   const Folder saved;
   const std::string file = saved.path() / "plan";
   ASSERT_TRUE(exits(drover({"plan", ".", "--out", file}), 0));
-  for (const Completed& done : {drover({"apply", file, "--yes", "--timeout", "1s"}), apply({"--timeout", "1s"})}) {
+  EXPECT_THAT(apply().errors, testing::HasSubstr("2 changes held"));
+  for (const Completed& done :
+       {drover({"apply", file, "--yes", "--approve", "--timeout", "1s"}), apply({"--approve", "--timeout", "1s"})}) {
     EXPECT_THAT(done.errors, testing::HasSubstr("a later step is not gone. 1 Application left unchanged"));
     EXPECT_EQ(versions(), "v1 v1 ");
   }
   medium.kubectl({"patch", "configmap", "a", "-n", ns, "--type=merge", "-p", R"({"metadata": {"finalizers": null}})"});
-  EXPECT_TRUE(exits(apply(), 0));
+  EXPECT_TRUE(exits(apply({"--approve"}), 0));
   EXPECT_EQ(versions(), "  ");
 
   keep("{name: cluster01}");
@@ -322,6 +361,16 @@ TEST_F(Sets, AGeneratorThatFailsOrTurnsEmptyDeletesNothingUntilApproved) {
   ASSERT_TRUE(set_says("ErrorOccurred", "none"));
   EXPECT_EQ(count(), 3);
   EXPECT_TRUE(small.has("ConfigMap", ns, "aa"));
+
+  // An approval that found nothing to release is not kept for the next time.
+  answer(503, "");
+  ASSERT_TRUE(set_says("ErrorOccurred", "answered 503"));
+  EXPECT_TRUE(exits(drover({"approve", "shop"}), 0));
+  answer(200, "abc");
+  ASSERT_TRUE(eventually([&] { return !annotations_of(set()).contains("drover.io/approved"); }));
+  ASSERT_TRUE(eventually([&] { return condition_of(set(), "HeldWarning").is_null(); }));
+  answer(200, "");
+  ASSERT_TRUE(set_says("HeldWarning", "the set generates no Application, so 3 of 3 stay"));
   EXPECT_TRUE(exits(drover({"approve", "shop"}), 0));
   EXPECT_TRUE(eventually([&] { return count() == 0 && !small.has("ConfigMap", ns, "aa"); }));
 }

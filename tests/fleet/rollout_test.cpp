@@ -128,6 +128,7 @@ TEST(Strategies, PutApplicationsInSteps) {
   // A cluster that an outage took out of the Placement keeps its place.
   EXPECT_EQ(steps_of(groups, "", unreachable_cluster(canary) + unreachable_cluster("x")),
             "canary:z:1:0 :abc:3:0 :dx:2:0 ");
+  EXPECT_EQ(steps_of(groups, "", unreachable_cluster("a2")), ":aa2b:3:0 :cd:2:0 ");
   EXPECT_EQ(steps_of("", rolling(replace_all(only_c, "[c]", "[z]") + ", {}"), unreachable_cluster("z")),
             ":z:1:0 :abcd:4:0 ");
 

@@ -130,7 +130,10 @@ void add_absent(const Inputs& inputs, SettledSet& result, Generated& generated) 
   result.questions.merge(scratch.questions);
   result.is_waiting = result.is_waiting || scratch.is_waiting;
   if (!all.value) return;
-  for (auto& [name, member] : *all.value) member.is_absent = true;
+  for (auto& [name, member] : *all.value) {
+    member.is_absent = true;
+    if (const auto present = generated.find(name); present != generated.end()) present->second.group = member.group;
+  }
   generated.merge(*all.value);
 }
 

@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "fleet/appset/generators.hpp"
 #include "fleet/appset/parameters.hpp"
+#include "fleet/placement/decisions.hpp"
 #include "object/identity.hpp"
 #include "object/selector.hpp"
 #include "value/patch.hpp"
@@ -91,7 +92,7 @@ std::span<const Value> named_groups(const Value& placement) {
   return placement["spec"]["decisionStrategy"]["groupStrategy"]["decisionGroups"].items();
 }
 
-void note_group(Generation& generation, const Value& decision, const Value& placement, size_t order) {
+DecisionGroup group_in(const Value& decision, const Value& placement, size_t order) {
   constexpr std::string_view prefix = "cluster.open-cluster-management.io/decision-group";
   const Value& name = labels_of(decision)[fmt::format("{}-name", prefix)];
   const std::string_view index = labels_of(decision)[fmt::format("{}-index", prefix)].text();
@@ -99,8 +100,40 @@ void note_group(Generation& generation, const Value& decision, const Value& plac
   const auto rank = std::ranges::find_if(named, [&](const Value& group) { return group["groupName"] == name; });
   DecisionGroup group{.placement = order, .rank = static_cast<size_t>(rank - named.begin()), .name = name.string()};
   std::from_chars(index.begin(), index.end(), group.index);
+  return group;
+}
+
+void note_group(Generation& generation, const Value& decision, const DecisionGroup& group) {
   for (const Value& entry : decision["status"]["decisions"].items()) {
     generation.groups.try_emplace(entry["clusterName"].string(), group);
+  }
+}
+
+/// An outage moves the clusters behind it up a group, so they are divided anew together with those that it took out.
+void regroup(Generation& generation, const SettledPlacement& settled, std::vector<Value> lost, size_t order) {
+  const Value& spec = settled.placement["spec"];
+  // Nobody knows where a score would have put the lost ones. In front, they hold back the most.
+  std::vector<Value> decisions = std::move(lost);
+  decisions.insert(decisions.end(), settled.decisions.begin(), settled.decisions.end());
+  std::map<DecisionGroup, std::vector<std::string>> by_name;
+  size_t total = 0;
+  for (const Value& decision : decisions) {
+    DecisionGroup group = group_in(decision, settled.placement, order);
+    group.index = 0;
+    for (const Value& entry : decision["status"]["decisions"].items()) {
+      by_name[group].push_back(entry["clusterName"].string());
+      ++total;
+    }
+  }
+  const size_t size =
+      placement::group_size(spec["decisionStrategy"]["groupStrategy"]["clustersPerDecisionGroup"], total);
+  for (auto& [named, clusters] : by_name) {
+    if (spec["sortBy"] != "Score") std::ranges::sort(clusters);
+    DecisionGroup group = named;
+    for (size_t place = 0; place < clusters.size(); ++place) {
+      group.index = static_cast<int>(place / size);
+      generation.groups.try_emplace(clusters[place], group);
+    }
   }
 }
 
@@ -135,6 +168,7 @@ std::vector<Value> pick_decisions(Generation& generation, const DecisionFilter& 
     }
     if (picked.size() == before) continue;
     const Value placement = settled == nullptr ? Value() : settled->placement;
+    const size_t present = picked.size();
     for (const std::string& name : settled == nullptr ? std::set<std::string>() : settled->lost_to_outage) {
       const Cluster* cluster = inputs.clusters.named(name);
       if (cluster == nullptr) continue;
@@ -143,7 +177,13 @@ std::vector<Value> pick_decisions(Generation& generation, const DecisionFilter& 
     }
     if (!generation.result.strategy.goes_by_groups()) continue;
     const size_t order = generation.placements.try_emplace(key, generation.placements.size()).first->second;
-    for (const Value& decision : std::span(picked).subspan(before)) note_group(generation, decision, placement, order);
+    if (settled != nullptr && picked.size() > present) {
+      regroup(generation, *settled, {picked.begin() + static_cast<ptrdiff_t>(present), picked.end()}, order);
+      continue;
+    }
+    for (const Value& decision : std::span(picked).subspan(before)) {
+      note_group(generation, decision, group_in(decision, placement, order));
+    }
   }
   generation.result.reads_decisions = true;
   if (picked.empty()) {

@@ -116,19 +116,10 @@ void Strategy::fill_by_groups(Rollout& rollout, std::span<const Member> members)
   std::map<DecisionGroup, std::vector<std::string>> groups;
   for (const Member& member : members) {
     if (!member.group) rollout.unselected.emplace_back(name_of(member.application));
-    if (member.group && !member.is_absent) groups[*member.group].emplace_back(name_of(member.application));
+    if (member.group) groups[*member.group].emplace_back(name_of(member.application));
   }
   if (!members.empty() && rollout.unselected.size() == members.size()) {
     throw Error(position_, "going by decision groups needs a clusterDecisionResource that reads PlacementDecisions");
-  }
-  // A cluster that is out of the decisions has no index. It joins the last group of its name, if one is left.
-  for (const Member& member : members) {
-    if (!member.group || !member.is_absent) continue;
-    DecisionGroup group = *member.group;
-    for (const auto& [other, names] : groups) {
-      if (other.placement == group.placement && other.name == group.name) group = other;
-    }
-    groups[group].emplace_back(name_of(member.application));
   }
   for (auto& [group, names] : groups) rollout.steps.push_back({group.name, std::move(names)});
 }

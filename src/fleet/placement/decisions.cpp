@@ -12,14 +12,6 @@
 #include "object/identity.hpp"
 
 namespace drover::fleet::placement {
-namespace {
-
-constexpr size_t clusters_per_decision = 100;
-
-struct Group {
-  std::string name;
-  ClusterList clusters;
-};
 
 size_t group_size(const Value& setting, size_t total) {
   double size = setting.number();
@@ -33,6 +25,15 @@ size_t group_size(const Value& setting, size_t total) {
   }
   return size >= 1 && size < static_cast<double>(total) ? static_cast<size_t>(size) : total;
 }
+
+namespace {
+
+constexpr size_t clusters_per_decision = 100;
+
+struct Group {
+  std::string name;
+  ClusterList clusters;
+};
 
 void add_groups(std::vector<Group>& groups, const std::string& name, std::span<const ClusterIndex> rest, size_t size) {
   while (!rest.empty()) {

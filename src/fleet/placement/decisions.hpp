@@ -28,4 +28,7 @@ struct Decisions {
 Decisions write_decisions(const Value& placement, const ClusterList& chosen, const Candidates& candidates,
                           const HubObjects& hub, Diagnostics& diagnostics);
 
+/// What `clustersPerDecisionGroup` comes to when `total` clusters are chosen. Throws Error.
+size_t group_size(const Value& setting, size_t total);
+
 }  // namespace drover::fleet::placement
