@@ -87,7 +87,7 @@ class Bench {
   }
 
  private:
-  static constexpr int rounds = 3;
+  static constexpr int rounds = 5;
 
   void execute(std::vector<std::string> arguments) const {
     const Completed done = run_command(command(std::move(arguments)));
