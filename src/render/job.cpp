@@ -32,7 +32,7 @@ ObjectsPtr Job::objects(std::string_view key, const std::function<void(Recorder&
 
 Outcome<Rendered> attempt_render(Position position, bool past_errors,
                                  const std::function<Rendered(Diagnostics&)>& stage) {
-  if (!past_errors) return attempt(position, stage);
+  if (!past_errors) return attempt(position, std::cref(stage));
   Diagnostics reported;
   Outcome<Rendered> outcome = attempt(position, [&](Diagnostics&) { return stage(reported); });
   outcome.diagnostics.insert(outcome.diagnostics.begin(), reported.begin(), reported.end());

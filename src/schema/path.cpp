@@ -79,11 +79,12 @@ std::string to_string(const Path& path) {
 // Most unknown fields are misspelt, or indented too much or too little.
 Guess guess_at_unknown(const Path& path) {
   std::vector<Home> above;
-  for (const Path* step = path.parent; step != nullptr; step = step->parent) {
+  for (const Path* step = path.parent; step->parent != nullptr; step = step->parent) {
     if (step->holder != nullptr) above.push_back({to_string(*step->parent), step->holder, step->siblings});
   }
   const std::vector<Home> children = homes_below({{to_string(*path.parent), path.holder, path.siblings}});
   std::vector<std::string_view> names;
+  names.reserve(path.holder->fields.size());
   for (const auto& [name, field] : path.holder->fields) names.push_back(name);
   const std::string_view near = nearest(path.key, names);
   if (std::string advice = advice_among(children, path, true); !advice.empty()) return {std::move(advice)};
