@@ -60,7 +60,7 @@ DelayProxy::DelayProxy(int target_port, Duration round_trip)
   sockaddr_in address = loopback(0);
   socklen_t size = sizeof(address);
   auto* const generic = reinterpret_cast<sockaddr*>(&address);
-  if (bind(listener_.get(), generic, size) != 0 || listen(listener_.get(), SOMAXCONN) != 0 ||
+  if (listener_.get() < 0 || bind(listener_.get(), generic, size) != 0 || listen(listener_.get(), SOMAXCONN) != 0 ||
       getsockname(listener_.get(), generic, &size) != 0) {
     throw_errno("cannot listen on loopback");
   }

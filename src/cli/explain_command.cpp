@@ -31,6 +31,7 @@ check::Explanation explain_presence(const CommonOptions& common, const Survey& s
   for (const fleet::Cluster& declared : expansion.clusters.all()) {
     if (wanted(declared) && (cluster == nullptr || !cluster->is_declared())) cluster = &declared;
   }
+  if (cluster == nullptr) throw Error({}, "--cluster: nothing declares a cluster {}", common.clusters.front());
   return check::explain_presence(expansion, survey.context, question.application, *cluster, current_time());
 }
 
@@ -109,6 +110,7 @@ class FieldQuestion {
   std::string advice_on_name() const {
     const std::vector<std::string_view> parts = split(question_.object, '/');
     std::vector<const render::Rendered*> renders;
+    renders.reserve(survey_.inputs.given.size() + survey_.expansion.applications.size());
     for (const check::Given& path : survey_.inputs.given) renders.push_back(&path.rendered);
     for (const fleet::ExpandedApplication& one : survey_.expansion.applications) {
       if (one.rendered.value && is_asked_about(one)) renders.push_back(&*one.rendered.value);

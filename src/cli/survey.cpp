@@ -42,8 +42,8 @@ auto crd_reader(sync::Sessions& sessions) {
 
 }  // namespace
 
-Survey::Survey(const CommonOptions& common, source::RepositoryOptions repository_options)
-    : repositories(std::move(repository_options)),
+Survey::Survey(const CommonOptions& common, source::RepositoryOptions sources)
+    : repositories(std::move(sources)),
       inputs(read_inputs(common, repositories)),
       common_(common),
       options_{.hub_namespace = common.hub_namespace, .wanted = cluster_filter(common)},

@@ -15,7 +15,7 @@ namespace drover::cli {
 class Survey {
  public:
   /// Throws Error for a bad flag or configuration file.
-  Survey(const CommonOptions& common, source::RepositoryOptions repositories);
+  Survey(const CommonOptions& common, source::RepositoryOptions sources);
 
   /// Without a hub. Charts give the same objects on every run.
   void expand_offline(Time now);

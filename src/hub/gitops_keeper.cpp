@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
+
 #include "base/text.hpp"
 #include "hub/log.hpp"
 #include "hub/metadata_edits.hpp"

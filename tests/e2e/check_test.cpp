@@ -1,5 +1,6 @@
 #include <random>
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <re2/re2.h>
 
