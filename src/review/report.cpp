@@ -100,7 +100,8 @@ Report describe(const std::vector<sync::ClusterPlan>& plans) {
 
 std::vector<sync::FieldChange> declared_fields(const Value& object) {
   Value declared = object;
-  if (annotations_of(object)[sync::lock_allows_annotation] == "") {
+  if (const Value& allowed = annotations_of(object)[sync::lock_allows_annotation];
+      allowed.is_string() && allowed.text().empty()) {
     declared.edit("metadata").edit("annotations").erase(sync::lock_allows_annotation);
   }
   declared = sync::without_tracking(std::move(declared));
