@@ -43,6 +43,7 @@ TEST(TerraformState, ListsManagedObjectsOfEveryModule) {
         "{format_version: '1.2', planned_values: {}, prior_state: {values: " + values + "}}"}) {
     const TerraformState state = state_of(document);
     std::vector<std::string> found;
+    found.reserve(state.entries.size());
     for (const StateEntry& entry : state.entries) found.push_back(entry.id.type.group + " " + to_string(entry.id));
     for (const LeftOut& one : state.left_out) found.push_back("not " + one.what);
     EXPECT_THAT(found, ElementsAre("apps DaemonSet shop/a", "autoscaling HorizontalPodAutoscaler b",
