@@ -98,8 +98,9 @@ TEST_F(Locks, RefusePeopleAndNobodyElse) {
 
   const std::vector<std::string> allowed{
       replace_all(edit, "settings", "open"),
-      "delete configmap settings --dry-run=server --as=system:serviceaccount:kube-system:ttl-after-finished-controller "
-      "--as-group=system:masters",
+      "delete configmap settings --dry-run=server "
+      "--as=system:serviceaccount:kube-system:ttl-after-finished-controller" +
+          std::string(" --as-group=system:masters"),
       edit_shared + " --as=robot",
       replace_all(edit_shared, "two", "three") + " --as=somebody --as-group=oncall",
       R"(patch deployment web --subresource=status --type=merge -p {"status":{"collisionCount":1}})",
