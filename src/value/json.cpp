@@ -180,6 +180,8 @@ class Writer {
 }  // namespace
 
 Value parse_json(std::string_view text) {
+  // An absent field's text has no address, which the parser would still copy from.
+  if (text.empty()) text = "";
   // A parser keeps buffers many times the size of its largest input, so only small inputs share one.
   constexpr size_t small = 1 << 18;
   thread_local simdjson::dom::parser reused;
