@@ -125,5 +125,9 @@ TEST(RoundTrip, AnyValueSurvivesYamlAndJson) {
   }));
 }
 
+TEST(Json, RefusesTheTextOfAnAbsentField) {
+  EXPECT_THAT(test::failure_of([] { parse_json(Value().text()); }), testing::HasSubstr("invalid JSON"));
+}
+
 }  // namespace
 }  // namespace drover
