@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "check/explain.hpp"
 #include "fleet/placement/explain.hpp"
+#include "fleet/placement/placement.hpp"
 #include "object/identity.hpp"
 #include "object/selector.hpp"
 
@@ -13,8 +14,7 @@ namespace {
 
 using fleet::ClusterVerdict;
 using fleet::HubKind;
-
-constexpr std::string_view placement_label = "cluster.open-cluster-management.io/placement";
+using fleet::placement_label;
 
 /// Whether the name has the text that stands before and after the parameters in the set's template.
 bool could_name(const Value& set, std::string_view name) {

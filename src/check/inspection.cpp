@@ -4,7 +4,6 @@
 #include <map>
 #include <thread>
 #include <tuple>
-#include <unordered_map>
 
 #include "base/parallel.hpp"
 #include "check/references.hpp"
@@ -15,10 +14,6 @@
 
 namespace drover::check {
 namespace {
-
-bool is_set(const std::string& owner) {
-  return owner.starts_with("ApplicationSet/");
-}
 
 /// What matters of a render to its neighbours. Applications that share a render share this.
 struct Contents {
@@ -141,7 +136,7 @@ class FleetInspector {
   }
 
   render::Request request_for(const Subject& subject) const {
-    return prepared_request(
+    return fleet::request_for(
         subject.application != nullptr ? *subject.application->target : fleet::Target{.cluster = *subject.cluster},
         expand_options_);
   }
@@ -242,8 +237,8 @@ class FleetInspector {
     if (elsewhere != error.location) error.trace.push_back({elsewhere, "the other declaration"});
     // One declaration that a set reaches twice is not wrong in itself: it is the generator that yields too much.
     const fleet::Lineage& lineage = owner.application->lineage;
-    if (&owner != subject && object.identity() == other.identity() && !lineage.empty() && is_set(lineage.back()) &&
-        lineage == subject->application->lineage) {
+    if (&owner != subject && object.identity() == other.identity() && !lineage.empty() &&
+        fleet::is_set(lineage.back()) && lineage == subject->application->lineage) {
       error.severity = Severity::Warning;
       error.hint = "their set generates both for one destination, and a sync will refuse the second";
     }
@@ -285,12 +280,6 @@ class FleetInspector {
 
 }  // namespace
 
-render::Request prepared_request(const fleet::Target& target, const fleet::ExpandOptions& options) {
-  render::Request request = fleet::request_for(target);
-  if (options.prepare) options.prepare(target, request);
-  return request;
-}
-
 Inspection inspect(fleet::Expansion& expansion, std::span<const Given> given, render::Renderer& renderer,
                    const fleet::ExpandOptions& expand_options, const InspectionOptions& options) {
   return FleetInspector(expansion, renderer, expand_options, options).run(given);
@@ -305,7 +294,7 @@ void stop_faulty_applications(fleet::Expansion& expansion) {
     if (!one.target->cluster.is_hub) continue;
     parents.insert(fleet::owner_name(one.object));
     // What it yields may be a cluster or a Placement. A set's own Applications seldom yield those.
-    fleet_is_in_doubt = fleet_is_in_doubt || std::ranges::none_of(one.lineage, is_set);
+    fleet_is_in_doubt = fleet_is_in_doubt || std::ranges::none_of(one.lineage, fleet::is_set);
   }
   const auto is_below = [&](const fleet::Lineage& lineage) {
     return std::ranges::any_of(lineage, [&](const std::string& owner) { return parents.contains(owner); });
@@ -317,7 +306,8 @@ void stop_faulty_applications(fleet::Expansion& expansion) {
     if (is_below(site.lineage)) site.course.reset();
   }
   for (auto& [name, owner] : expansion.owners) {
-    if (parents.contains(name) || is_below(owner.lineage) || (fleet_is_in_doubt && is_set(name))) owner.known = false;
+    if (parents.contains(name) || is_below(owner.lineage) || (fleet_is_in_doubt && fleet::is_set(name)))
+      owner.known = false;
   }
 }
 

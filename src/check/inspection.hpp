@@ -32,9 +32,6 @@ struct Inspection {
   std::set<std::string> undescribed;  ///< as in Findings
 };
 
-/// As the expansion made it.
-render::Request prepared_request(const fleet::Target& target, const fleet::ExpandOptions& options);
-
 /// Checks every rendered object, and adds each cause once to the expansion's diagnostics.
 /// `expand_options` are those that the expansion was made with.
 Inspection inspect(fleet::Expansion& expansion, std::span<const Given> given, render::Renderer& renderer,

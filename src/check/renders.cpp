@@ -44,8 +44,8 @@ Outcome<render::Rendered> render_hub_objects(const Render& render, bool past_err
     if (traced.value && traced.value->objects == outcome.value->objects) outcome.value = std::move(traced.value);
   }
   for (Value& object : past_errors ? std::span(outcome.value->objects) : std::span<Value>()) {
-    if (!is_faulty(object)) continue;
-    const Diagnostics faults = schema::validate(object);
+    const Diagnostics faults = is_interpreted(object) ? schema::validate(object) : Diagnostics();
+    if (faults.empty()) continue;
     Value known = schema::without_unknown_fields(object);
     // If more is wrong, the object goes no further anyway, and is reported where it stops.
     if (!schema::validate(known).empty()) continue;

@@ -96,8 +96,7 @@ class FieldQuestion {
   bool is_asked_about(const fleet::ExpandedApplication& one) const {
     const std::string& name = question_.application;
     return name.empty() || name_of(one.object) == name || fleet::key_of(one.object) == name ||
-           (!one.lineage.empty() && one.lineage.back().starts_with("ApplicationSet/") &&
-            one.lineage.back().ends_with("/" + name));
+           (!one.lineage.empty() && fleet::is_set(one.lineage.back()) && one.lineage.back().ends_with("/" + name));
   }
 
   bool yields_it(const fleet::ExpandedApplication& one) {

@@ -46,8 +46,7 @@ Survey::Survey(const CommonOptions& common, source::RepositoryOptions sources)
     : repositories(std::move(sources)),
       inputs(read_inputs(common, repositories)),
       common_(common),
-      options_{.hub_namespace = common.hub_namespace, .wanted = cluster_filter(common)},
-      inspection_options_{.stands_in_for_sync = common.checks == Checks::Alone} {
+      options_{.hub_namespace = common.hub_namespace, .wanted = cluster_filter(common)} {
   if (common.checks == Checks::None) return;
   configuration_file_ = common.configuration.empty() ? find_configuration() : fs::path(common.configuration);
   if (!configuration_file_.empty())
@@ -93,6 +92,7 @@ net::Task<> Survey::expand_live(sync::Sessions& sessions) {
   options_.ask_hub = [&hub, bridge = net::Bridge()](const fleet::site::Questions& questions) {
     return bridge.run<fleet::site::Answers>([&] { return sync::ask_hub(hub, questions); });
   };
+  inspection_options_.stands_in_for_sync = common_.checks == Checks::Alone;
   // Before a sync, the API server itself judges the kinds that the cluster defines.
   if (common_.checks == Checks::Alone) inspection_options_.ask_cluster = crd_reader(sessions);
   co_await net::offload([this] {
@@ -155,7 +155,7 @@ check::SecretValues Survey::secret_values() const {
 }
 
 Outcome<render::Rendered> Survey::trace(const fleet::Target& target) {
-  return check::render_of(*renderer_, check::prepared_request(target, options_))(true);
+  return check::render_of(*renderer_, fleet::request_for(target, options_))(true);
 }
 
 Diagnostics Survey::diagnostics() const {

@@ -205,8 +205,7 @@ class Expander {
   Yield render(const Target& target) {
     Yield yield{target.application.object, project_of(target)};
     try {
-      render::Request request = request_for(target);
-      if (options_.prepare) options_.prepare(target, request);
+      const render::Request request = request_for(target, options_);
       const bool is_delegated = target.cluster.is_hub && options_.render_for_hub;
       yield.rendered = is_delegated ? options_.render_for_hub(request) : renderer_.render(request);
       if (yield.rendered.value && target.cluster.is_hub) interpret(yield, target, options_.hub_namespace);
@@ -330,8 +329,6 @@ class Expander {
     return expansion;
   }
 
-  static bool is_set(const std::string& owner) { return owner.starts_with("ApplicationSet/"); }
-
   bool is_complete(const std::string& owner) const {
     return !family_.is_incomplete(owner) && !clashing_owners_.contains(owner);
   }
@@ -408,6 +405,12 @@ render::Request request_for(const Target& target) {
           .permits_repository = [project = target.project](std::string_view url) {
             return project.allows_repository(url);
           }};
+}
+
+render::Request request_for(const Target& target, const ExpandOptions& options) {
+  render::Request request = request_for(target);
+  if (options.prepare) options.prepare(target, request);
+  return request;
 }
 
 Expansion expand(const HubObjects& given, const HubObjects& context, source::Repositories& repositories,

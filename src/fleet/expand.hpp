@@ -70,6 +70,13 @@ struct Expansion {
 
 /// What every render of the target needs: its Application, and its project's rule for repositories.
 render::Request request_for(const Target& target);
+/// The same, as an expansion with these options prepares it.
+render::Request request_for(const Target& target, const ExpandOptions& options);
+
+/// Whether an `owner_name` is an ApplicationSet's.
+inline bool is_set(std::string_view owner) {
+  return owner.starts_with("ApplicationSet/");
+}
 
 /// Settles `given`, renders its Applications, and does the same with the hub objects that they put on the hub.
 ///

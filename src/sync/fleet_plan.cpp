@@ -23,7 +23,7 @@ struct Visit {
 
 /// Whether anything in the run could have put applications on clusters that it no longer names.
 bool has_parents(const fleet::Expansion& expansion) {
-  const auto is_set = [](const auto& owner) { return owner.first.starts_with("ApplicationSet/"); };
+  const auto is_set = [](const auto& owner) { return fleet::is_set(owner.first); };
   const auto on_hub = [](const auto& application) { return application.target && application.target->cluster.is_hub; };
   return std::ranges::any_of(expansion.owners, is_set) || std::ranges::any_of(expansion.applications, on_hub);
 }
@@ -252,8 +252,8 @@ class FleetPlanner {
         {.never_delete = keeps_objects(record), .confirm_delete = record.on_removal == OnRemoval::Confirm});
     const std::string& parent = record.lineage.back();
     const Tally& tally = tallies_.at(parent);
-    const bool is_emptied = tally.going > 1 && tally.generated == 0 && parent.starts_with("ApplicationSet/") &&
-                            expansion_.owners.contains(parent);
+    const bool is_emptied =
+        tally.going > 1 && tally.generated == 0 && fleet::is_set(parent) && expansion_.owners.contains(parent);
     const bool is_held = is_emptied || is_mass_removal(tally.going, tally.total);
     for (Step& step : plan.steps) {
       if (step.action != Action::Delete || !step.hold.empty() || !is_held) continue;
