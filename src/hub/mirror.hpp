@@ -1,0 +1,64 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "fleet/clusters.hpp"
+#include "hub/cluster_pool.hpp"
+#include "hub/repository_poller.hpp"
+#include "hub/store.hpp"
+#include "net/listeners.hpp"
+#include "render/renderer.hpp"
+
+namespace drover::hub {
+
+struct MirrorOptions {
+  kube::Connection hub;
+  std::string hub_namespace;
+  Duration poll = std::chrono::seconds(30);
+  source::RepositoryOptions repositories;
+  render::RendererOptions rendering;
+};
+
+/// One process's view of a hub, with the clusters and repositories that it names. It decides and writes nothing:
+/// the controller and the API both work through it.
+class Mirror {
+ public:
+  explicit Mirror(MirrorOptions options);
+
+  /// Reads the hub's objects and starts to follow them. `secret` is the installation's own.
+  net::Task<> load(std::string secret);
+
+  const std::string& ns() const { return options_.hub_namespace; }
+  const std::string& secret() const { return options_.rendering.random_key; }
+  const fleet::HubObjects& objects() const { return store.objects(); }
+  const std::shared_ptr<const fleet::Clusters>& clusters() const { return clusters_; }
+  /// Work on other threads may outlive the mirror, so these are shared.
+  const std::shared_ptr<source::Repositories>& repositories() const { return repositories_; }
+  const std::shared_ptr<render::Renderer>& renderer() const { return renderer_; }
+
+  // Each is costly, so the controller calls it once for a batch of changes.
+  void read_clusters();
+  void read_credentials();
+
+ private:
+  MirrorOptions options_;
+  std::shared_ptr<source::Repositories> repositories_;
+  std::shared_ptr<render::Renderer> renderer_;
+  std::shared_ptr<const fleet::Clusters> clusters_ = std::make_shared<const fleet::Clusters>();
+
+ public:
+  /// One side is null for an object that came or went.
+  net::Listeners<fleet::HubKind, const Value&, const Value&> hub_changes;
+  /// Names the application whose objects changed, or with "" all of those on the link.
+  net::Listeners<const ClusterLink&, const std::string&> cluster_changes;
+  net::Listeners<const RepositoryPoller::Repository&> commits;
+
+  kube::Client client;
+  kube::Discovery discovery{client};
+  Store store;
+  ClusterPool pool;
+  RepositoryPoller poller;
+};
+
+}  // namespace drover::hub
