@@ -1,0 +1,55 @@
+import { Button, Modal, ModalBody, ModalFooter, ModalHeader } from '@patternfly/react-core';
+import { useId, type ReactNode } from 'react';
+
+import { useChange } from '../api/queries';
+import { ActionButton } from './ActionButton';
+import { ErrorAlert } from './States';
+
+interface Props {
+  title: string;
+  /** The words on the button that makes the change. */
+  verb: string;
+  change: () => Promise<unknown>;
+  /** Why the change cannot be made yet. */
+  unavailable?: string;
+  isDestructive?: boolean;
+  isWide?: boolean;
+  onDone?: () => void;
+  onClose: () => void;
+  children: ReactNode;
+}
+
+/** Asks before a change, makes it, and stays open with the reason if that fails. */
+export function Dialog({ title, verb, change, unavailable, isDestructive, isWide, onDone, onClose, children }: Props) {
+  const id = useId();
+  const { mutate, isPending, error } = useChange(change);
+  const onSuccess = () => {
+    onClose();
+    onDone?.();
+  };
+  return (
+    <Modal isOpen variant={isWide ? 'large' : 'small'} position="top" onClose={onClose} aria-labelledby={id}>
+      <ModalHeader title={title} labelId={id} titleIconVariant={isDestructive ? 'warning' : undefined} />
+      <ModalBody tabIndex={0}>
+        <div className="dr-stack">
+          <ErrorAlert title="That did not work" error={error} />
+          {children}
+        </div>
+      </ModalBody>
+      <ModalFooter>
+        <ActionButton
+          variant={isDestructive ? 'danger' : 'primary'}
+          unavailable={unavailable}
+          isLoading={isPending}
+          isDisabled={isPending}
+          onClick={() => mutate(undefined, { onSuccess })}
+        >
+          {verb}
+        </ActionButton>
+        <Button variant="link" onClick={onClose}>
+          Cancel
+        </Button>
+      </ModalFooter>
+    </Modal>
+  );
+}

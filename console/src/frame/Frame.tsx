@@ -1,0 +1,121 @@
+import {
+  Banner,
+  Button,
+  Masthead,
+  MastheadContent,
+  MastheadMain,
+  Nav,
+  NavItem,
+  NavList,
+  Page,
+  SkipToContent,
+} from '@patternfly/react-core';
+import MoonIcon from '@patternfly/react-icons/dist/esm/icons/moon-icon';
+import SunIcon from '@patternfly/react-icons/dist/esm/icons/sun-icon';
+import { useEffect } from 'react';
+import { Link, Outlet, useLocation } from 'react-router';
+
+import { ApiError, isConnected, loginHasEnded, send } from '../api/client';
+import { queryClient, useGet } from '../api/queries';
+import { Failed, Loading } from '../components/States';
+import { paths } from '../paths';
+import { useStore } from '../store';
+import { Login } from './Login';
+import logo from './logo.svg';
+import { chooseTheme, isDark } from './theme';
+
+interface User {
+  loggedIn?: boolean;
+  username?: string;
+  groups?: string[];
+}
+
+/** Each with the first parts of the paths that belong to it. */
+const sections = [
+  { title: 'Fleet', to: paths.fleet(), owns: ['', 'applications'] },
+  { title: 'ApplicationSets', to: paths.sets, owns: ['applicationsets', 'create'] },
+  { title: 'Placements', to: paths.placements, owns: ['placements'] },
+  { title: 'Clusters', to: paths.clusters, owns: ['clusters'] },
+  { title: 'Sites', to: paths.sites, owns: ['sites'] },
+  { title: 'Approvals', to: paths.approvals, owns: ['approvals'] },
+];
+
+async function logOut() {
+  await send('DELETE', '/api/v1/session');
+  location.assign('/');
+}
+
+function TopBar({ user }: { user: User }) {
+  const section = useLocation().pathname.split('/')[1] ?? '';
+  const dark = useStore(isDark);
+  return (
+    <Masthead display={{ default: 'inline' }}>
+      <MastheadMain>
+        <Link to={paths.fleet()} className="dr-brand">
+          <img src={logo} alt="" width={28} height={28} />
+          Drover
+        </Link>
+      </MastheadMain>
+      <MastheadContent className="dr-top-bar">
+        <Nav variant="horizontal" aria-label="Main">
+          <NavList>
+            {sections.map(({ title, to, owns }) => (
+              <NavItem key={to} isActive={owns.includes(section)}>
+                <Link to={to}>{title}</Link>
+              </NavItem>
+            ))}
+          </NavList>
+        </Nav>
+        <div className="dr-row dr-actions">
+          <Button
+            variant="plain"
+            icon={dark ? <SunIcon /> : <MoonIcon />}
+            aria-label={dark ? 'Use the light theme' : 'Use the dark theme'}
+            onClick={() => chooseTheme(!dark)}
+          />
+          <span title={user.groups?.join(', ')}>{user.username}</span>
+          <Button variant="link" onClick={() => void logOut()}>
+            Log out
+          </Button>
+        </div>
+      </MastheadContent>
+    </Masthead>
+  );
+}
+
+/** What is around every page, and the login before it. */
+export function Frame() {
+  const connected = useStore(isConnected);
+  const hasEnded = useStore(loginHasEnded);
+  const { data: user, error } = useGet<User>('/api/v1/session/userinfo', {}, { live: connected ? 15_000 : 2000 });
+
+  useEffect(
+    () =>
+      isConnected.subscribe(() => {
+        if (isConnected.get()) void queryClient.invalidateQueries();
+      }),
+    [],
+  );
+
+  const isRefused = error instanceof ApiError && error.status === 401;
+  if (hasEnded || isRefused || (user && !user.loggedIn)) return <Login hasEnded={hasEnded} />;
+  if (!user) return error ? <Failed error={error} /> : <Loading />;
+  return (
+    <Page
+      masthead={<TopBar user={user} />}
+      sidebar={null}
+      mainContainerId="main"
+      skipToContent={<SkipToContent href="#main">Skip to content</SkipToContent>}
+      isContentFilled
+    >
+      <div role="status">
+        {!connected && (
+          <Banner status="warning">
+            <strong>Disconnected.</strong> The server does not answer, so this page may be out of date. Trying again…
+          </Banner>
+        )}
+      </div>
+      <Outlet />
+    </Page>
+  );
+}

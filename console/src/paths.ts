@@ -1,0 +1,19 @@
+const join = (...parts: string[]) => `/${parts.map(encodeURIComponent).join('/')}`;
+
+/** Where each thing is shown. Applications and sets are all in the hub's namespace, so a name is enough. */
+export const paths = {
+  fleet: (filters: Record<string, string> = {}) => {
+    const query = new URLSearchParams(filters).toString();
+    return query ? `/?${query}` : '/';
+  },
+  application: (name: string, ...tab: string[]) => join('applications', name, ...tab),
+  sets: '/applicationsets',
+  set: (name: string, ...tab: string[]) => join('applicationsets', name, ...tab),
+  create: '/create',
+  placements: '/placements',
+  placement: (namespace: string, name: string) => join('placements', namespace, name),
+  clusters: '/clusters',
+  cluster: (name: string) => join('clusters', name),
+  sites: '/sites',
+  approvals: '/approvals',
+};
