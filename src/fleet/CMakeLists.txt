@@ -19,6 +19,7 @@ drover_library(fleet
     appset/strategy.cpp
     appset/templating.cpp
     causes.cpp
+    clearance.cpp
     clusterinstance/built_in_templates.cpp
     clusterinstance/changes.cpp
     clusterinstance/course.cpp
@@ -37,9 +38,11 @@ drover_library(fleet
     clusterinstance/user_templates.cpp
     clusters.cpp
     conditions.cpp
+    cron.cpp
     expand.cpp
     family.cpp
     gitops_cluster.cpp
+    holds.cpp
     hub_objects.cpp
     placement/board.cpp
     placement/candidates.cpp
@@ -62,4 +65,5 @@ drover_library(fleet
     project.cpp
     settle.cpp
     sync_annotations.cpp
+    sync_windows.cpp
   USES drover_gotemplate drover_render drover_schema drover_source)
