@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
+#include "hub/rollout_steering.hpp"
 #include "hub/set_monitor.hpp"
 #include "kube/kubeconfig.hpp"
 #include "sync/hub_reader.hpp"
@@ -26,16 +27,14 @@ class StoredSet {
       object_ = net::run(hub_.find(path_));
     }
     if (kind_of(object_) != "ApplicationSet") throw Error({}, "the namespace {} has no ApplicationSet {}", ns, name);
-    // A pause may be left over from when it had steps.
-    if (!fleet::is_staged(object_) && !annotations_of(object_).contains(fleet::paused_annotation))
-      throw Error({}, "ApplicationSet {} changes all at once, so it has no rollout", name);
+    hub::require_rollout(object_);
   }
 
   const Value& object() const { return object_; }
 
-  void annotate(std::vector<Entry> annotations) {
+  void steer(hub::Steering steering) {
     Value patch;
-    patch.edit("metadata").set("annotations", Value::map(std::move(annotations)));
+    patch.edit("metadata").set("annotations", hub::steering_annotations(object_, steering));
     object_ = net::run(hub_.patch(path_, kube::Patch::Merge, patch));
   }
 
@@ -70,44 +69,31 @@ std::string format_table(std::span<const Value> entries) {
 }
 
 void show(StoredSet& set, const CommonOptions& common) {
-  const Value& condition = condition_of(set.object(), hub::rollout_condition);
-  if (condition.is_null()) throw Error({}, "no controller has reported on this rollout yet");
-  const Value& status = set.object()["status"];
-  const std::span<const Value> entries = status["applicationStatus"].items();
-  const bool paused = annotations_of(set.object())[fleet::paused_annotation] == "true";
-  if (common.format == Format::Json) {
-    const Value document = Value::map({{"applications", to_list(entries)},
-                                       {"complete", condition["status"] == "False"},
-                                       {"message", condition["message"]},
-                                       {"paused", paused},
-                                       {"reason", condition["reason"]}});
-    return print(to_json(document, "  ") + "\n");
-  }
-  const bool says_paused = condition["reason"] == "Paused";
-  print(printable(fmt::format("{}: {}{}", name_of(set.object()), condition["message"].text(),
-                              paused && !says_paused ? " (paused)" : "")) +
+  const Value rollout = hub::describe_rollout(set.object());
+  if (rollout["reason"].is_null()) throw Error({}, "no controller has reported on this rollout yet");
+  if (common.format == Format::Json) return print(to_json(rollout, "  ") + "\n");
+  const std::span<const Value> entries = rollout["applications"].items();
+  const bool is_pause_unsaid = rollout["paused"].boolean() && rollout["reason"] != "Paused";
+  print(printable(fmt::format("{}: {}{}", name_of(set.object()), rollout["message"].text(),
+                              is_pause_unsaid ? " (paused)" : "")) +
         "\n" + (entries.empty() ? "" : format_table(entries)));
-  const int64_t unlisted = status["resourcesCount"].integer() - std::ssize(entries);
+  const int64_t unlisted = set.object()["status"]["resourcesCount"].integer() - std::ssize(entries);
   if (unlisted > 0 && !entries.empty()) print(fmt::format("and {} more\n", unlisted));
 }
 
 void pause(StoredSet& set, const CommonOptions& /*common*/) {
-  set.annotate({{fleet::paused_annotation, "true"}});
+  set.steer(hub::Steering::Pause);
   print(fmt::format("Paused {}: no more Applications are released.\n", name_of(set.object())));
 }
 
 void resume(StoredSet& set, const CommonOptions& /*common*/) {
-  set.annotate({{fleet::paused_annotation, {}}, {hub::request_annotation, "resume"}});
+  set.steer(hub::Steering::Resume);
   set.await_controller();
   print(fmt::format("Resumed {}.\n", name_of(set.object())));
 }
 
 void abort(StoredSet& set, const CommonOptions& /*common*/) {
-  if (condition_of(set.object(), hub::rollout_condition)["status"] == "False") {
-    throw Error(Diagnostic{.message = fmt::format("the rollout of {} is complete", name_of(set.object())),
-                           .hint = "to go back, revert the commit"});
-  }
-  set.annotate({{hub::request_annotation, "abort"}});
+  set.steer(hub::Steering::Abort);
   set.await_controller();
   print(fmt::format("Aborted {}: its Applications go back to what they had.\n", name_of(set.object())));
 }

@@ -66,4 +66,5 @@ drover_library(fleet
     settle.cpp
     sync_annotations.cpp
     sync_windows.cpp
+    what_if.cpp
   USES drover_gotemplate drover_render drover_schema drover_source)

@@ -13,6 +13,7 @@ drover_library(hub
     controller.cpp
     events.cpp
     gitops_keeper.cpp
+    held_list.cpp
     installer.cpp
     lineage.cpp
     log.cpp
@@ -20,6 +21,7 @@ drover_library(hub
     placement_keeper.cpp
     releases.cpp
     repository_poller.cpp
+    rollout_steering.cpp
     set_monitor.cpp
     set_status.cpp
     set_writer.cpp
@@ -27,4 +29,4 @@ drover_library(hub
     sites.cpp
     status_writer.cpp
     store.cpp
-  USES drover_check drover_sync spdlog::spdlog)
+  USES drover_check drover_review drover_sync spdlog::spdlog)

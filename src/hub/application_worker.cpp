@@ -5,6 +5,7 @@
 #include "check/renders.hpp"
 #include "fleet/expand.hpp"
 #include "hub/approval.hpp"
+#include "hub/held_list.hpp"
 #include "hub/lineage.hpp"
 #include "hub/log.hpp"
 #include "hub/metadata_edits.hpp"
@@ -330,6 +331,7 @@ net::Task<> ApplicationWorker::compare_and_sync(const Value& application, Status
   outages_.reset();
   if (!plan || is_superseded(application)) co_return status.keep_conditions();
   review_holds(*plan, application, status, edit);
+  co_await keep_held_list(services_.store, ns_, application, HeldList::of(*plan, plan->hold_token()));
   check_operation(application, delivery.rendered, plan->diagnostics);
   co_await carry_out(*link, delivery, *plan, application, status, edit);
   if (!generating) co_return;
@@ -451,6 +453,7 @@ net::Task<> ApplicationWorker::finalize(const Value& application, StatusBuilder&
       co_return wake_at(net::now() + look_again_after);
     }
     const bool held = review_holds(plan, application, status, edit);
+    co_await keep_held_list(services_.store, ns_, application, HeldList::of(plan, plan.hold_token()));
     const sync::Applied applied = co_await apply(*link, plan, {});
     log_changes(plan, applied, *link);
     co_await approve_teardowns(services_.store, plan, applied);

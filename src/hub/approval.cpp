@@ -20,6 +20,14 @@ bool is_approved(const Value& object, std::string_view token) {
   return !token.empty() && annotations_of(object)[approval_annotation].text() == token;
 }
 
+std::optional<HeldChange> held_change_of(const Value& object) {
+  const std::string_view message = condition_of(object, held_condition)["message"].text();
+  if (!message.ends_with(')')) return std::nullopt;
+  std::string_view token = message.substr(message.rfind('(') + 1);
+  token.remove_suffix(1);
+  return HeldChange{std::string(message.substr(0, message.rfind(advice))), std::string(token)};
+}
+
 net::Task<std::string> approve(kube::Client& hub, std::string hub_namespace, std::string name) {
   // A site usually has a namespace of its own name.
   const std::string site_namespace = name.substr(0, name.find('/'));
@@ -36,14 +44,12 @@ net::Task<std::string> approve(kube::Client& hub, std::string hub_namespace, std
         collection->resource.path(is_site ? site_namespace : hub_namespace, name.substr(name.find('/') + 1));
     const Value object = co_await hub.find(path);
     exists = exists || !object.is_null();
-    const std::string_view message = condition_of(object, held_condition)["message"].text();
-    if (!message.ends_with(')')) continue;
-    std::string_view token = message.substr(message.rfind('(') + 1);
-    token.remove_suffix(1);
+    const std::optional<HeldChange> held = held_change_of(object);
+    if (!held) continue;
     Value patch;
-    patch.edit("metadata").edit("annotations").set(approval_annotation, token);
+    patch.edit("metadata").edit("annotations").set(approval_annotation, held->token);
     co_await hub.patch(path, kube::Patch::Merge, patch);
-    co_return std::string(message.substr(0, message.rfind(advice)));
+    co_return held->reason;
   }
   if (exists) throw Error({}, "{} itself is holding nothing. Each Application has its own holds", name);
   throw Error({}, "the namespace {} has no Application or ApplicationSet {}, and no site has that name", hub_namespace,

@@ -16,6 +16,13 @@ constexpr std::string_view approval_annotation = "drover.io/approved";
 std::string hold_message(const Value& object, std::string_view reason, std::string_view token);
 bool is_approved(const Value& object, std::string_view token);
 
+struct HeldChange {
+  std::string reason;
+  std::string token;
+};
+/// What the condition of an Application, a set or a site says that it holds.
+std::optional<HeldChange> held_change_of(const Value& object);
+
 /// Approves what the Application or ApplicationSet of this name is holding, and answers what that is. Throws Error.
 net::Task<std::string> approve(kube::Client& hub, std::string hub_namespace, std::string name);
 

@@ -297,14 +297,17 @@ net::Task<std::string> ClusterRegistry::add(kube::Connection admin, Registration
   co_return connection.server;
 }
 
-net::Task<> ClusterRegistry::set(fleet::Cluster cluster, ClusterSettings settings) {
+fleet::Cluster with_settings(fleet::Cluster cluster, const ClusterSettings& settings) {
   if (!cluster.is_declared()) throw Error({}, "no object declares the hub: add it first, with --in-cluster");
   check(settings);
-  Value secret = cluster.secret;
-  Value managed = cluster.managed_cluster;
-  apply_settings(secret, managed, settings);
-  co_await save(cluster.managed_cluster, managed);
-  co_await save(cluster.secret, secret);
+  apply_settings(cluster.secret, cluster.managed_cluster, settings);
+  return cluster;
+}
+
+net::Task<> ClusterRegistry::set(fleet::Cluster cluster, ClusterSettings settings) {
+  const fleet::Cluster wanted = with_settings(cluster, settings);
+  co_await save(cluster.managed_cluster, wanted.managed_cluster);
+  co_await save(cluster.secret, wanted.secret);
 }
 
 net::Task<> ClusterRegistry::check_removal(fleet::Cluster cluster) {

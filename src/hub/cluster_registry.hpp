@@ -60,6 +60,9 @@ class ClusterRegistry {
   std::string hub_namespace_;
 };
 
+/// The cluster with its Secret and ManagedCluster as `ClusterRegistry::set` would store them. Throws Error.
+fleet::Cluster with_settings(fleet::Cluster cluster, const ClusterSettings& settings);
+
 /// The ServiceAccount whose token the cluster Secret holds and has renewed, if any.
 std::optional<Account> renewed_account(const Value& secret);
 

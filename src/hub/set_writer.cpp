@@ -6,6 +6,7 @@
 
 #include "fleet/application.hpp"
 #include "hub/approval.hpp"
+#include "hub/held_list.hpp"
 #include "hub/log.hpp"
 #include "hub/metadata_edits.hpp"
 #include "hub/releases.hpp"
@@ -222,6 +223,7 @@ net::Task<> SetWriter::remove_and_report(Work& work, std::string_view awaited) {
   } else if (!has_errors(work.problems)) {
     try {
       co_await remove_obsolete(work, hold);
+      if (hold.message.empty()) co_await keep_held_list(store_, std::string(namespace_of(work.set())), work.set(), {});
     } catch (const std::exception& error) {
       work.problems.push_back(diagnose(error));
     }
@@ -270,6 +272,7 @@ net::Task<> SetWriter::remove_obsolete(Work& work, Hold& hold) {
                                               work.obsolete.size(), staying, fmt::join(names, ", "),
                                               names.size() < work.obsolete.size() ? " and more" : ""),
                                   token);
+      co_await keep_held_list(store_, std::string(namespace_of(set)), set, HeldList::of(work.obsolete, token));
       co_await store_.edit(edit);
       co_return;
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "hub/approval.hpp"
+#include "hub/held_list.hpp"
 #include "hub/log.hpp"
 #include "sync/site_plan.hpp"
 #include "sync/tracking.hpp"
@@ -215,6 +216,7 @@ net::Task<site::Progress> SiteWorker::plan_and_apply(const site::Site& site) {
 
 net::Task<site::Progress> SiteWorker::carry_out(sync::ApplicationPlan plan, Value instance, std::string token) {
   if (is_approved(instance, token)) plan.approve();
+  co_await keep_held_list(services_.store, services_.clusters->hub_namespace(), instance, HeldList::of(plan, token));
   const sync::Applied applied = co_await apply(*services_.hub, plan, {});
   Progress progress{.state = has_errors(plan.diagnostics)                    ? State::DryRunFailed
                              : applied.state == sync::Applied::State::Failed ? State::Failed

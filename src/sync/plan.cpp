@@ -42,7 +42,9 @@ bool ApplicationPlan::is_idle(const Record* record) const {
 std::string ApplicationPlan::hold_token() const {
   std::string held;
   for (const Step& step : steps) {
-    if (!step.hold.empty()) held.append(uid_of(step.live)).append(step.hold);
+    if (step.hold.empty()) continue;
+    held.append(uid_of(step.live)).append(step.hold);
+    for (const std::string& object : step.takes_along) held.append(object);
   }
   return held.empty() ? "" : Digest::of(held + (removal ? " for removal" : "")).hex().substr(0, 12);
 }
