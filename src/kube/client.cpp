@@ -1,6 +1,7 @@
 #include "kube/client.hpp"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 
 #include "base/text.hpp"
@@ -109,6 +110,10 @@ net::Task<Value> Client::get(std::string path, std::string accept) {
   return call({.url = std::move(path), .headers = {{"Accept", std::move(accept)}}});
 }
 
+net::Task<> Client::stream(std::string path, std::function<void(std::string_view)> visit) {
+  co_await call({.url = std::move(path), .timeout = 24h, .on_data = std::move(visit)});
+}
+
 net::Task<Value> Client::find(std::string path) {
   try {
     co_return co_await get(std::move(path));
@@ -141,9 +146,9 @@ net::Task<Value> Client::replace(std::string path, Value object) {
 
 net::Task<Value> Client::patch(std::string path, Patch kind, Value changes, bool dry_run) {
   path.append(own_writes).append(dry_run ? "&dryRun=All" : "");
-  return write("PATCH", std::move(path),
-               kind == Patch::Merge ? "application/merge-patch+json" : "application/json-patch+json",
-               std::move(changes));
+  constexpr std::array types{"application/merge-patch+json", "application/json-patch+json",
+                             "application/strategic-merge-patch+json"};
+  return write("PATCH", std::move(path), types.at(static_cast<size_t>(kind)), std::move(changes));
 }
 
 net::Task<bool> Client::remove(std::string path, std::string uid, Value options) {

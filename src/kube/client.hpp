@@ -41,7 +41,7 @@ struct ListOptions {
   int page_size = 500;
 };
 
-enum class Patch : uint8_t { Merge, Json };
+enum class Patch : uint8_t { Merge, Json, Strategic };
 
 /// The field manager under which drover applies what Git declares.
 constexpr std::string_view field_manager = "drover";
@@ -63,6 +63,8 @@ class Client {
   std::span<const std::string> separate_namespaces(const Resource& resource, const ListOptions& options) const;
 
   net::Task<Value> get(std::string path, std::string accept = "application/json");
+  /// Gives the answer piece by piece, for a day at most.
+  net::Task<> stream(std::string path, std::function<void(std::string_view)> visit);
   /// Null if it does not exist.
   net::Task<Value> find(std::string path);
   /// Server-side apply, taking over conflicting fields. Unknown fields are refused.

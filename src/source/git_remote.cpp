@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <charconv>
 #include <map>
 
 #include <fcntl.h>
@@ -20,6 +21,8 @@ using namespace std::chrono_literals;
 
 constexpr size_t full_id = 40;
 constexpr size_t shortest_id = 7;
+constexpr std::string_view branch_prefix = "refs/heads/";
+constexpr std::string_view tag_prefix = "refs/tags/";
 
 bool is_commit_id(std::string_view text, size_t least) {
   return text.size() >= least && text.size() <= full_id &&
@@ -86,6 +89,33 @@ class GitRemote final : public Remote {
     return {*commit, *commit, [objects = *objects_, commit = *commit, open = setup_.open_submodule] {
               return objects.files_of(commit, open);
             }};
+  }
+
+  Contents contents() override {
+    if (fetches_) require_git_url(setup_.url);
+    Contents contents;
+    for (const auto& [name, id] : references()) {
+      if (name.starts_with(branch_prefix)) contents.branches.push_back(name.substr(branch_prefix.size()));
+      if (name.starts_with(tag_prefix)) contents.tags.push_back(name.substr(tag_prefix.size()));
+    }
+    return contents;
+  }
+
+  Commit commit(const Address& address) override {
+    const std::string id = resolve(address).revision;
+    const Completed shown = run_git(folder_, {"rev-list", "-1", "--format=%x00%an <%ae>%x00%ct%x00%B", id});
+    const std::vector<std::string_view> parts = split(shown.output, '\0');
+    if (shown.status != 0 || parts.size() < 4) throw Error({}, "cannot read the commit {}", id);
+    int64_t seconds = 0;
+    std::from_chars(parts[2].begin(), parts[2].end(), seconds);
+    Commit commit{std::string(parts[1]), Time(std::chrono::seconds(seconds)), std::string(trim(parts[3]))};
+    for (const auto& [name, target] : references()) {
+      // What an annotated tag points at is known once it has been fetched.
+      const auto peeled = commits_.find(target);
+      if (name.starts_with(tag_prefix) && (peeled == commits_.end() ? target : peeled->second) == id)
+        commit.tags.push_back(name.substr(tag_prefix.size()));
+    }
+    return commit;
   }
 
   void forget() override {

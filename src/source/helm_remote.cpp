@@ -62,6 +62,14 @@ class HelmRemote final : public Remote {
     return {*version, digest, [blobs = blobs_, name, digest] { return open_chart_archive(name, blobs.read(digest)); }};
   }
 
+  Contents contents() override {
+    Contents contents;
+    for (const auto& [chart, versions] : index_.get([&] { return fetch_index(); }).entries()) {
+      for (const Entry& version : versions.entries()) contents.charts[chart.string()].push_back(version.key.string());
+    }
+    return contents;
+  }
+
   void forget() override { index_ = {}; }
 
  private:

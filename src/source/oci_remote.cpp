@@ -144,6 +144,12 @@ class OciRemote final : public Remote {
             }};
   }
 
+  /// A registry does not list its charts, so only a URL that names one repository has contents.
+  Contents contents() override {
+    if (!setup_.url.starts_with("oci://")) return {};
+    return {.tags = Registry(std::string(trim(setup_.url, "/")), setup_).tags()};
+  }
+
   void forget() override { versions_.clear(); }
 
  private:

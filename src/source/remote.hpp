@@ -29,6 +29,8 @@ class Remote {
 
   /// Throws Error, which holds no credentials.
   virtual Resolved resolve(const Address& address) = 0;
+  virtual Contents contents() { return {}; }
+  virtual Commit commit(const Address& /*address*/) { return {}; }
   /// Makes the next `resolve` ask the repository again.
   virtual void forget() = 0;
 };

@@ -7,6 +7,7 @@
 #include "base/files.hpp"
 #include "base/guarded.hpp"
 #include "base/text.hpp"
+#include "source/git_command.hpp"
 #include "source/path.hpp"
 #include "source/remote.hpp"
 
@@ -31,6 +32,9 @@ class Answers {
     (*answers_.lock())[address] = std::move(answer);
     return *known(address);
   }
+
+  Contents contents() { return (*remote_.lock())->contents(); }
+  Commit commit(const Address& address) { return (*remote_.lock())->commit(address); }
 
   bool refresh() {
     const auto remote = remote_.lock();
@@ -144,7 +148,7 @@ struct Repository {
 
 Protocol protocol_of(const Address& address) {
   if (address.is_file) return Protocol::File;
-  if (address.url.starts_with("oci://")) return Protocol::Oci;
+  if (trim(address.url).starts_with("oci://")) return Protocol::Oci;
   if (address.chart.empty()) return Protocol::Git;
   return contains(address.url, "://") ? Protocol::Helm : Protocol::Oci;
 }
@@ -165,11 +169,24 @@ struct Repositories::State : std::enable_shared_from_this<State> {
 
   std::shared_ptr<const Credentials> current_credentials() { return *credentials.lock(); }
 
+  Identity identify(const Address& address) {
+    const std::string url(trim(address.url));
+    return {protocol_of(address), url, current_credentials()->is_scoped(url, address.project) ? address.project : ""};
+  }
+
   Snapshot open(Address address, std::string_view named_in) {
-    address.url = trim(address.url);
-    if (!current_credentials()->is_scoped(address.url, address.project)) address.project.clear();
+    const Identity identity = identify(address);
+    address.url = identity.url;
+    address.project = identity.project;
     if (!named_in.empty()) follow(normalize_url(address.url), normalize_url(named_in));
-    return answers_of({protocol_of(address), address.url, address.project})->open(address);
+    return answers_of(identity)->open(address);
+  }
+
+  const fs::path* mapping_of(std::string_view url) const {
+    for (const auto& [mapped, folder] : options.mapped) {
+      if (normalize_url(mapped) == normalize_url(url)) return &folder;
+    }
+    return nullptr;
   }
 
   /// Nothing polls a repository while no file names it, so its answers may be old when one does again.
@@ -233,9 +250,8 @@ struct Repositories::State : std::enable_shared_from_this<State> {
     if (identity.protocol == Protocol::Helm) return helm_remote(std::move(setup));
     if (identity.protocol == Protocol::Oci) return oci_remote(std::move(setup));
     if (identity.protocol == Protocol::File) return file_remote(std::move(setup));
-    for (const auto& [url, folder] : options.mapped) {
-      if (normalize_url(url) != normalize_url(identity.url)) continue;
-      return is_bare_repository(folder) ? local_git_remote(std::move(setup), folder) : folder_remote(folder);
+    if (const fs::path* folder = mapping_of(identity.url)) {
+      return is_bare_repository(*folder) ? local_git_remote(std::move(setup), *folder) : folder_remote(*folder);
     }
     refuse_own_cache(Url::parse(identity.url));
     return options.checkout.empty() ? git_remote(std::move(setup)) : checkout_remote(std::move(setup), options);
@@ -279,6 +295,27 @@ std::optional<std::string> Repositories::url_named(std::string_view name) const 
 
 Snapshot Repositories::open(const Address& address, std::string_view named_in) {
   return state_->open(address, named_in);
+}
+
+Contents Repositories::contents(const Address& address) {
+  return state_->answers_of(state_->identify(address))->contents();
+}
+
+Commit Repositories::commit(const Address& address) {
+  return state_->answers_of(state_->identify(address))->commit(address);
+}
+
+void Repositories::require_remote(const Address& address) const {
+  const std::string url(trim(address.url));
+  if (protocol_of(address) != Protocol::Git || state_->mapping_of(url) != nullptr) return;
+  require_git_url(url);
+  if (Url::parse(url).is_local()) {
+    throw Error({}, "\"{}\" is a path on the server, and `drover serve` does not map it with --repo", url);
+  }
+}
+
+const RepositoryOptions& Repositories::options() const {
+  return state_->options;
 }
 
 bool Repositories::refresh(std::string_view url) {

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/clock.hpp"
 #include "source/file_tree.hpp"
 #include "source/url.hpp"
 #include "value/diagnostic.hpp"
@@ -33,6 +34,20 @@ struct Snapshot {
   FileTreePtr tree;
   std::string revision;  ///< the commit id, chart version or OCI digest; empty for a folder that is read as it stands
   std::string content;   ///< for one address, differs whenever the files do
+};
+
+/// What a repository has to choose from. Each kind of repository fills its own part.
+struct Contents {
+  std::vector<std::string> branches;
+  std::vector<std::string> tags;
+  std::map<std::string, std::vector<std::string>> charts;  ///< their versions, by name
+};
+
+struct Commit {
+  std::string author;
+  Time date{};
+  std::string message;
+  std::vector<std::string> tags;
 };
 
 /// The repository answered, and does not have the revision.
@@ -71,6 +86,16 @@ class Repositories {
   Snapshot open(std::string_view url, std::string_view revision) {
     return open({.url = std::string(url), .revision = std::string(revision)});
   }
+
+  /// As `open`, these answer the same until `refresh`. Any `chart` in the address means a repository of charts.
+  Contents contents(const Address& address);
+  /// Empty where the files come from no commit.
+  Commit commit(const Address& address);
+
+  /// For an address from somebody who may not read this machine's files. Throws Error for a path that is not mapped,
+  /// and for a URL that git could take for an option or a program.
+  void require_remote(const Address& address) const;
+  const RepositoryOptions& options() const;
 
   /// Asks the repository again, and those that its files name: submodules, remote bases and chart dependencies.
   /// True if `open` answers differently than at this URL's last refresh, for something that was asked for.

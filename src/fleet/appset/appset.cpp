@@ -8,6 +8,7 @@
 #include "fleet/appset/parameters.hpp"
 #include "fleet/appset/row_origins.hpp"
 #include "fleet/availability.hpp"
+#include "fleet/remote_sources.hpp"
 #include "object/identity.hpp"
 #include "schema/schema.hpp"
 #include "value/patch.hpp"
@@ -153,6 +154,9 @@ std::vector<Value> generate_applications(const Inputs& inputs, SettledSet& resul
   std::vector<Value> applications;
   applications.reserve(generated.size());
   for (const auto& [name, member] : generated) applications.push_back(member.application);
+  if (is_remote_only(result.set)) {
+    for (const Value& application : applications) require_remote_sources(application, inputs.repositories);
+  }
 
   const bool placement_lost_some = !result.kept_clusters.empty();
   // An outage also changes a cluster's add-on labels, and what other controllers decide about it.

@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "fleet/appset/generators.hpp"
 #include "fleet/appset/parameters.hpp"
+#include "fleet/remote_sources.hpp"
 #include "source/path.hpp"
 #include "value/yaml.hpp"
 
@@ -154,8 +155,10 @@ TreeReader& open_tree(Generation& generation, const Value& generator) {
   // As in Argo CD, the project's own repository Secrets count unless a parameter chooses the project.
   const std::string project = generation.result.set["spec"]["template"]["spec"]["project"].string();
   try {
-    const source::Snapshot snapshot = generation.inputs.repositories.open(
-        {.url = key.first, .revision = key.second, .project = contains(project, "{{") ? "" : project});
+    const source::Address address{
+        .url = key.first, .revision = key.second, .project = contains(project, "{{") ? "" : project};
+    if (is_remote_only(generation.result.set)) generation.inputs.repositories.require_remote(address);
+    const source::Snapshot snapshot = generation.inputs.repositories.open(address);
     return generation.trees.try_emplace(key, snapshot.tree).first->second;
   } catch (const std::exception& problem) {
     throw Error(diagnose(problem, generator.position_of("repoURL")));
