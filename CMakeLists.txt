@@ -12,11 +12,11 @@ include(cmake/targets.cmake)
 enable_testing()
 
 # Each library may use only those before it.
-foreach(library base value object net source gotemplate schema render fleet check kube sync review importer hub sandbox cli)
+foreach(library base value object net source gotemplate schema render fleet check kube sync review importer hub access server sandbox cli)
   add_subdirectory(src/${library})
 endforeach()
 
-foreach(folder support base value object net source gotemplate schema render fleet sync importer hub cli e2e fuzz)
+foreach(folder support base value object net source gotemplate schema render fleet sync importer hub server cli e2e fuzz)
   add_subdirectory(tests/${folder} EXCLUDE_FROM_ALL)
 endforeach()
 add_subdirectory(bench EXCLUDE_FROM_ALL)

@@ -240,7 +240,8 @@ provider "kubernetes" {{
 
   void measure_controller(kube::Client& hub, kube::Client& cluster) const {
     const std::string ns = fresh_namespace(cluster, "served");
-    Process controller(command({drover_, "serve", "--poll", "100ms"}), work_.path() / "controller.log");
+    Process controller(command({drover_, "serve", "--poll", "100ms", "--listen", "127.0.0.1:0"}),
+                       work_.path() / "controller.log");
     while (!contains(read_file(work_.path() / "controller.log"), "serving")) net::run(net::pause(50ms));
     execute({"kubectl", "apply", "-n", "argocd", "-f", sandbox_.cluster_secrets()});
 

@@ -212,7 +212,7 @@ void run(const fs::path& drover, const std::vector<std::string>& peer) {
   const auto take_down = [](const sandbox::Sandbox* running) { running->down(); };
   const std::unique_ptr<const sandbox::Sandbox, decltype(take_down)> running(&sandbox, take_down);
   Bench bench(sandbox);
-  bench.measure({drover, "serve", "--kubeconfig", "@"});
+  bench.measure({drover, "serve", "--listen", "none", "--kubeconfig", "@"});
   bench.count_recomputed();
   if (!peer.empty()) bench.measure(peer);
 }

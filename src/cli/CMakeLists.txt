@@ -24,7 +24,7 @@ drover_library(cli
     table.cpp
     terminal.cpp
     workspace.cpp
-  USES drover_check drover_hub drover_importer drover_review drover_sandbox CLI11::CLI11)
+  USES drover_check drover_importer drover_review drover_sandbox drover_server CLI11::CLI11)
 set_source_files_properties(command_line.cpp PROPERTIES COMPILE_DEFINITIONS DROVER_VERSION="${PROJECT_VERSION}")
 
 add_executable(drover main.cpp deferred_libraries.cpp)

@@ -3,8 +3,9 @@
 #include "cli/terminal.hpp"
 #include "cli/workspace.hpp"
 #include "hub/approval.hpp"
-#include "hub/controller.hpp"
+#include "hub/log.hpp"
 #include "kube/kubeconfig.hpp"
+#include "server/server.hpp"
 
 namespace drover::cli {
 namespace {
@@ -13,15 +14,14 @@ kube::Connection hub_connection(const CommonOptions& common) {
   return kube::Kubeconfig::load(common.kubeconfig).connection(common.context);
 }
 
-int serve(const CommonOptions& common, Duration poll, bool ocm_placement) {
+int serve(const CommonOptions& common, server::ServerOptions options) {
   if (!common.clusters.empty()) throw Error({}, "serve takes no --cluster: it serves the whole fleet");
+  options.mirror.hub = hub_connection(common);
+  options.mirror.hub_namespace = common.hub_namespace;
   // A controller must not deliver the uncommitted files of wherever it happens to be started.
-  net::run_until_terminated(hub::run_controller({.hub = hub_connection(common),
-                                                 .hub_namespace = common.hub_namespace,
-                                                 .poll = poll,
-                                                 .ocm_placement = ocm_placement,
-                                                 .repositories = repository_options(common, false),
-                                                 .rendering = renderer_options(common, "")}));
+  options.mirror.repositories = repository_options(common, false);
+  options.mirror.rendering = renderer_options(common, "");
+  net::run_until_terminated(server::run_server(std::move(options)));
   return 0;
 }
 
@@ -41,12 +41,23 @@ int approve(const CommonOptions& common, const std::vector<std::string>& names) 
 }  // namespace
 
 Command serve_command(CommonOptions& common) {
-  const auto poll = std::make_shared<Duration>(std::chrono::seconds(30));
-  const auto ocm = std::make_shared<bool>();
-  const Flags own{{"--poll", poll.get(), "", "How often to ask each repository for commits [30s]"},
-                  {"--ocm-placement", ocm.get(), "", "Leave Placements to OCM's hub, and read its decisions"}};
-  return {"serve", "Run the controller", own + tool_flags(common),
-          [&common, poll, ocm] { return serve(common, *poll, *ocm); }};
+  const auto options = std::make_shared<server::ServerOptions>();
+  const Flag::Setter log_format = [](const std::string& format) {
+    if (format == "json") hub::log_as_json();
+  };
+  const Flags own{
+      {"--poll", &options->mirror.poll, "", "How often to ask each repository for commits [30s]"},
+      {"--ocm-placement", &options->controller.ocm_placement, "",
+       "Leave Placements to OCM's hub, and read its decisions"},
+      {"--listen", &options->listen, "ADDR", "Where the API and the console answer, or none [127.0.0.1:8080]"},
+      {"--tls-cert", &options->tls.certificate_file, "FILE", "The certificate and its chain, in PEM [a generated one]"},
+      {"--tls-key", &options->tls.key_file, "FILE", "The certificate's private key"},
+      {"--plaintext", &options->plaintext, "", "Answer without TLS, behind a proxy that ends it"},
+      {"--metrics-listen", &options->metrics_listen, "ADDR",
+       "Also answer /metrics and the probes here, without TLS or a login"},
+      {"--log-format", log_format, "FORMAT", "How the log is written [text]", {"text", "json"}}};
+  return {"serve", "Run the controller, the API and the console", own + tool_flags(common),
+          [&common, options] { return serve(common, *options); }};
 }
 
 Command approve_command(CommonOptions& common) {

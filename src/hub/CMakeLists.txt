@@ -18,6 +18,7 @@ drover_library(hub
     lineage.cpp
     log.cpp
     metadata_edits.cpp
+    mirror.cpp
     placement_keeper.cpp
     releases.cpp
     repository_poller.cpp

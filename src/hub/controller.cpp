@@ -7,28 +7,17 @@
 #include "hub/application_worker.hpp"
 #include "hub/cluster_monitor.hpp"
 #include "hub/gitops_keeper.hpp"
-#include "hub/installer.hpp"
 #include "hub/log.hpp"
 #include "hub/placement_keeper.hpp"
 #include "hub/set_writer.hpp"
 #include "hub/sites.hpp"
 #include "sync/fingerprint.hpp"
-#include "sync/hub_reader.hpp"
 
 namespace drover::hub {
 namespace {
 
 using namespace std::chrono_literals;
 using fleet::HubKind;
-
-/// Renders on other threads may outlive the controller, so they share this.
-struct Rendering {
-  Rendering(source::RepositoryOptions sources, render::RendererOptions options)
-      : repositories(std::move(sources)), renderer(repositories, std::move(options)) {}
-
-  source::Repositories repositories;
-  render::Renderer renderer;
-};
 
 /// Whether a change to the object can change a decision. Only some kinds' status is an input.
 bool matters(HubKind kind, const Value& before, const Value& after) {
@@ -41,23 +30,20 @@ bool matters(HubKind kind, const Value& before, const Value& after) {
 /// Routes each change on the hub, in a repository or on a cluster to the work that depends on it.
 class Controller {
  public:
-  Controller(const ControllerOptions& options, kube::Client& hub)
-      : hub_namespace_(options.hub_namespace),
-        rendering_(std::make_shared<Rendering>(options.repositories, options.rendering)),
-        store_(hub,
-               [this](HubKind kind, const Value& before, const Value& after) { on_hub_change(kind, before, after); }),
+  Controller(Mirror& mirror, const ControllerOptions& options)
+      : mirror_(mirror),
         placements_(store_, options.ocm_placement),
-        gitops_(hub, store_, placements_, options.hub_namespace),
-        pool_(options.hub, [this](const ClusterLink& link, const std::string& key) { on_cluster_change(link, key); }),
-        poller_({rendering_, &rendering_->repositories}, options.poll,
-                [this](const auto& changed) { on_commit(changed); }),
-        answers_(hub, [this] { unsettle(); }),
-        services_{store_,      pool_,         poller_,  {rendering_, &rendering_->renderer},
-                  generating_, status_turns_, monitor_, options.rendering.random_key} {}
+        gitops_(mirror.client, store_, placements_, hub_namespace_),
+        answers_(mirror.client, [this] { unsettle(); }),
+        services_{store_, pool_, poller_, mirror.renderer(), generating_, status_turns_, monitor_, mirror.secret()},
+        subscriptions_{mirror.hub_changes.add(std::bind_front(&Controller::on_hub_change, this)),
+                       mirror.cluster_changes.add(std::bind_front(&Controller::on_cluster_change, this)),
+                       mirror.commits.add(std::bind_front(&Controller::on_commit, this))} {}
 
-  net::Task<> run(kube::Discovery& discovery) {
-    // Nothing is decided, and so nothing is deleted, before every input has loaded.
-    co_await store_.load(discovery, hub_namespace_);
+  net::Task<> run() {
+    for (const fleet::HubType& type : fleet::hub_types()) {
+      for (const Value& object : store_.objects().all(type.id)) on_hub_change(type.id, {}, object);
+    }
     dispatch();
     log_event("serving {} in namespace {}", count_of(workers_.size(), "Application"), hub_namespace_);
     background_.spawn(placements_.run());
@@ -145,9 +131,7 @@ class Controller {
   void dispatch() {
     Changes changes = std::exchange(changes_, {});
     if (changes.credentials) {
-      const std::vector<Value> credentials = fleet::credentials_in(store_.objects(), hub_namespace_);
-      for (const Diagnostic& warning : rendering_->repositories.set_credentials(credentials))
-        log_problem("{}", to_string(warning));
+      for (const Diagnostic& warning : mirror_.read_credentials()) log_problem("{}", to_string(warning));
     }
     const std::set<std::string> moved = changes.clusters ? rebuild_clusters() : std::set<std::string>();
     if (changes.credentials || changes.projects || !moved.empty()) {
@@ -177,8 +161,8 @@ class Controller {
 
   /// Answers the clusters that came, went, or are now reached in another way.
   std::set<std::string> rebuild_clusters() {
-    const auto earlier =
-        std::exchange(clusters_, std::make_shared<const fleet::Clusters>(store_.objects(), hub_namespace_));
+    mirror_.read_clusters();
+    const auto earlier = std::exchange(clusters_, mirror_.clusters());
     if (clusters_->diagnostics() != earlier->diagnostics() && has_errors(clusters_->diagnostics())) {
       log_problem("{}", describe_errors(clusters_->diagnostics()));
     }
@@ -220,9 +204,8 @@ class Controller {
     fleet::HubObjects hub = store_.objects();
     const PlacementKeeper::Placements placements = co_await placements_.current();
     const fleet::Settled settled = co_await net::offload(
-        [hub = std::move(hub), clusters, placements, rendering = rendering_, answers = answers_.answers()] {
-          return fleet::settle(hub, *clusters, rendering->repositories, *placements, answers);
-        });
+        [hub = std::move(hub), clusters, placements, repositories = mirror_.repositories(),
+         answers = answers_.answers()] { return fleet::settle(hub, *clusters, *repositories, *placements, answers); });
     if (std::ranges::any_of(settled.sets, &fleet::SettledSet::is_waiting)) until_settled_ = generating_.hold();
 
     Followed read;
@@ -237,8 +220,11 @@ class Controller {
     co_return net::now() + std::clamp<std::chrono::seconds>(*settled.again - current_time(), 1s, 1h);
   }
 
-  std::string hub_namespace_;
-  std::shared_ptr<Rendering> rendering_;
+  Mirror& mirror_;
+  const std::string& hub_namespace_ = mirror_.ns();
+  Store& store_ = mirror_.store;
+  ClusterPool& pool_ = mirror_.pool;
+  RepositoryPoller& poller_ = mirror_.poller;
   std::shared_ptr<const fleet::Clusters> clusters_ = std::make_shared<const fleet::Clusters>();
   Changes changes_{.clusters = true, .credentials = true};
   bool unsettled_ = true;
@@ -248,12 +234,9 @@ class Controller {
   net::Barrier generating_;
   net::Barrier::Hold until_settled_ = generating_.hold();
 
-  Store store_;
   PlacementKeeper placements_;
   GitOpsKeeper gitops_;
-  ClusterPool pool_;
   ClusterMonitors cluster_monitors_{store_, pool_};
-  RepositoryPoller poller_;
   AnswerKeeper answers_;
   SetMonitor monitor_{store_, generating_};
   SetWriter sets_{store_, monitor_, answers_, poller_};
@@ -262,18 +245,13 @@ class Controller {
   Followed generator_repositories_;
   std::map<std::string, std::unique_ptr<ApplicationWorker>> workers_;
   net::Scope background_;
+  std::vector<net::Subscription> subscriptions_;
 };
 
 }  // namespace
 
-net::Task<> run_controller(ControllerOptions options) {
-  kube::Client hub(options.hub);
-  kube::Discovery discovery(hub);
-  co_await install_missing(hub, discovery, options.hub_namespace);
-  std::string& key = options.rendering.random_key;
-  key = co_await sync::read_random_key(hub);
-  if (key.empty()) key = co_await sync::offer_random_key(hub, random_bytes(32));
-  co_await Controller(options, hub).run(discovery);
+net::Task<> run_controller(Mirror& mirror, ControllerOptions options) {
+  co_await Controller(mirror, options).run();
 }
 
 }  // namespace drover::hub

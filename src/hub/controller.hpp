@@ -1,24 +1,15 @@
 #pragma once
 
-#include <string>
-
-#include "kube/connection.hpp"
-#include "net/task.hpp"
-#include "render/renderer.hpp"
-#include "source/repositories.hpp"
+#include "hub/mirror.hpp"
 
 namespace drover::hub {
 
 struct ControllerOptions {
-  kube::Connection hub;
-  std::string hub_namespace;
-  Duration poll{};
   bool ocm_placement = false;  ///< OCM's hub decides the Placements
-  source::RepositoryOptions repositories;
-  render::RendererOptions rendering;
 };
 
-/// Keeps the fleet as the hub's objects declare it, until cancelled. Throws only if it cannot start.
-net::Task<> run_controller(ControllerOptions options);
+/// Keeps the fleet as the hub's objects declare it, until cancelled. The mirror must have loaded, so that nothing is
+/// decided, and so nothing is deleted, on a part of the inputs.
+net::Task<> run_controller(Mirror& mirror, ControllerOptions options);
 
 }  // namespace drover::hub

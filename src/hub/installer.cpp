@@ -2,6 +2,7 @@
 
 #include "hub/log.hpp"
 #include "schema/schema.hpp"
+#include "sync/hub_reader.hpp"
 #include "value/diagnostic.hpp"
 
 namespace drover::hub {
@@ -36,6 +37,13 @@ net::Task<> install_missing(kube::Client& client, kube::Discovery& discovery, st
   }
   const std::vector<Value> definitions = schema::hub_crds();
   co_await net::for_each(definitions, [&](const Value& definition) { return install(client, discovery, definition); });
+}
+
+net::Task<> install_and_load(Mirror& mirror) {
+  co_await install_missing(mirror.client, mirror.discovery, mirror.ns());
+  std::string secret = co_await sync::read_random_key(mirror.client);
+  if (secret.empty()) secret = co_await sync::offer_random_key(mirror.client, random_bytes(32));
+  co_await mirror.load(secret);
 }
 
 }  // namespace drover::hub

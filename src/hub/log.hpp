@@ -5,10 +5,15 @@
 
 #include <fmt/core.h>
 
+#include "value/value.hpp"
+
 namespace drover::hub {
 
-/// One line on standard error.
-void write_log(bool is_problem, std::string_view message);
+/// From now on, each line is a JSON object.
+void log_as_json();
+
+/// One line on standard error. `fields` repeats, for the JSON form, the parts that a program will look for.
+void write_log(bool is_problem, std::string_view message, const Value& fields = {});
 
 template <class... Arguments>
 void log_event(fmt::format_string<Arguments...> text, Arguments&&... arguments) {

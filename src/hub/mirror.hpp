@@ -39,7 +39,7 @@ class Mirror {
 
   // Each is costly, so the controller calls it once for a batch of changes.
   void read_clusters();
-  void read_credentials();
+  Diagnostics read_credentials();
 
  private:
   MirrorOptions options_;

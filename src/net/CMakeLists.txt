@@ -1,3 +1,3 @@
 drover_library(net
-  SOURCES coordination.cpp http.cpp loop.cpp
+  SOURCES certificate.cpp coordination.cpp http.cpp loop.cpp
   USES drover_base Boost::headers CURL::libcurl)

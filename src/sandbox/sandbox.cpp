@@ -10,7 +10,7 @@
 #include "base/text.hpp"
 #include "kube/client.hpp"
 #include "kube/kubeconfig.hpp"
-#include "sandbox/certificate.hpp"
+#include "net/certificate.hpp"
 #include "sandbox/daemon.hpp"
 #include "sandbox/node_simulator.hpp"
 #include "sandbox/profile.hpp"
@@ -149,8 +149,8 @@ void Sandbox::configure(int clusters, const fs::path& drover) const {
                "--initial-cluster=default=" + peer});
   Daemon(run_ / "node-simulator").define({drover, "sandbox", "simulate", "--dir", folder_});
 
-  const KeyPair server = make_certificate("sandbox", "drover");
-  const KeyPair admin = make_certificate("admin", "system:masters");
+  const net::KeyPair server = net::make_certificate("sandbox", "drover");
+  const net::KeyPair admin = net::make_certificate("admin", "system:masters");
   write_file(run_ / "server.crt", server.certificate);
   write_file(run_ / "server.key", server.key);
   write_file(run_ / "admin.crt", admin.certificate);
@@ -182,7 +182,7 @@ void Sandbox::configure(int clusters, const fs::path& drover) const {
       secrets.push_back(cluster_secret(name, url, authority, add_user("drover")));
     }
     write_file(run_ / (name + "-tokens.csv"), tokens);
-    write_file(run_ / (name + "-accounts.key"), make_certificate(name, "drover").key);
+    write_file(run_ / (name + "-accounts.key"), net::make_certificate(name, "drover").key);
     write_file(run_ / (name + "-system.kubeconfig"), to_yaml(system));
     Daemon(run_ / (name + "-apiserver")).define(api_server_command(name, port, etcd));
     Daemon(run_ / (name + "-controller-manager")).define(controller_manager_command(name));

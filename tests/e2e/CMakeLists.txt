@@ -1,5 +1,6 @@
 drover_test(e2e
   SOURCES
+    api.cpp
     apply_test.cpp
     check_test.cpp
     client_test.cpp

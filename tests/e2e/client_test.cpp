@@ -6,7 +6,7 @@
 #include "e2e/manifests.hpp"
 #include "kube/kubeconfig.hpp"
 #include "kube/watch.hpp"
-#include "sandbox/certificate.hpp"
+#include "net/certificate.hpp"
 #include "value/json.hpp"
 
 namespace drover::test {
@@ -73,7 +73,7 @@ TEST_F(Client, ReadsKubeconfigsAsKubectlDoes) {
 }
 
 TEST_F(Client, RefusesAServerThatItCannotVerify) {
-  hub_files.write({{"other.crt", sandbox::make_certificate("other", "other").certificate}});
+  hub_files.write({{"other.crt", net::make_certificate("other", "other").certificate}});
   for (const char* cluster : {"certificate-authority: other.crt", "disable-compression: true",
                               "certificate-authority: server.crt, tls-server-name: other.example.test"}) {
     EXPECT_THAT(failure_of([&] { identity_of(connect("token: x", cluster)); }), HasSubstr("certificate")) << cluster;

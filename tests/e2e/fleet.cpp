@@ -144,6 +144,7 @@ std::string FleetTest::controller_log() const {
 void FleetTest::serve(const Arguments& more) {
   Arguments arguments{"serve"};
   if (std::ranges::count(more, "--poll") == 0) arguments.insert(arguments.end(), {"--poll", "200ms"});
+  if (std::ranges::count(more, "--listen") == 0) arguments.insert(arguments.end(), {"--listen", "127.0.0.1:0"});
   arguments.insert(arguments.end(), more.begin(), more.end());
   scratch_.write({{"controller.log", ""}});
   controller_.emplace(command(arguments), scratch_.path() / "controller.log");

@@ -1,4 +1,4 @@
-#include "sandbox/certificate.hpp"
+#include "net/certificate.hpp"
 
 #include <memory>
 #include <stdexcept>
@@ -6,7 +6,9 @@
 #include <openssl/pem.h>
 #include <openssl/x509v3.h>
 
-namespace drover::sandbox {
+#include "base/digest.hpp"
+
+namespace drover::net {
 namespace {
 
 template <class Write>
@@ -20,13 +22,14 @@ std::string to_pem(Write write) {
 
 }  // namespace
 
-KeyPair make_certificate(const std::string& user, const std::string& group) {
+KeyPair make_certificate(const std::string& user, const std::string& group, const std::vector<std::string>& hosts) {
   constexpr long day = 24L * 60 * 60;
   const std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)> key(EVP_EC_gen("P-256"), EVP_PKEY_free);
   const std::unique_ptr<X509, decltype(&X509_free)> owned(X509_new(), X509_free);
   X509* certificate = owned.get();
   X509_set_version(certificate, X509_VERSION_3);
-  ASN1_INTEGER_set(X509_get_serialNumber(certificate), 1);
+  // Browsers refuse a second certificate with the same issuer and serial number.
+  ASN1_INTEGER_set_uint64(X509_get_serialNumber(certificate), std::hash<std::string>()(random_bytes(16)) >> 1);
   X509_gmtime_adj(X509_getm_notBefore(certificate), -day);
   X509_gmtime_adj(X509_getm_notAfter(certificate), 365 * day);
   X509_set_pubkey(certificate, key.get());
@@ -37,8 +40,10 @@ KeyPair make_certificate(const std::string& user, const std::string& group) {
                                -1, 0);
   }
   X509_set_issuer_name(certificate, subject);
-  for (const auto& [id, text] : {std::pair(NID_basic_constraints, "critical,CA:TRUE"),
-                                 std::pair(NID_subject_alt_name, "IP:127.0.0.1,DNS:localhost")}) {
+  std::string names = "IP:127.0.0.1,IP:::1,DNS:localhost";
+  for (const std::string& host : hosts) names += ",DNS:" + host;
+  for (const auto& [id, text] :
+       {std::pair(NID_basic_constraints, "critical,CA:TRUE"), std::pair(NID_subject_alt_name, names.c_str())}) {
     X509_EXTENSION* extension = X509V3_EXT_conf_nid(nullptr, nullptr, id, text);
     X509_add_ext(certificate, extension, -1);
     X509_EXTENSION_free(extension);
@@ -51,4 +56,13 @@ KeyPair make_certificate(const std::string& user, const std::string& group) {
           })};
 }
 
-}  // namespace drover::sandbox
+std::optional<Time> expiry_of(const std::string& certificate) {
+  const std::unique_ptr<BIO, decltype(&BIO_free)> memory(BIO_new_mem_buf(certificate.c_str(), -1), BIO_free);
+  const std::unique_ptr<X509, decltype(&X509_free)> read(PEM_read_bio_X509(memory.get(), nullptr, nullptr, nullptr),
+                                                         X509_free);
+  std::tm end{};
+  if (!read || ASN1_TIME_to_tm(X509_get0_notAfter(read.get()), &end) == 0) return std::nullopt;
+  return Time(std::chrono::seconds(timegm(&end)));
+}
+
+}  // namespace drover::net

@@ -1,0 +1,4 @@
+drover_library(access
+  SOURCES
+    caller.cpp
+  USES drover_hub)

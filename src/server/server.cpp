@@ -1,0 +1,121 @@
+#include "server/server.hpp"
+
+#include <sys/resource.h>
+
+#include "hub/installer.hpp"
+#include "hub/log.hpp"
+#include "server/api.hpp"
+#include "server/listener.hpp"
+#include "server/metrics.hpp"
+#include "server/openapi.hpp"
+#include "server/routes.hpp"
+
+namespace drover::server {
+namespace {
+
+using namespace std::chrono_literals;
+
+net::Task<access::Caller> nobody(const HttpRequest&) {
+  co_return access::Caller();
+}
+
+net::Task<Message> probe(bool passes) {
+  if (!passes) throw Failure(Code::Unavailable, "the hub's objects are not loaded, or cannot be followed");
+  co_return Message::document("text/plain", std::make_shared<const std::string>("ok\n"));
+}
+
+/// The usual limit of 1,024 is below what clients and clusters need together.
+void allow_many_sockets() {
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+}
+
+class Server {
+ public:
+  explicit Server(ServerOptions options) : options_(std::move(options)), mirror_(options_.mirror) {}
+
+  net::Task<> run() {
+    if (options_.plaintext && !options_.tls.certificate_file.empty())
+      throw Error({}, "--plaintext takes no --tls-cert");
+    // First, so that the probes have an answer while a large hub loads.
+    if (!options_.metrics_listen.empty()) listen_for_metrics();
+    co_await hub::install_and_load(mirror_);
+    is_loaded_ = true;
+    if (options_.listen != "none") co_await listen();
+    co_await hub::run_controller(mirror_, options_.controller);
+  }
+
+ private:
+  Routes probes() {
+    return {{.http = "GET /healthz",
+             .summary = "Whether the process works",
+             .guard = Guard::anyone(),
+             .handle = [](Call&) { return probe(true); }},
+            {.http = "GET /readyz",
+             .summary = "Whether its view of the hub is current",
+             .guard = Guard::anyone(),
+             .handle = [this](Call&) { return probe(is_loaded_ && mirror_.store.is_current()); }}};
+  }
+
+  void listen_for_metrics() {
+    Routes routes = probes();
+    routes.push_back(metrics_.route(Guard::anyone()));
+    metrics_api_.emplace(std::move(routes), nobody);
+    metrics_listener_.emplace(options_.metrics_listen, std::nullopt, std::bind_front(&Api::serve, &*metrics_api_),
+                              Limits{.body_bytes = 1, .connections = 64});
+    hub::log_event("metrics are at {}/metrics", metrics_listener_->url());
+  }
+
+  net::Task<> listen() {
+    Routes routes = hub_routes(mirror_);
+    append(routes, probes());
+    routes.push_back(metrics_.route(Guard::all_of([](const Value&) {
+      return std::vector<Permission>{
+          {"applications", "get", "*/*"}, {"applicationsets", "get", "*/*"}, {"clusters", "get", "*"}};
+    })));
+    routes.push_back(openapi_route(routes));
+    api_.emplace(std::move(routes), nobody);
+
+    std::optional<net::KeyPair> certificate;
+    if (!options_.plaintext) certificate = co_await find_certificate(options_.tls, mirror_.client, mirror_.ns());
+    listener_.emplace(options_.listen, certificate, std::bind_front(&Api::serve, &*api_));
+    if (certificate) background_.spawn(follow_certificate(*certificate));
+    hub::log_event("listening at {}", listener_->url());
+  }
+
+  net::Task<> follow_certificate(net::KeyPair current) {
+    for (;;) {
+      co_await net::pause(1min);
+      try {
+        const net::KeyPair found = co_await find_certificate(options_.tls, mirror_.client, mirror_.ns());
+        if (found == current) continue;
+        listener_->set_certificate(found);
+        current = found;
+        hub::log_event("took up a new TLS certificate");
+      } catch (const std::exception& error) {
+        hub::log_problem("the TLS certificate stays as it is: {}", error.what());
+      }
+    }
+  }
+
+  ServerOptions options_;
+  hub::Mirror mirror_;
+  bool is_loaded_ = false;
+  Metrics metrics_{mirror_};
+  std::optional<Api> metrics_api_;
+  std::optional<Api> api_;
+  std::optional<Listener> metrics_listener_;
+  std::optional<Listener> listener_;
+  net::Scope background_;
+};
+
+}  // namespace
+
+net::Task<> run_server(ServerOptions options) {
+  allow_many_sockets();
+  co_await Server(std::move(options)).run();
+}
+
+}  // namespace drover::server

@@ -1,0 +1,4 @@
+drover_test(server
+  SOURCES
+    transport_test.cpp
+  USES drover_server)
