@@ -1,4 +1,11 @@
 drover_library(access
   SOURCES
+    accounts.cpp
+    authority.cpp
     caller.cpp
-  USES drover_hub)
+    jwt.cpp
+    oidc.cpp
+    passwords.cpp
+    policy.cpp
+    secrets.cpp
+  USES drover_hub ${crypt} OpenSSL::Crypto PkgConfig::re2)

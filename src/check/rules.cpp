@@ -17,6 +17,7 @@ constexpr Rule rules[] = {
     {"empty-placement", "A Placement selects no cluster"},
     {"float-exponent", "A chart prints a large integer with an exponent"},
     {"gitops-cluster", "A GitOpsCluster cannot do all that it asks for"},
+    {"idle-policy", "A line of an access policy can never match"},
     {"ignored-field", "Kustomize ignores a field of a plugin's configuration"},
     {"ignored-null", "Helm 4.2 ignores a null that earlier versions obey"},
     {"ignored-values", "helm.values has no effect beside valuesObject"},

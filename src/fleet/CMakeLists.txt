@@ -63,6 +63,7 @@ drover_library(fleet
     placement/scheduler.cpp
     placement/selectors.cpp
     project.cpp
+    rbac.cpp
     settle.cpp
     sync_annotations.cpp
     sync_windows.cpp

@@ -20,6 +20,7 @@ drover_library(hub
     metadata_edits.cpp
     mirror.cpp
     placement_keeper.cpp
+    pushes.cpp
     releases.cpp
     repository_poller.cpp
     rollout_steering.cpp

@@ -9,6 +9,7 @@
 #include "hub/gitops_keeper.hpp"
 #include "hub/log.hpp"
 #include "hub/placement_keeper.hpp"
+#include "hub/pushes.hpp"
 #include "hub/set_writer.hpp"
 #include "hub/sites.hpp"
 #include "sync/fingerprint.hpp"
@@ -68,6 +69,8 @@ class Controller {
   void on_hub_change(HubKind kind, const Value& before, const Value& after) {
     const Value& object = after.is_null() ? before : after;
     if (object.is_null()) return;
+    if (kind == HubKind::ConfigMap && name_of(object) == pushes_config_map)
+      return refresh_pushed(poller_, before, after);
     const bool is_input = matters(kind, before, after);
     if (kind == HubKind::Application) monitor_.notice(before, after, is_input);
     if (!is_input) return;

@@ -26,9 +26,14 @@ net::Task<RepositoryPoller::Repository::Turn> RepositoryPoller::Repository::take
   co_return turn;
 }
 
-net::Task<> RepositoryPoller::Repository::refresh() {
-  const size_t round = wanted_ = started_ + 1;
+void RepositoryPoller::Repository::ask() {
+  wanted_ = started_ + 1;
   progress_.notify();
+}
+
+net::Task<> RepositoryPoller::Repository::refresh() {
+  ask();
+  const size_t round = wanted_;
   co_await progress_.wait_until([&] { return finished_ >= round; });
 }
 
@@ -63,6 +68,12 @@ std::shared_ptr<RepositoryPoller::Repository> RepositoryPoller::follow(const std
     followed_[name] = repository = std::make_shared<Repository>(*this, url, host, is_known);
   }
   return repository;
+}
+
+void RepositoryPoller::ask_now(const std::function<bool(const std::string& url)>& is_chosen) {
+  for (const auto& [url, followed] : followed_) {
+    if (const auto repository = followed.lock(); repository && is_chosen(url)) repository->ask();
+  }
 }
 
 void RepositoryPoller::hurry(const std::set<std::pair<std::string, int64_t>>& intervals) {

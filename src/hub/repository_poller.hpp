@@ -21,6 +21,8 @@ class RepositoryPoller {
 
     /// Asks now, and ends after the listener has been told of any change.
     net::Task<> refresh();
+    /// Asks now, and does not wait.
+    void ask();
     /// Ends once the listener has been told of any commit that a render may already have seen.
     net::Task<> await_news();
 
@@ -55,6 +57,8 @@ class RepositoryPoller {
       : repositories_(std::move(repositories)), interval_(interval), listener_(std::move(listener)) {}
 
   std::shared_ptr<Repository> follow(const std::string& url);
+  /// Asks those of the repositories in use whose URL is chosen.
+  void ask_now(const std::function<bool(const std::string& url)>& is_chosen);
   /// Asks these repositories after so many seconds each, where that is sooner than usual. It replaces the last call's.
   void hurry(const std::set<std::pair<std::string, int64_t>>& intervals);
 

@@ -1,3 +1,3 @@
 drover_library(kube
-  SOURCES authenticator.cpp client.cpp connection.cpp discovery.cpp kubeconfig.cpp resource.cpp watch.cpp
+  SOURCES authenticator.cpp client.cpp connection.cpp discovery.cpp kubeconfig.cpp resource.cpp rewrite.cpp watch.cpp
   USES drover_net drover_object)

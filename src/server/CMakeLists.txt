@@ -4,6 +4,10 @@ drover_library(server
     encoding.cpp
     failure.cpp
     listener.cpp
+    login/account_routes.cpp
+    login/credentials.cpp
+    login/session_routes.cpp
+    login/settings_routes.cpp
     message.cpp
     message_types.cpp
     metrics.cpp
@@ -14,7 +18,9 @@ drover_library(server
     routes.cpp
     server.cpp
     tls.cpp
+    webhooks.cpp
   USES drover_access drover_review OpenSSL::SSL)
+set_source_files_properties(login/settings_routes.cpp PROPERTIES COMPILE_DEFINITIONS DROVER_VERSION="${PROJECT_VERSION}")
 
 file(GLOB tables CONFIGURE_DEPENDS messages/*.txt)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${tables})

@@ -6,9 +6,12 @@
 #include "hub/log.hpp"
 #include "server/api.hpp"
 #include "server/listener.hpp"
+#include "server/login/credentials.hpp"
+#include "server/login/routes.hpp"
 #include "server/metrics.hpp"
 #include "server/openapi.hpp"
 #include "server/routes.hpp"
+#include "server/webhooks.hpp"
 
 namespace drover::server {
 namespace {
@@ -69,14 +72,17 @@ class Server {
   }
 
   net::Task<> listen() {
+    co_await authority_.serve();
     Routes routes = hub_routes(mirror_);
+    for (const auto area : {session_routes, account_routes, settings_routes}) append(routes, area(authority_));
+    append(routes, webhook_routes(mirror_, authority_.secrets()));
     append(routes, probes());
     routes.push_back(metrics_.route(Guard::all_of([](const Value&) {
       return std::vector<Permission>{
           {"applications", "get", "*/*"}, {"applicationsets", "get", "*/*"}, {"clusters", "get", "*"}};
     })));
     routes.push_back(openapi_route(routes));
-    api_.emplace(std::move(routes), nobody);
+    api_.emplace(std::move(routes), [this](const HttpRequest& request) { return identify(authority_, request); });
 
     std::optional<net::KeyPair> certificate;
     if (!options_.plaintext) certificate = co_await find_certificate(options_.tls, mirror_.client, mirror_.ns());
@@ -102,6 +108,7 @@ class Server {
 
   ServerOptions options_;
   hub::Mirror mirror_;
+  access::Authority authority_{mirror_};
   bool is_loaded_ = false;
   Metrics metrics_{mirror_};
   std::optional<Api> metrics_api_;

@@ -4,6 +4,7 @@
 
 #include <openssl/evp.h>
 
+#include "base/base64url.hpp"
 #include "base/text.hpp"
 #include "fleet/appset/forges.hpp"
 #include "gotemplate/keys.hpp"
@@ -17,10 +18,6 @@ namespace {
 using namespace std::chrono_literals;
 using appset::ApiClient;
 using Values = std::vector<Value>;
-
-std::string to_base64url(std::string_view bytes) {
-  return replace_all(replace_all(trim(to_base64(bytes), "="), "+", "-"), "/", "_");
-}
 
 /// The RS256 token by which a GitHub App proves who it is.
 std::string signed_claim(const Value& app) {

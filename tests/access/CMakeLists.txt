@@ -1,0 +1,1 @@
+drover_test(access SOURCES access_test.cpp USES drover_access)
