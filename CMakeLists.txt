@@ -16,7 +16,7 @@ foreach(library base value object net source gotemplate schema render fleet chec
   add_subdirectory(src/${library})
 endforeach()
 
-foreach(folder support base value object net source gotemplate schema render fleet sync importer hub server cli e2e fuzz)
+foreach(folder support base value object net source gotemplate schema render fleet sync importer hub access server cli e2e fuzz)
   add_subdirectory(tests/${folder} EXCLUDE_FROM_ALL)
 endforeach()
 add_subdirectory(bench EXCLUDE_FROM_ALL)

@@ -10,6 +10,7 @@ drover_test(e2e
     helm_test.cpp
     import_test.cpp
     locks_test.cpp
+    login_test.cpp
     manifests.cpp
     placement_test.cpp
     plans_test.cpp
