@@ -29,7 +29,7 @@ using asio::use_awaitable;
 using asio::ip::tcp;
 using ErrorCode = boost::system::error_code;
 using Parser = http::request_parser<http::string_body>;
-using namespace std::chrono_literals;
+using namespace std::literals;
 
 constexpr size_t small_body = 64 << 10;
 constexpr size_t part_size = 64 << 10;
@@ -40,10 +40,20 @@ struct Refusal : std::runtime_error {
   int status;
 };
 
+/// HTTP/2 only for a client that offers nothing else, to be declined there.
+int choose_protocol(SSL*, const unsigned char** chosen, unsigned char* size, const unsigned char* offered,
+                    unsigned offered_size, void*) {
+  static constexpr unsigned char known[] = "\x08http/1.1\x02h2";
+  const int outcome =
+      SSL_select_next_proto(const_cast<unsigned char**>(chosen), size, known, sizeof known - 1, offered, offered_size);
+  return outcome == OPENSSL_NPN_NEGOTIATED ? SSL_TLSEXT_ERR_OK : SSL_TLSEXT_ERR_NOACK;
+}
+
 std::shared_ptr<asio::ssl::context> tls_context(const net::KeyPair& pair) try {
   auto context = std::make_shared<asio::ssl::context>(asio::ssl::context::tls_server);
   SSL_CTX_set_min_proto_version(context->native_handle(), TLS1_2_VERSION);
   SSL_CTX_set_cipher_list(context->native_handle(), "ECDHE+AESGCM:ECDHE+CHACHA20");
+  SSL_CTX_set_alpn_select_cb(context->native_handle(), choose_protocol, nullptr);
   context->use_certificate_chain(asio::buffer(pair.certificate));
   context->use_private_key(asio::buffer(pair.key), asio::ssl::context::pem);
   if (SSL_CTX_check_private_key(context->native_handle()) != 1) throw Error({}, "the TLS key is not the certificate's");
@@ -183,11 +193,37 @@ class Connection : public std::enable_shared_from_this<Connection> {
     shared_.bytes_in_flight += reserved_ = size;
   }
 
+  std::string_view unread() const { return {static_cast<const char*>(buffer_.data().data()), buffer_.size()}; }
+
+  /// `argocd login` and `logout` give up unless an HTTP/2 connection opens. So it does, and then each of its requests
+  /// is told that HTTP/1.1 is required, upon which that program turns to gRPC-Web.
+  asio::awaitable<void> decline_http2() {
+    constexpr size_t preface_size = 24;
+    constexpr size_t head_size = 9;
+    constexpr size_t largest_frame = 16 << 10;
+    constexpr char headers_frame = 1;
+    co_await write("\0\0\0\4\0\0\0\0\0"sv);  // SETTINGS
+    for (size_t skipped = preface_size, frames = 0; skipped <= head_size + largest_frame && frames < 100; ++frames) {
+      allow(shared_.limits.header_time);
+      while (buffer_.size() < skipped + head_size) co_await read_more();
+      buffer_.consume(skipped);
+      const std::string head(unread().substr(0, head_size));
+      skipped = head_size + (uint8_t(head[0]) << 16 | uint8_t(head[1]) << 8 | uint8_t(head[2]));
+      if (head[3] != headers_frame) continue;
+      const std::string reset = "\0\0\4\3\0"s + head.substr(5) + "\0\0\0\x0D"s;  // RST_STREAM: HTTP_1_1_REQUIRED
+      co_await write(reset);
+    }
+  }
+
   /// One request and its answer. False if it was the last.
   asio::awaitable<bool> converse() {
     const Limits& limits = shared_.limits;
     allow(limits.idle_time);
     if (buffer_.size() == 0) co_await read_more();
+    if (unread().starts_with("PRI ")) {
+      co_await decline_http2();
+      co_return false;
+    }
     Parser parser;
     parser.header_limit(limits.header_bytes);
     parser.body_limit(limits.body_bytes);

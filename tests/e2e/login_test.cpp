@@ -88,8 +88,8 @@ class Login : public ApiTest {
   }
 
   Command argocd(Arguments arguments) const {
-    arguments.insert(arguments.begin(), {environment("DROVER_TEST_ARGOCD"), "--config", files.path() / "argocd",
-                                         "--insecure", "--grpc-web"});
+    arguments.insert(arguments.begin(),
+                     {environment("DROVER_TEST_ARGOCD"), "--config", files.path() / "argocd", "--insecure"});
     return {.arguments = std::move(arguments)};
   }
 
