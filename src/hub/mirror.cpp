@@ -1,6 +1,18 @@
 #include "hub/mirror.hpp"
 
 namespace drover::hub {
+namespace {
+
+/// Keeps the repositories for as long as their renderer.
+struct Rendering {
+  Rendering(std::shared_ptr<source::Repositories> shared, render::RendererOptions options)
+      : repositories(std::move(shared)), renderer(*repositories, std::move(options)) {}
+
+  std::shared_ptr<source::Repositories> repositories;
+  render::Renderer renderer;
+};
+
+}  // namespace
 
 Mirror::Mirror(MirrorOptions options)
     : options_(std::move(options)),
@@ -13,9 +25,8 @@ Mirror::Mirror(MirrorOptions options)
 
 net::Task<> Mirror::load(std::string secret) {
   options_.rendering.random_key = std::move(secret);
-  // The deleter keeps the repositories for as long as their renderer.
-  renderer_.reset(new render::Renderer(*repositories_, options_.rendering),
-                  [repositories = repositories_](const render::Renderer* renderer) { delete renderer; });
+  const auto rendering = std::make_shared<Rendering>(repositories_, options_.rendering);
+  renderer_ = {rendering, &rendering->renderer};
   co_await store.load(discovery, ns());
   read_clusters();
   read_credentials();

@@ -7,7 +7,7 @@
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/detached.hpp>
 #include <boost/asio/ip/tcp.hpp>
-#include <boost/asio/redirect_error.hpp>
+#include <boost/asio/as_tuple.hpp>
 #include <boost/asio/ssl.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/write.hpp>
@@ -262,8 +262,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     for (;;) {
       if (has_left_) throw boost::system::system_error(asio::error::eof);
       if (Outbox::Contents contents = outbox_->take(); !contents.empty()) co_return contents;
-      ErrorCode woken;
-      co_await news_.async_wait(asio::redirect_error(use_awaitable, woken));
+      co_await news_.async_wait(asio::as_tuple(use_awaitable));
     }
   }
 
@@ -376,8 +375,7 @@ class Listener::Server {
 
   asio::awaitable<void> accept() {
     for (;;) {
-      ErrorCode error;
-      tcp::socket socket = co_await acceptor_.async_accept(asio::redirect_error(use_awaitable, error));
+      auto [error, socket] = co_await acceptor_.async_accept(asio::as_tuple(use_awaitable));
       const bool is_full = error || shared_.connections >= shared_.limits.connections;
       if (is_full && !shared_.waiting.empty()) {
         shared_.waiting.front()->evict();

@@ -1,7 +1,5 @@
 #include "server/server.hpp"
 
-#include <sys/resource.h>
-
 #include "hub/installer.hpp"
 #include "hub/log.hpp"
 #include "server/api.hpp"
@@ -25,14 +23,6 @@ net::Task<access::Caller> nobody(const HttpRequest&) {
 net::Task<Message> probe(bool passes) {
   if (!passes) throw Failure(Code::Unavailable, "the hub's objects are not loaded, or cannot be followed");
   co_return Message::document("text/plain", std::make_shared<const std::string>("ok\n"));
-}
-
-/// The usual limit of 1,024 is below what clients and clusters need together.
-void allow_many_sockets() {
-  rlimit files{};
-  getrlimit(RLIMIT_NOFILE, &files);
-  files.rlim_cur = files.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &files);
 }
 
 class Server {
@@ -121,7 +111,6 @@ class Server {
 }  // namespace
 
 net::Task<> run_server(ServerOptions options) {
-  allow_many_sockets();
   co_await Server(std::move(options)).run();
 }
 
