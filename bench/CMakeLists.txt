@@ -1,4 +1,4 @@
-foreach(bench delivery_bench placement_bench)
+foreach(bench fleet_bench delivery_bench placement_bench)
   add_executable(${bench} ${bench}.cpp)
   target_link_libraries(${bench} PRIVATE drover_hub drover_sandbox)
   target_precompile_headers(${bench} REUSE_FROM drover_base)
@@ -7,3 +7,7 @@ foreach(bench delivery_bench placement_bench)
   add_dependencies(tests ${bench})
 endforeach()
 target_sources(delivery_bench PRIVATE delay_proxy.cpp)
+
+pkg_check_modules(nghttp2 REQUIRED IMPORTED_TARGET libnghttp2)
+target_sources(fleet_bench PRIVATE simulator/http2.cpp simulator/simulator.cpp)
+target_link_libraries(fleet_bench PRIVATE OpenSSL::SSL PkgConfig::nghttp2)
