@@ -23,11 +23,11 @@ Mirror::Mirror(MirrorOptions options)
       pool(options_.hub, [this](const ClusterLink& link, const std::string& key) { cluster_changes.tell(link, key); }),
       poller(repositories_, options_.poll, [this](const auto& repository) { commits.tell(repository); }) {}
 
-net::Task<> Mirror::load(std::string secret) {
+net::Task<> Mirror::load(std::string secret, std::vector<fleet::HubKind> kinds) {
   options_.rendering.random_key = std::move(secret);
   const auto rendering = std::make_shared<Rendering>(repositories_, options_.rendering);
   renderer_ = {rendering, &rendering->renderer};
-  co_await store.load(discovery, ns());
+  co_await store.load(discovery, ns(), std::move(kinds));
   read_clusters();
   read_credentials();
 }

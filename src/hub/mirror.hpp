@@ -27,7 +27,8 @@ class Mirror {
   explicit Mirror(MirrorOptions options);
 
   /// Reads the hub's objects and starts to follow them. `secret` is the installation's own.
-  net::Task<> load(std::string secret);
+  /// A command names the kinds that it needs, and may come back for more.
+  net::Task<> load(std::string secret, std::vector<fleet::HubKind> kinds = {});
 
   const std::string& ns() const { return options_.hub_namespace; }
   const std::string& secret() const { return options_.rendering.random_key; }

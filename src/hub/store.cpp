@@ -59,9 +59,10 @@ net::Task<> Store::follow(kube::Discovery& discovery, fleet::HubKind kind, std::
   co_await collection.watch->ready();
 }
 
-net::Task<> Store::load(kube::Discovery& discovery, std::string hub_namespace) {
-  const auto types = fleet::hub_types();
-  co_await net::for_each(types, [&](const fleet::HubType& type) { return follow(discovery, type.id, hub_namespace); });
+net::Task<> Store::load(kube::Discovery& discovery, std::string hub_namespace, std::vector<fleet::HubKind> kinds) {
+  if (kinds.empty()) std::ranges::transform(fleet::hub_types(), std::back_inserter(kinds), &fleet::HubType::id);
+  std::erase_if(kinds, [this](fleet::HubKind kind) { return collections_.contains(kind); });
+  co_await net::for_each(kinds, [&](fleet::HubKind kind) { return follow(discovery, kind, hub_namespace); });
 }
 
 bool Store::is_current() const {

@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <string>
+#include <vector>
 
 #include "fleet/hub_objects.hpp"
 #include "kube/discovery.hpp"
@@ -42,8 +43,8 @@ class Store {
 
   kube::Client& client() { return client_; }
 
-  /// Ends once every kind has been listed.
-  net::Task<> load(kube::Discovery& discovery, std::string hub_namespace);
+  /// Ends once these kinds have been listed, or with none given every kind. A later call may add others.
+  net::Task<> load(kube::Discovery& discovery, std::string hub_namespace, std::vector<fleet::HubKind> kinds = {});
 
   const fleet::HubObjects& objects() const { return objects_; }
   /// False while a watch cannot keep up, when what is here may be out of date.
