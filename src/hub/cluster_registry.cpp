@@ -14,6 +14,7 @@
 #include "object/selector.hpp"
 #include "sync/hub_reader.hpp"
 #include "value/json.hpp"
+#include "value/patch.hpp"
 
 namespace drover::hub {
 namespace {
@@ -70,29 +71,58 @@ bool covers(const std::vector<std::string>& namespaces, const std::string& ns) {
   return namespaces.empty() || std::ranges::count(namespaces, ns) > 0;
 }
 
-/// Adding a cluster again must not move it, or widen its rights, unless that is asked for.
-void keep_unsaid(Registration& registration, const kube::Connection& admin, const fleet::Cluster& earlier) {
-  if (registration.server.empty() && !earlier.server.empty() && earlier.server != trim(admin.server, "/")) {
+/// Adding a cluster again must not move it, or widen its rights, unless that is asked for. `earlier` describes it.
+void keep_unsaid(Registration& registration, const kube::Connection& admin, const Value& earlier) {
+  if (!registration.upsert) {
+    throw Error(Diagnostic{.message = fmt::format("the cluster {} is already there", registration.name),
+                           .hint = "--upsert gives it new credentials and settings"});
+  }
+  const std::string_view server = earlier["server"].text();
+  if (registration.server.empty() && !server.empty() && server != trim(admin.server, "/")) {
     throw Error(Diagnostic{
         .message =
-            fmt::format("the cluster {} is at {}, and the context at {}", earlier.name, earlier.server, admin.server),
+            fmt::format("the cluster {} is at {}, and the context at {}", registration.name, server, admin.server),
         .hint = "if they are one cluster, give the address that the controller should use as --cluster-address"});
   }
-  const auto stored = attempt({}, [&](Diagnostics&) { return kube::cluster_secret_connection(earlier.secret); });
-  if (!registration.proxy && admin.transport.proxy.empty() && stored.value)
-    registration.proxy = stored.value->transport.proxy;
   if (registration.renew_after <= Duration::zero()) {
     registration.renew_after =
-        parse_duration(annotations_of(earlier.secret)[renewal_annotation].text()).value_or(Duration::zero());
+        parse_duration(earlier["annotations"][renewal_annotation].text()).value_or(Duration::zero());
   }
   std::optional<std::vector<std::string>>& namespaces = registration.settings.namespaces;
-  if (!namespaces) namespaces = namespaces_of(earlier.secret);
+  if (!namespaces) {
+    namespaces.emplace();
+    for (const Value& ns : earlier["namespaces"].items()) namespaces->push_back(ns.string());
+  }
 
-  const std::optional<Account> account = renewed_account(earlier.secret);
+  const std::optional<Account> account = described_account(earlier);
   if (!account || !registration.service_account.empty() || !registration.system_namespace.empty()) return;
   const bool is_drovers = account->name == Account().name;
   if (!is_drovers) registration.service_account = account->name;
   if (!is_drovers || covers(*namespaces, account->ns)) registration.system_namespace = account->ns;
+}
+
+/// Checks the registration, gives it its defaults, and answers how the controller is to reach the cluster.
+kube::Connection settle(Registration& registration, const kube::Connection& admin, const Value& earlier) {
+  const std::string& name = registration.name;
+  if (!is_dns_subdomain(name) || !is_label_value(name)) {
+    throw Error(Diagnostic{.message = fmt::format("\"{}\" cannot be the name of a ManagedCluster", name),
+                           .hint = "give --name with up to 63 lower-case letters, digits and dashes"});
+  }
+  check(registration.settings);
+  if (earlier.is_map()) keep_unsaid(registration, admin, earlier);
+  if (registration.renew_after <= Duration::zero()) registration.renew_after = std::chrono::days(30);
+
+  kube::Connection connection = address_of(admin);
+  connection.name = name;
+  connection.server = trim(registration.server.empty() ? admin.server : registration.server, "/");
+  if (!connection.server.starts_with("https://")) throw Error({}, "the cluster's address must start with https://");
+  if (registration.proxy) connection.transport.proxy = *registration.proxy;
+  if (connection.server == fleet::hub_server) {
+    connection.transport = {};
+  } else if (name == fleet::hub_name || name == fleet::ocm_hub_name) {
+    throw Error({}, "the name {} means the hub: give --in-cluster, or another --name", name);
+  }
+  return connection;
 }
 
 net::Task<std::string> obtain_token(kube::Connection admin, const Registration& registration) {
@@ -204,13 +234,15 @@ std::string_view credentials_of(const kube::Connection& connection) {
 }
 
 void describe_secret(Value& description, const Value& secret) {
+  if (const auto namespaces = namespaces_of(secret); !namespaces.empty())
+    description.set("namespaces", to_list(namespaces));
   const kube::Connection connection = kube::cluster_secret_connection(secret);
-  if (!connection.namespaces.empty()) description.set("namespaces", to_list(connection.namespaces));
   if (secret_field(secret, "clusterResources") == "true") description.set("clusterResources", true);
   Value& config = description.edit("config");
   config.edit("tlsClientConfig").set("insecure", connection.transport.insecure);
   config.set("credentials", credentials_of(connection));
   config.set("usesProxy", !connection.transport.proxy.empty());
+  if (const auto account = renewed_account(secret)) config.set("serviceAccount", account->ns + "/" + account->name);
   if (const auto token = TokenFacts::of(connection.token); token && token->expires) {
     config.set("tokenExpires", format_time(*token->expires));
   }
@@ -255,31 +287,15 @@ net::Task<> ClusterRegistry::save(Value stored, Value wanted) {
 
 net::Task<std::string> ClusterRegistry::add(kube::Connection admin, Registration registration) {
   const std::string& name = registration.name;
-  if (!is_dns_subdomain(name) || !is_label_value(name)) {
-    throw Error(Diagnostic{.message = fmt::format("\"{}\" cannot be the name of a ManagedCluster", name),
-                           .hint = "give --name with up to 63 lower-case letters, digits and dashes"});
-  }
-  check(registration.settings);
   const fleet::Clusters clusters = co_await list();
   const fleet::Cluster* known = clusters.named(name);
   const fleet::Cluster earlier = known != nullptr && known->name == name ? *known : fleet::Cluster();
-  if (earlier.secret.is_map() && !registration.upsert) {
-    throw Error(Diagnostic{.message = fmt::format("the cluster {} is already there", name),
-                           .hint = "--upsert gives it new credentials and settings"});
+  if (earlier.secret.is_map() && !registration.proxy && admin.transport.proxy.empty()) {
+    const auto stored = attempt({}, [&](Diagnostics&) { return kube::cluster_secret_connection(earlier.secret); });
+    if (stored.value) registration.proxy = stored.value->transport.proxy;
   }
-  if (earlier.secret.is_map()) keep_unsaid(registration, admin, earlier);
-  if (registration.renew_after <= Duration::zero()) registration.renew_after = std::chrono::days(30);
-
-  kube::Connection connection = address_of(admin);
-  connection.name = name;
-  connection.server = trim(registration.server.empty() ? admin.server : registration.server, "/");
-  if (!connection.server.starts_with("https://")) throw Error({}, "the cluster's address must start with https://");
-  if (registration.proxy) connection.transport.proxy = *registration.proxy;
-  if (connection.server == fleet::hub_server) {
-    connection.transport = {};
-  } else if (name == fleet::hub_name || name == fleet::ocm_hub_name) {
-    throw Error({}, "the name {} means the hub: give --in-cluster, or another --name", name);
-  }
+  kube::Connection connection =
+      settle(registration, admin, earlier.secret.is_map() ? describe_cluster(earlier) : Value());
   const fleet::Cluster* twin = clusters.at_server(connection.server);
   if (twin != nullptr && twin->name != name && twin->is_declared()) {
     throw Error({}, "the cluster at {} is already there as {}", connection.server, twin->name);
@@ -342,6 +358,41 @@ net::Task<> ClusterRegistry::remove(fleet::Cluster cluster) {
     if (object->is_null() || is_kept_by_ocm(*object)) continue;
     co_await hub_.remove((co_await resource_of(*object)).path_of(*object), std::string(uid_of(*object)));
   }
+}
+
+net::Task<Value> prepare_cluster(kube::Connection admin, Registration registration, Value earlier) {
+  kube::Connection connection =
+      settle(registration, admin, earlier["config"].contains("credentials") ? earlier : Value());
+  if (earlier["config"]["usesProxy"].boolean() && !registration.proxy && connection.transport.proxy.empty()) {
+    throw Error({}, "the API does not show the cluster's proxy: give --server-proxy-url again, or \"\" for none");
+  }
+  if (registration.needs_account()) connection.token = co_await obtain_token(admin, registration);
+  const Value secret = with_credentials({}, connection, registration, "");
+  Value cluster = with_settings(std::move(earlier), registration.settings);
+  cluster.erase("info");
+  cluster.set("name", connection.name);
+  cluster.set("server", connection.server);
+  cluster.set("config", parse_json(secret_field(secret, "config")));
+  cluster.edit("annotations").erase(renewal_annotation);
+  for (const Entry& entry : annotations_of(secret).entries()) cluster.edit("annotations").set(entry);
+  co_return cluster;
+}
+
+Value with_settings(Value description, const ClusterSettings& settings) {
+  check(settings);
+  if (settings.labels.is_map()) description.set("labels", merge_patch(description["labels"], settings.labels));
+  if (settings.annotations.is_map())
+    description.set("annotations", merge_patch(description["annotations"], settings.annotations));
+  if (settings.project) description.set("project", *settings.project);
+  if (settings.namespaces) description.set("namespaces", to_list(*settings.namespaces));
+  if (settings.cluster_resources) description.set("clusterResources", *settings.cluster_resources);
+  return description;
+}
+
+std::optional<Account> described_account(const Value& description) {
+  const std::vector<std::string_view> parts = split(description["config"]["serviceAccount"].text(), '/');
+  if (parts.size() != 2) return std::nullopt;
+  return Account{std::string(parts[0]), std::string(parts[1])};
 }
 
 std::optional<Account> renewed_account(const Value& secret) {

@@ -63,10 +63,18 @@ class ClusterRegistry {
 /// The cluster with its Secret and ManagedCluster as `ClusterRegistry::set` would store them. Throws Error.
 fleet::Cluster with_settings(fleet::Cluster cluster, const ClusterSettings& settings);
 
+/// For a registration through the API: gets credentials through `admin`, and answers them in a Cluster of Argo CD's.
+/// `earlier` is the cluster as the API shows it, or null. What `registration` leaves unsaid stays as it has it.
+net::Task<Value> prepare_cluster(kube::Connection admin, Registration registration, Value earlier);
+
 /// The ServiceAccount whose token the cluster Secret holds and has renewed, if any.
 std::optional<Account> renewed_account(const Value& secret);
 
 /// In the form of Argo CD's API, without any secret.
 Value describe_cluster(const fleet::Cluster& cluster);
+/// Such a description, changed by the settings. Throws Error.
+Value with_settings(Value description, const ClusterSettings& settings);
+/// `renewed_account`, from such a description.
+std::optional<Account> described_account(const Value& description);
 
 }  // namespace drover::hub
