@@ -15,6 +15,7 @@ enable_testing()
 foreach(library base value object net source gotemplate schema render fleet check kube sync review importer hub access server sandbox cli)
   add_subdirectory(src/${library})
 endforeach()
+add_subdirectory(console)
 
 foreach(folder support base value object net source gotemplate schema render fleet sync importer hub access server cli e2e fuzz)
   add_subdirectory(tests/${folder} EXCLUDE_FROM_ALL)

@@ -43,6 +43,14 @@ need_kubernetes() {
   export PATH=$cache/tools/bin:$PATH
 }
 
+# Vite needs Node 20.19, and Debian's is 18.
+need_node() {
+  [[ -d $cache/node/bin ]] && export PATH=$cache/node/bin:$PATH
+  type npm >/dev/null 2>&1 && printf 'v20.19\n%s\n' "$(node --version)" | sort -C -V && return
+  install_from_conda_forge "$cache/node" nodejs=22
+  export PATH=$cache/node/bin:$PATH
+}
+
 # Afterwards `tofu init` finds the provider registry.terraform.io/hashicorp/kubernetes, and no other, offline.
 need_opentofu() {
   local prefix=$cache/opentofu

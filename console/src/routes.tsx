@@ -4,6 +4,7 @@ import type { RouteObject } from 'react-router';
 import { Loading } from './components/States';
 import { Crashed, NotFound } from './frame/Faults';
 import { Frame } from './frame/Frame';
+import FleetPage from './pages/fleet';
 
 /** A page's code is fetched when it is first opened. One whose path ends in `*` has routes of its own. */
 function page(path: string, load: () => Promise<{ default: ComponentType }>): RouteObject {
@@ -18,6 +19,7 @@ export const routes: RouteObject[] = [
       {
         errorElement: <Crashed />,
         children: [
+          { index: true, element: <FleetPage /> },
           page('create', () => import('./pages/wizard')),
           page('placements/*', () => import('./pages/placements')),
           page('clusters/*', () => import('./pages/clusters')),

@@ -1,6 +1,7 @@
 drover_library(server
   SOURCES
     api.cpp
+    console/routes.cpp
     encoding.cpp
     failure.cpp
     listener.cpp
@@ -13,13 +14,17 @@ drover_library(server
     metrics.cpp
     openapi.cpp
     outbox.cpp
+    own/fleet_entry.cpp
+    own/fleet_index.cpp
+    own/fleet_routes.cpp
+    own/fleet_view.cpp
     protobuf.cpp
     router.cpp
     routes.cpp
     server.cpp
     tls.cpp
     webhooks.cpp
-  USES drover_access drover_review OpenSSL::SSL)
+  USES drover_access drover_console_assets drover_review OpenSSL::SSL)
 set_source_files_properties(login/settings_routes.cpp PROPERTIES COMPILE_DEFINITIONS DROVER_VERSION="${PROJECT_VERSION}")
 
 file(GLOB tables CONFIGURE_DEPENDS messages/*.txt)

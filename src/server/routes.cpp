@@ -2,6 +2,8 @@
 
 #include <iterator>
 
+#include "server/own/fleet_routes.hpp"
+
 namespace drover::server {
 
 void append(Routes& routes, Routes more) {
@@ -10,6 +12,7 @@ void append(Routes& routes, Routes more) {
 
 Routes hub_routes([[maybe_unused]] hub::Mirror& mirror) {
   Routes routes;
+  append(routes, own::fleet_routes(mirror));
   return routes;
 }
 

@@ -3,6 +3,7 @@
 #include "hub/installer.hpp"
 #include "hub/log.hpp"
 #include "server/api.hpp"
+#include "server/console/routes.hpp"
 #include "server/listener.hpp"
 #include "server/login/credentials.hpp"
 #include "server/login/routes.hpp"
@@ -72,6 +73,7 @@ class Server {
           {"applications", "get", "*/*"}, {"applicationsets", "get", "*/*"}, {"clusters", "get", "*"}};
     })));
     routes.push_back(openapi_route(routes));
+    append(routes, console_routes());
     api_.emplace(std::move(routes), [this](const HttpRequest& request) { return identify(authority_, request); });
 
     std::optional<net::KeyPair> certificate;

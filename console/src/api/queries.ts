@@ -14,17 +14,21 @@ interface Options {
   enabled?: boolean;
   /** Shows the last answer until the one to a changed question comes, as for a search. */
   keep?: boolean;
+  /** Shows no answer from an earlier visit, and does not ask again by itself: for what a person then agrees to. */
+  once?: boolean;
   /** It asks again whenever this changes. */
   version?: string;
 }
 
 function useAnswer<T>(question: unknown[], ask: (signal: AbortSignal) => Promise<T>, options: Options) {
-  const { live = false, enabled = true, keep = false, version } = options;
+  const { live = false, enabled = true, keep = false, once = false, version } = options;
   const identity = JSON.stringify(question);
   return useQuery<T>({
     queryKey: [identity, version],
     queryFn: ({ signal }) => ask(signal),
     enabled,
+    gcTime: once ? 0 : 60_000,
+    refetchOnWindowFocus: !once,
     refetchInterval: live === true ? 2000 : live,
     placeholderData: (earlier, query) =>
       keep || query?.queryKey[0] === identity ? keepPreviousData(earlier) : undefined,
@@ -52,19 +56,23 @@ function subscribeToVisibility(listener: () => void) {
 
 /**
  * Follows a stream, and opens it again when it breaks. `isFirst` marks the start of each connection, after which the
- * server sends everything anew. Answers the error that keeps it closed, if any.
+ * server sends everything anew. Answers the error that keeps it closed, if any. Without a path it is closed.
  *
  * A browser has six connections for all of a server's tabs, so a hidden tab gives its own up.
  */
 // eslint-disable-next-line @typescript-eslint/no-unnecessary-type-parameters -- the caller knows the route's type
-export function useStream<T>(path: string, query: Query, onMessages: (messages: T[], isFirst: boolean) => void) {
+export function useStream<T>(
+  path: string | undefined,
+  query: Query,
+  onMessages: (messages: T[], isFirst: boolean) => void,
+) {
   const [error, setError] = useState<ApiError>();
   const isVisible = useSyncExternalStore(subscribeToVisibility, () => !document.hidden);
   const deliver = useEffectEvent(onMessages);
   const question = JSON.stringify(query);
 
   useEffect(() => {
-    if (!isVisible) return;
+    if (!isVisible || path === undefined) return;
     const leaving = new AbortController();
     let retry: number | undefined;
     const follow = async (delay: number) => {

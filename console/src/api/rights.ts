@@ -1,4 +1,3 @@
-import { route } from './client';
 import { useGet } from './queries';
 
 /** As in a line of the policy: { resource: 'applications', action: 'sync', object: 'default/shop' }. */
@@ -10,9 +9,11 @@ export interface Permission {
 
 /** Why the user may not do this, or undefined if they may. The server checks again when they try. */
 export function useRefusal(permission?: Permission): string | undefined {
-  const { resource = '', action = '', object = '' } = permission ?? {};
-  const path = route`/api/v1/account/can-i/${resource}/${action}/${object}`;
-  const { data } = useGet<{ value: string; reason?: string }>(path, {}, { enabled: permission !== undefined });
-  if (data?.value !== 'no') return undefined;
-  return data.reason ?? `You may not ${action} ${resource} ${object}.`;
+  const permissions = permission && [permission.resource, permission.action, permission.object].join(',');
+  const { data } = useGet<{ items: { refusal?: string }[] }>(
+    '/api/drover/v1/rights',
+    { permissions },
+    { enabled: permission !== undefined },
+  );
+  return data?.items[0]?.refusal;
 }

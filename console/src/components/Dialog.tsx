@@ -1,5 +1,5 @@
-import { Button, Modal, ModalBody, ModalFooter, ModalHeader } from '@patternfly/react-core';
-import { useId, type ReactNode } from 'react';
+import { Button, Modal, ModalBody, ModalFooter, ModalHeader, TextInput } from '@patternfly/react-core';
+import { useId, useState, type ReactNode } from 'react';
 
 import { useChange } from '../api/queries';
 import { ActionButton } from './ActionButton';
@@ -13,6 +13,8 @@ interface Props {
   /** Why the change cannot be made yet. */
   unavailable?: string;
   isDestructive?: boolean;
+  /** A name that must be typed first. */
+  confirmation?: string;
   isWide?: boolean;
   onDone?: () => void;
   onClose: () => void;
@@ -20,7 +22,20 @@ interface Props {
 }
 
 /** Asks before a change, makes it, and stays open with the reason if that fails. */
-export function Dialog({ title, verb, change, unavailable, isDestructive, isWide, onDone, onClose, children }: Props) {
+export function Dialog(props: Props) {
+  const {
+    title,
+    verb,
+    change,
+    unavailable,
+    isDestructive,
+    confirmation = '',
+    isWide,
+    onDone,
+    onClose,
+    children,
+  } = props;
+  const [typed, setTyped] = useState('');
   const id = useId();
   const { mutate, isPending, error } = useChange(change);
   const onSuccess = () => {
@@ -34,12 +49,20 @@ export function Dialog({ title, verb, change, unavailable, isDestructive, isWide
         <div className="dr-stack">
           <ErrorAlert title="That did not work" error={error} />
           {children}
+          {confirmation && (
+            <label className="dr-change">
+              <span>
+                Type <strong>{confirmation}</strong> to confirm
+              </span>
+              <TextInput id={`${id}-name`} autoComplete="off" value={typed} onChange={(_, text) => setTyped(text)} />
+            </label>
+          )}
         </div>
       </ModalBody>
       <ModalFooter>
         <ActionButton
           variant={isDestructive ? 'danger' : 'primary'}
-          unavailable={unavailable}
+          unavailable={unavailable ?? (typed === confirmation ? undefined : 'Type the name first.')}
           isLoading={isPending}
           isDisabled={isPending}
           onClick={() => mutate(undefined, { onSuccess })}

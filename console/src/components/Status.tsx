@@ -3,6 +3,7 @@ import CheckCircleIcon from '@patternfly/react-icons/dist/esm/icons/check-circle
 import ExclamationCircleIcon from '@patternfly/react-icons/dist/esm/icons/exclamation-circle-icon';
 import ExclamationTriangleIcon from '@patternfly/react-icons/dist/esm/icons/exclamation-triangle-icon';
 import GhostIcon from '@patternfly/react-icons/dist/esm/icons/ghost-icon';
+import HandPaperIcon from '@patternfly/react-icons/dist/esm/icons/hand-paper-icon';
 import HeartBrokenIcon from '@patternfly/react-icons/dist/esm/icons/heart-broken-icon';
 import HeartIcon from '@patternfly/react-icons/dist/esm/icons/heart-icon';
 import HourglassHalfIcon from '@patternfly/react-icons/dist/esm/icons/hourglass-half-icon';
@@ -20,6 +21,7 @@ const marks = {
   busy: ['info', InProgressIcon],
   waiting: ['neutral', HourglassHalfIcon],
   paused: ['info', PauseCircleIcon],
+  held: ['info', HandPaperIcon],
   behind: ['warning', ArrowAltCircleUpIcon],
   missing: ['warning', GhostIcon],
   warning: ['warning', ExclamationTriangleIcon],
@@ -30,10 +32,13 @@ const marks = {
 
 export type Tone = keyof typeof marks;
 
+/** The class that sets the variable --dr-tone. */
+export const colourOf = (tone: Tone) => `dr-${marks[tone][0]}`;
+
 /** The mark alone. Its meaning must be in words nearby. */
 export function Mark({ tone }: { tone: Tone }) {
-  const [colour, Icon] = marks[tone];
-  return <Icon className={`dr-mark dr-${colour}`} />;
+  const Icon = marks[tone][1];
+  return <Icon className={`dr-mark ${colourOf(tone)}`} />;
 }
 
 export function Status({ tone, children }: { tone: Tone; children: ReactNode }) {

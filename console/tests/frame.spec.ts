@@ -1,0 +1,41 @@
+import { expect, expectAccessible, test } from './harness';
+
+test.describe('without a login', () => {
+  test.use({ user: 'nobody' });
+
+  test('a deep link survives the login, and a logout ends it', async ({ page, fleet }) => {
+    await page.goto('/?search=reports');
+    await page.getByLabel('Username').fill('admin');
+    await page.getByLabel('Password').fill('wrong');
+    await page.keyboard.press('Enter');
+    await expect(page.getByText('You could not be logged in')).toBeVisible();
+    await expectAccessible(page, 'login');
+
+    await page.getByLabel('Password').fill(fleet.adminPassword);
+    await page.getByRole('button', { name: 'Log in' }).click();
+    await expect(page.getByRole('rowheader')).toHaveText(['reports']);
+
+    await page.getByRole('button', { name: 'Use the dark theme' }).click();
+    await page.reload();
+    await expect(page.getByRole('button', { name: 'Use the light theme' })).toBeVisible();
+
+    await page.getByRole('button', { name: 'Log out' }).click();
+    await expect(page.getByRole('heading', { name: 'Log in to Drover' })).toBeVisible();
+    expect((await page.request.get('/api/drover/v1/fleet')).status()).toBe(401);
+  });
+
+  test('the files are compressed, cached by their hash, and under a strict policy', async ({ request }) => {
+    const index = await request.get('/applications/any/diff');
+    expect(index.headers()).toMatchObject({ 'cache-control': 'no-cache', 'content-encoding': 'gzip' });
+    expect(index.headers()['content-security-policy']).toContain("default-src 'none'; script-src 'self';");
+    const script = /src="(\/assets\/[^"]+\.js)"/.exec(await index.text())?.[1] ?? '';
+
+    const compressed = await request.get(script);
+    expect(compressed.headers()['cache-control']).toContain('immutable');
+    const plain = await request.get(script, { headers: { 'Accept-Encoding': 'identity' } });
+    expect(plain.headers()['content-encoding']).toBeUndefined();
+    expect((await plain.body()).equals(await compressed.body())).toBe(true);
+
+    for (const path of ['/assets/gone.js', '/api/v1/misspelt']) expect((await request.get(path)).status()).toBe(404);
+  });
+});
