@@ -10,6 +10,7 @@
 
 #include "access/jwt.hpp"
 #include "base/text.hpp"
+#include "source/url.hpp"
 
 namespace drover::access {
 namespace {
@@ -48,8 +49,11 @@ bool is_password(const std::string& password, const std::string& hash) {
 }
 
 std::string Throttle::origin_of(const std::string& address) {
+  // Some proxies add the port, which differs each time.
+  const bool is_bare = !address.starts_with('[') && std::ranges::count(address, ':') != 1;
+  std::string host(is_bare ? address : trim(source::Url::parse("tcp://" + address).host, "[]"));
   in6_addr parsed{};
-  if (inet_pton(AF_INET6, address.c_str(), &parsed) != 1 || IN6_IS_ADDR_V4MAPPED(&parsed)) return address;
+  if (inet_pton(AF_INET6, host.c_str(), &parsed) != 1 || IN6_IS_ADDR_V4MAPPED(&parsed)) return host;
   return to_hex({reinterpret_cast<const char*>(&parsed), 8});
 }
 

@@ -32,13 +32,20 @@ std::string_view project_of(const Permission& permission) {
   const std::string_view resource = permission.resource;
   if (resource == "projects") return permission.object;
   if (!is_named_with_project(resource) && resource != "clusters" && resource != "repositories") return {};
-  const size_t slash = permission.object.find('/');
-  return slash == std::string::npos ? std::string_view() : std::string_view(permission.object).substr(0, slash);
+  // A URL that belongs to no project has a colon before its first slash.
+  const std::string_view object = permission.object;
+  const size_t end = object.find_first_of("/:");
+  return end != std::string_view::npos && object[end] == '/' ? object.substr(0, end) : std::string_view();
 }
 
 /// Whoever can name a group at the provider must not gain a role by that.
 bool is_reserved(std::string_view name) {
   return name.starts_with("role:") || name.starts_with("proj:");
+}
+
+bool is_token_of_other(const Subject& subject, std::string_view project) {
+  return subject.kind() == Subject::Kind::ProjectRole && !project.empty() &&
+         project != project_role_of(subject.id()).first;
 }
 
 const rbac::Rule* deciding_rule(const std::vector<const rbac::Rule*>& grant, std::string_view object) {
@@ -139,14 +146,10 @@ std::vector<Policy::Grant> Policy::find_grants(const Subject& subject, std::stri
     found.push_back(std::move(grant));
   };
 
-  // The user's own grant comes first, even if it is empty.
   std::vector<std::string_view> names{subject.id()};
   if (subject.kind() == Subject::Kind::Account && subject.id() == admin_name) names.push_back(admin_role);
   if (subject.kind() == Subject::Kind::SignOn && is_reserved(subject.id())) names.clear();
-  if (subject.kind() == Subject::Kind::ProjectRole && !project.empty() && !project.ends_with(':') &&
-      project != project_role_of(subject.id()).first) {
-    names.clear();  // another project's objects, as opposed to a URL's "https:"
-  }
+  if (is_token_of_other(subject, project)) names.clear();
   add(std::move(names), here);
   if (!config_.default_role.empty()) add({config_.default_role}, everywhere);
   for (const std::string& group : subject.groups()) {
@@ -221,12 +224,11 @@ std::string Policy::refusal(const Subject& subject, const Permission& permission
     const Rule* rule = deciding_rule(grant, permission.object);
     if (rule != nullptr && rule->denies) return fmt::format("{}. It is denied by: {}", refused, rule->text);
   }
-  std::string place(rbac::config_map_name);
-  if (subject.kind() == Subject::Kind::ProjectRole && !project.empty() && !project.ends_with(':')) {
-    const auto [own_project, role] = project_role_of(subject.id());
-    if (project != own_project) return fmt::format("{}. A project's token has no rights in other projects", refused);
-    place = fmt::format("the role {} of the project {}", role, project);
-  }
+  if (is_token_of_other(subject, project)) return refused + ". A project's token has no rights in other projects";
+  const std::string place =
+      subject.kind() == Subject::Kind::ProjectRole && !project.empty()
+          ? fmt::format("the role {} of the project {}", project_role_of(subject.id()).second, project)
+          : std::string(rbac::config_map_name);
   return fmt::format("{}. This line in {} would allow it: {}", refused, place,
                      rbac::allowing_line(subject.id(), permission.resource, action, permission.object, config_.mode));
 }

@@ -246,6 +246,8 @@ TEST(Throttle, BarsOnlyTheGuesserAndStaysSmall) {
   EXPECT_EQ(throttle.wait_for("192.0.2.3", "anybody", now), 300s);
   EXPECT_EQ(throttle.wait_for("192.0.2.1", "admin", now), 300s);
   EXPECT_EQ(Throttle::origin_of("2001:db8::1"), Throttle::origin_of("2001:db8::ffff:2"));
+  EXPECT_EQ(Throttle::origin_of("2001:db8::1"), Throttle::origin_of("[2001:db8::1]:4711"));
+  EXPECT_EQ(Throttle::origin_of("192.0.2.1:4711"), "192.0.2.1");
   EXPECT_NE(Throttle::origin_of("::ffff:192.0.2.1"), Throttle::origin_of("::ffff:192.0.2.2"));
 }
 

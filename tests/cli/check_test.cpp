@@ -40,6 +40,29 @@ std::string pod_with(std::string_view container, std::string_view metadata = "")
       metadata, container);
 }
 
+TEST_F(Check, FindsTheFaultsOfAnAccessPolicy) {
+  folder.write({{"access.yaml", R"(apiVersion: v1
+kind: ConfigMap
+metadata: {name: argocd-rbac-cm}
+data:
+  policy.csv: |
+    g, shop-team, role:shop
+    p, role:shop, applications sync, shop/*, allow
+---
+apiVersion: argoproj.io/v1alpha1
+kind: AppProject
+metadata: {name: shop}
+spec:
+  roles:
+  - name: deploy
+    policies: ['p, proj:store:deploy, applications, sync, shop/*, allow']
+)"}});
+  EXPECT_THAT(
+      problems({"access.yaml"}),
+      ElementsAre(StartsWith("access.yaml:7 error: line 2 of policy.csv: a line is"),
+                  "access.yaml:15 warning: policy 1 of the role deploy: the subject should start with proj:shop:"));
+}
+
 TEST_F(Check, FollowsAMisplacedFieldToItsConsequence) {
   folder.write({{"root/Chart.yaml", chart},
                 {"root/values.yaml", "site: prod"},

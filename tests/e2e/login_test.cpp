@@ -175,6 +175,14 @@ TEST_F(Login, TokensEndForGood) {
       eventually([&] { return hub.get("AppProject.argoproj.io", ns, "shop")["status"]["jwtTokensByRole"].empty(); }));
   hub.apply(fill(project));
   EXPECT_EQ(may(holding(again, role)), "the token was deleted");
+
+  const std::string lost = admin_password();
+  stop_serving();
+  hub.kubectl({"patch", "secret", "-n", ns, "argocd-secret", "-p", R"({"data": {"admin.password": null}})"});
+  serve();
+  EXPECT_NE(admin_password(), lost);
+  EXPECT_EQ(may(admin()), "yes");
+  EXPECT_THAT(may(holding(anonymous(), root.token)), HasSubstr("password has changed"));
 }
 
 TEST_F(Login, ResistsGuessingAndOtherSites) {
