@@ -6,7 +6,6 @@
 #include "base/text.hpp"
 #include "check/workloads.hpp"
 #include "fleet/hub_objects.hpp"
-#include "fleet/rbac.hpp"
 #include "fleet/sync_annotations.hpp"
 #include "schema/built_in.hpp"
 #include "schema/schema.hpp"
@@ -94,7 +93,6 @@ class Inspector {
 
   void inspect(const Value& object) {
     if (fleet::is_never_applied(object) || has_option(object, "Validate=false")) return;
-    if (standard_.is_hub) add(object, fleet::rbac::check(object));
     if (const schema::Kind* kind = schema::find_built_in(object["apiVersion"].text(), kind_of(object))) {
       Diagnostics faults = schema::validate(object, kind_for(object, *kind));
       if (faults.empty()) faults = check_workload(object);

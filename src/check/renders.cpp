@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "fleet/rbac.hpp"
 #include "schema/schema.hpp"
 
 namespace drover::check {
@@ -58,8 +59,13 @@ Outcome<render::Rendered> render_hub_objects(const Render& render, bool past_err
 Findings inspect_render(const render::Rendered& rendered, const Render& render, const Standard& standard,
                         schema::CustomKinds& custom_kinds, bool interpreted) {
   const auto inspect = [&](std::vector<Value> objects) {
+    Diagnostics of_policies;
+    for (const Value& object : standard.is_hub ? objects : std::span<Value>())
+      append(of_policies, fleet::rbac::check(object));
     if (interpreted) std::erase_if(objects, is_interpreted);
-    return inspect_objects(objects, standard, custom_kinds);
+    Findings found = inspect_objects(objects, standard, custom_kinds);
+    for (Diagnostic& fault : of_policies) found.all.push_back({std::move(fault)});
+    return found;
   };
   Findings findings = inspect(rendered.objects);
   if (findings.all.empty() || !has_templates(rendered)) return findings;

@@ -223,7 +223,8 @@ Lines parse_roles(const Value& project, MatchMode mode, Diagnostics& diagnostics
 Diagnostics check(const Value& object) {
   Diagnostics diagnostics;
   if (kind_of(object) == "ConfigMap" && name_of(object) == config_map_name) parse_config(object, diagnostics);
-  if (kind_of(object) == "AppProject") parse_roles(object, MatchMode::Glob, diagnostics);
+  if (kind_of(object) == "AppProject" && group_of(object) == "argoproj.io")
+    parse_roles(object, MatchMode::Glob, diagnostics);
   return diagnostics;
 }
 
