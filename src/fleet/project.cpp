@@ -5,6 +5,7 @@
 #include <re2/re2.h>
 
 #include "base/glob.hpp"
+#include "fleet/effective_project.hpp"
 #include "fleet/unimplemented.hpp"
 #include "object/identity.hpp"
 #include "object/secret.hpp"
@@ -94,7 +95,8 @@ auto parse_each(const Value& list, Parse parse) {
   return rules;
 }
 
-/// What Argo CD creates as `default`. It does not take Applications from other namespaces.
+}  // namespace
+
 Value default_project() {
   const auto one = [](std::vector<Entry> rule) { return Value::list({Value::map(std::move(rule))}); };
   return Value::map({{"metadata", Value::map({{"name", "default"}})},
@@ -103,7 +105,6 @@ Value default_project() {
                                           {"clusterResourceWhitelist", one({{"group", "*"}, {"kind", "*"}})}})}});
 }
 
-/// A repository Secret that names a project adds its repository to that project.
 Value with_own_repositories(Value project, const HubObjects& hub) {
   for (const Value& secret : hub.all(HubKind::Secret, namespace_of(project))) {
     if (labels_of(secret)[secret_type_label].text() != "repository") continue;
@@ -112,8 +113,6 @@ Value with_own_repositories(Value project, const HubObjects& hub) {
   }
   return project;
 }
-
-}  // namespace
 
 struct Project::Rules {
   Value object;

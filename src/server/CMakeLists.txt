@@ -1,6 +1,24 @@
 drover_library(server
   SOURCES
     api.cpp
+    argo/applications.cpp
+    argo/browsing.cpp
+    argo/catalog.cpp
+    argo/clusters.cpp
+    argo/comparison.cpp
+    argo/hub_objects.cpp
+    argo/logs.cpp
+    argo/manifests.cpp
+    argo/operations.cpp
+    argo/probes.cpp
+    argo/projects.cpp
+    argo/rendering.cpp
+    argo/repositories.cpp
+    argo/repository_secret.cpp
+    argo/resources.cpp
+    argo/routes.cpp
+    argo/sets.cpp
+    argo/tree.cpp
     console/routes.cpp
     encoding.cpp
     failure.cpp

@@ -2,6 +2,7 @@
 
 #include <iterator>
 
+#include "server/argo/routes.hpp"
 #include "server/own/fleet_routes.hpp"
 
 namespace drover::server {
@@ -10,8 +11,9 @@ void append(Routes& routes, Routes more) {
   std::ranges::move(more, std::back_inserter(routes));
 }
 
-Routes hub_routes([[maybe_unused]] hub::Mirror& mirror) {
+Routes hub_routes(hub::Mirror& mirror) {
   Routes routes;
+  append(routes, argo_routes(mirror));
   append(routes, own::fleet_routes(mirror));
   return routes;
 }

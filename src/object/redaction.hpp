@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string_view>
+
+#include "value/value.hpp"
+
+namespace drover {
+
+/// What stands in for a Secret's values.
+struct Masks {
+  std::string_view same;
+  std::string_view changed;
+};
+
+/// Hides a Secret's values in a way that still shows which of them differ from `other`'s. Any other object stays.
+Value redact(Value object, const Value& other, Masks masks);
+
+}  // namespace drover

@@ -1,0 +1,55 @@
+#include "server/argo/rendering.hpp"
+
+#include "check/renders.hpp"
+#include "fleet/expand.hpp"
+#include "object/redaction.hpp"
+#include "server/argo/hub_objects.hpp"
+#include "sync/cluster_facts.hpp"
+
+namespace drover::server::argo {
+
+fleet::Target target_of(const hub::Mirror& mirror, const Value& application) {
+  Outcome<fleet::Target> target = fleet::admit(application, mirror.objects(), *mirror.clusters());
+  require_valid(target.diagnostics, application);
+  return std::move(*target.value);
+}
+
+net::Task<Outcome<render::Rendered>> render_target(hub::Mirror& mirror, fleet::Target target, Freshness freshness) {
+  render::Request request = fleet::request_for(target);
+  sync::connect_render(request, target, net::Bridge(),
+                       [&mirror, cluster = target.cluster] { return mirror.pool.open(cluster); });
+  const auto render = [renderer = mirror.renderer(), request, target] {
+    return check::render_checked(*renderer, request, target);
+  };
+  co_return co_await with_repositories(mirror, target.application.repositories, freshness, render);
+}
+
+Value at_revisions(Value application, const Value& request) {
+  const size_t count = application["spec"]["sources"].size();
+  const bool names_one = !request["revision"].text().empty();
+  if (count == 0 && request["revisions"].empty()) {
+    if (names_one) application.edit("spec").edit("source").set("targetRevision", request["revision"]);
+    return application;
+  }
+  const std::span<const Value> positions = request["sourcePositions"].items();
+  if (names_one || positions.size() != request["revisions"].size()) {
+    throw Failure(Code::InvalidArgument, "with several sources, give revisions and as many sourcePositions");
+  }
+  for (size_t index = 0; index < positions.size(); ++index) {
+    const int64_t position = positions[index].integer();
+    if (position < 1 || std::cmp_greater(position, count)) {
+      throw Failure(Code::InvalidArgument, "the source position {} is not from 1 to {}", position, count);
+    }
+    application.edit("spec").edit("sources").edit_items()[position - 1].set("targetRevision",
+                                                                            request["revisions"].items()[index]);
+  }
+  return application;
+}
+
+Value redacted(Value object, const Value& other) {
+  // Argo CD's masks. Its clients decode them as base64.
+  object = redact(std::move(object), other, {"++++++++", "++++++++++++"});
+  return group_of(object) == "argoproj.io" ? as_shown(std::move(object)) : object;
+}
+
+}  // namespace drover::server::argo
