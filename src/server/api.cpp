@@ -69,8 +69,7 @@ class Exchange {
     call_.input = encoding_->read_input();
     if (guard.is_public) return;
     if (!guard.needs) throw Failure(Code::PermissionDenied, "permission denied: {} has no guard", route_->http);
-    needed_ = guard.needs(call_.input);
-    for (const Permission& permission : needed_) call_.require(permission);
+    for (const Permission& permission : guard.needs(call_.input)) call_.require(permission);
   }
 
   bool is_audited() const {
@@ -80,8 +79,8 @@ class Exchange {
 
   void audit(const std::optional<Failure>& failure) const {
     std::vector<std::string> permissions;
-    permissions.reserve(needed_.size());
-    for (const auto& [resource, action, object] : needed_)
+    permissions.reserve(call_.required.size());
+    for (const auto& [resource, action, object] : call_.required)
       permissions.push_back(fmt::format("{} {} {}", action, resource, object));
     const access::Caller& caller = call_.caller;
     const std::string outcome = failure ? failure->what() : "done";
@@ -150,7 +149,6 @@ class Exchange {
   std::unique_ptr<Encoding> encoding_;
   Call call_;
   const Route* route_ = nullptr;
-  std::vector<Permission> needed_;
 
   bool is_open_ = false;
   bool is_torn_ = false;  ///< a message is partly sent
@@ -163,6 +161,7 @@ class Exchange {
 
 void Call::require(const Permission& permission) const {
   check_login(caller);
+  required.push_back(permission);
   if (!caller.may(permission)) throw Failure(Code::PermissionDenied, "{}", caller.rights->refusal(permission));
 }
 

@@ -28,6 +28,8 @@ struct Call {
 
   /// Throws the refusal. The route's guard comes first; this is for what only the handler finds out.
   void require(const Permission& permission) const;
+  /// All that has been required, for the audit log.
+  mutable std::vector<Permission> required;
 };
 
 /// Who gets as far as a route's handler. The default lets nobody through.

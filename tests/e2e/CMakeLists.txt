@@ -2,6 +2,7 @@ drover_test(e2e
   SOURCES
     api.cpp
     apply_test.cpp
+    argo_api_test.cpp
     check_test.cpp
     client_test.cpp
     cluster_test.cpp

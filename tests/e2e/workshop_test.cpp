@@ -1,7 +1,8 @@
 // Red Hat's 2023 multicluster GitOps workshop, unchanged. Its files lie beside the checkout, if at all.
 #include "base/text.hpp"
-#include "e2e/fleet.hpp"
+#include "e2e/api.hpp"
 #include "e2e/manifests.hpp"
+#include "e2e/terminal_user.hpp"
 #include "object/manifest.hpp"
 #include "value/yaml.hpp"
 
@@ -13,7 +14,7 @@ namespace fs = std::filesystem;
 const std::string url = "https://github.com/xbryan1/rhte-2023-acm-apps.git";
 const std::string applications = "rhte2023/04_deploy_applications/";
 
-class Workshop : public FleetTest {
+class Workshop : public ApiTest {
  protected:
   void SetUp() override {
     if (!fs::exists(shared_folder() / "public/workshop")) GTEST_SKIP() << "the workshop's files are not here";
@@ -134,6 +135,59 @@ TEST_F(Workshop, ThroughServe) {
   edit("rhte2023-application-01/base/kustomization.yaml", "- 300-route.yaml", "");
   EXPECT_TRUE(eventually([&] { return !has_route(); }));
 }
+
+/// The parameter is the program that the person types.
+class WorkshopByHand : public Workshop, public testing::WithParamInterface<std::string> {};
+
+TEST_P(WorkshopByHand, FromLoginToDelete) {
+  using testing::ContainsRegex;
+  using testing::HasSubstr;
+  const TerminalUser user(GetParam());
+  if (!user.has_program()) GTEST_SKIP() << "DROVER_TEST_ARGOCD does not name the argocd program";
+  serve({"--repo", mapping, "--poll", "1h"});
+  hub.kubectl({"apply", "-f", hub_files.path() / "clusters.yaml"});
+  hub.kubectl({"apply", "-k", bootstrap()});
+
+  user.output({"login", address(), "--username", "admin", "--password", admin_password(), "--insecure"});
+  EXPECT_THAT(user.output({"cluster", "list"}), ContainsRegex("https://127.0.0.1:[0-9]+ +cluster02 "));
+  EXPECT_THAT(user.output({"app", "create", "workshop", "--project", "default", "--repo", url, "--path",
+                           applications + "argocd", "--sync-policy", "automated", "--dest-namespace", ns,
+                           "--dest-server", "https://kubernetes.default.svc"}),
+              HasSubstr("application 'workshop' created"));
+  user.output({"app", "wait", "workshop", "--timeout", "90"});
+  EXPECT_THAT(user.output({"app", "list"}), ContainsRegex("openshift-gitops/workshop .* Synced +Healthy +Auto"));
+  EXPECT_THAT(user.output({"app", "get", "workshop"}),
+              ContainsRegex("ApplicationSet .* rhte2023-application-03 +Synced"));
+  EXPECT_EQ(user.output({"app", "diff", "workshop"}), "");
+  EXPECT_TRUE(eventually([&] { return placement_of("04") == "3"; }));
+
+  const auto weight = [&] {
+    const Value placement = hub.get("Placement.cluster.open-cluster-management.io", ns, "rhte2023-gitops-clusters-cpu");
+    return placement["spec"]["prioritizerPolicy"]["configurations"].items()[0]["weight"];
+  };
+  const std::string first = std::to_string(application("workshop")["status"]["history"].items().back()["id"].integer());
+  EXPECT_THAT(user.run({"app", "rollback", "workshop", first}).errors, HasSubstr("auto-sync is enabled"));
+  user.output({"app", "set", "workshop", "--sync-policy", "none"});
+  edit("argocd/placement_cpu.yaml", "weight: 10", "weight: 9");
+  const Completed differs = user.run({"app", "diff", "workshop", "--refresh"});
+  EXPECT_TRUE(exits(differs, 1));
+  EXPECT_THAT(differs.output, ContainsRegex("[<-] +weight: 10\n(.*\n)*[>+] +weight: 9\n"));
+
+  // Nothing polls, so the sync itself must find the commit.
+  edit("argocd/placement_cpu.yaml", "weight: 9", "weight: 8");
+  EXPECT_THAT(user.output({"app", "sync", "workshop", "--timeout", "90"}), ContainsRegex("Phase: +Succeeded"));
+  user.output({"app", "wait", "workshop", "--timeout", "90"});
+  EXPECT_EQ(weight(), 8);
+  EXPECT_THAT(user.output({"app", "history", "workshop"}),
+              HasSubstr(repository.git({"rev-parse", "--short=7", "HEAD"})));
+  user.output({"app", "rollback", "workshop", first, "--timeout", "90"});
+  EXPECT_EQ(weight(), 10);
+
+  user.output({"app", "delete", "workshop", "--yes"});
+  EXPECT_TRUE(eventually([&] { return application("workshop").is_null() && placement_of("04").empty(); }));
+}
+
+INSTANTIATE_TEST_SUITE_P(With, WorkshopByHand, testing::Values("argocd"), [](const auto& test) { return test.param; });
 
 }  // namespace
 }  // namespace drover::test

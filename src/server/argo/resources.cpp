@@ -44,6 +44,7 @@ net::Task<> follow_tree(Context& context, Call& call, Value first) {
 
   for (Value sent;; co_await net::pause(200ms)) {
     co_await changed.wait_until([&] { return std::exchange(any_changed, false); });
+    call.required.clear();  // or they would pile up
     const Value application = context.application(call, "get", "applicationName");
     if (application["spec"] != first["spec"]) co_return;
     if (std::exchange(roots_changed, false)) co_await tree.read_roots(application);
