@@ -40,14 +40,6 @@ std::string format_excerpt(const Location& location, const Palette& paint) {
   return fmt::format("{:>5} | {}\n", location.line, paint(Style::Plain, replace_all(location.excerpt, "\t", " ")));
 }
 
-Value to_value(const Location& location, Value entry) {
-  if (location.file.empty()) return entry;
-  entry.set("file", location.file);
-  entry.set("line", location.line);
-  entry.set("column", location.column);
-  return entry;
-}
-
 }  // namespace
 
 Palette::Palette(std::FILE* stream) : enabled_(is_terminal(stream) && environment("NO_COLOR").empty()) {}
@@ -66,10 +58,6 @@ bool finish_output() {
   if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return true;
   if (errno != EPIPE) report({error_at({}, "cannot write to standard output")});
   return false;
-}
-
-std::string_view name_of(Severity severity) {
-  return severity == Severity::Error ? "error" : "warning";
 }
 
 std::string to_string(const Note& note) {
@@ -121,22 +109,6 @@ void report(const Diagnostics& diagnostics) {
   for (const Diagnostic& diagnostic : each_once(diagnostics)) {
     if (!is_silenced(diagnostic)) write_errors(format_diagnostic(diagnostic, paint));
   }
-}
-
-Value to_value(const Note& note) {
-  return to_value(note.location, Value::map({{"text", note.text}}));
-}
-
-Value to_value(const Diagnostics& diagnostics) {
-  Value list = Value::list();
-  for (const Diagnostic& diagnostic : diagnostics) {
-    Value entry = Value::map({{"message", diagnostic.message}, {"severity", name_of(diagnostic.severity)}});
-    if (!diagnostic.rule.empty()) entry.set("rule", diagnostic.rule);
-    if (!diagnostic.hint.empty()) entry.set("hint", diagnostic.hint);
-    for (const Note& note : diagnostic.trace) entry.edit("trace").push_back(to_value(note));
-    list.push_back(to_value(diagnostic.location, std::move(entry)));
-  }
-  return list;
 }
 
 ProgressLine::ProgressLine() : enabled_(is_terminal(stderr)) {}

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "net/coordination.hpp"
-#include "value/diagnostic.hpp"
+#include "value/diagnostic_json.hpp"
 #include "value/value.hpp"
 
 namespace drover::cli {
@@ -28,7 +28,6 @@ void print(std::string_view text);
 /// False if some of the output could not be written.
 bool finish_output();
 
-std::string_view name_of(Severity severity);
 /// "file:line:column: text".
 std::string to_string(const Note& note);
 /// These end in a line break, and quote the source line.
@@ -39,8 +38,6 @@ std::string format_note(const Note& note, const Palette& paint);
 Diagnostics each_once(const Diagnostics& diagnostics);
 /// To standard error, each once, unless a comment silences it.
 void report(const Diagnostics& diagnostics);
-Value to_value(const Note& note);
-Value to_value(const Diagnostics& diagnostics);
 
 /// One line on standard error that rewrites itself. It shows only on a terminal.
 class ProgressLine {

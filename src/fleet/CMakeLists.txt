@@ -25,6 +25,7 @@ drover_library(fleet
     clusterinstance/course.cpp
     clusterinstance/identifiers.cpp
     clusterinstance/networks.cpp
+    clusterinstance/overview.cpp
     clusterinstance/record.cpp
     clusterinstance/references.cpp
     clusterinstance/rendering.cpp

@@ -64,11 +64,6 @@ void compare_choices(const Side& before, const Side& after, Consequences& result
   }
 }
 
-bool cascades(const Value& application) {
-  return std::ranges::any_of(application["metadata"]["finalizers"].items(),
-                             [](const Value& finalizer) { return finalizer.text().starts_with(cascade_finalizer); });
-}
-
 void compare_applications(const std::vector<Value>& earlier, const SettledSet& set, const Side& side,
                           Consequences& result) {
   const auto add = [&](Kind kind, const Value& application) {
@@ -86,7 +81,7 @@ void compare_applications(const std::vector<Value>& earlier, const SettledSet& s
   }
   for (const auto& [name, application] : dropped) {
     if (!set.policy.may_delete || set.kept_clusters.contains(std::string(side.cluster_of(*application).id()))) continue;
-    add(cascades(*application) ? Kind::Leaves : Kind::LeavesObjects, *application);
+    add(deletes_objects(*application, set.set) ? Kind::Leaves : Kind::LeavesObjects, *application);
   }
 }
 
@@ -139,6 +134,15 @@ Value with_weights(Value placement, const Value& weights) {
     entries.push_back(Value::map({{"scoreCoordinate", coordinate}, {"weight", weight}}));
   }
   return placement;
+}
+
+bool deletes_objects(const Value& application, const Value& remover) {
+  // A set takes the finalizer off those that date from before it came to preserve their objects.
+  if (SetPolicy::of(remover).preserve_resources && remover["spec"]["template"]["metadata"]["finalizers"].empty())
+    return false;
+  Diagnostics unsupported;
+  const Application settings = Application::parse(application, unsupported);
+  return settings.cascades && !settings.options.never_delete;
 }
 
 std::vector<Value> generators_of(const Value& set, std::string_view kind) {

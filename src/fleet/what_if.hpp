@@ -45,6 +45,9 @@ Consequences foresee(HubObjects before, HubObjects after, const std::string& hub
 /// The Placement with these weights, by the prioritizers' names as explanations give them. Throws Error.
 Value with_weights(Value placement, const Value& weights);
 
+/// Whether an Application's objects go with it, when this set or parent removes it.
+bool deletes_objects(const Value& application, const Value& remover);
+
 /// The settings of each of the set's generators of this kind, also inside a matrix or a merge.
 std::vector<Value> generators_of(const Value& set, std::string_view kind);
 /// Whether one of the set's generators picks the Placement's decisions by its name.

@@ -216,16 +216,6 @@ Value changes_between(const Value& before, const Value& after) {
   return patch;
 }
 
-Value connection_state(const fleet::Cluster& cluster) {
-  const Value& available = condition_of(cluster.managed_cluster, fleet::available_condition);
-  if (available["status"] == "True") return Value::map({{"status", "Successful"}});
-  if (available.is_map()) return Value::map({{"status", "Failed"}, {"message", available["message"]}});
-  std::string_view why = "No controller has reached it yet";
-  if (cluster.managed_cluster.is_null()) why = "It has no ManagedCluster";
-  if (cluster.secret.is_null() && !cluster.is_hub) why = "It has no cluster Secret";
-  return Value::map({{"status", "Unknown"}, {"message", why}});
-}
-
 std::string_view credentials_of(const kube::Connection& connection) {
   if (!connection.token.empty()) return "bearer token";
   if (!connection.basic.empty()) return "password";
@@ -400,6 +390,16 @@ std::optional<Account> renewed_account(const Value& secret) {
   const auto connection = attempt({}, [&](Diagnostics&) { return kube::cluster_secret_connection(secret); });
   const auto token = TokenFacts::of(connection.value.value_or(kube::Connection()).token);
   return token ? std::optional(token->account) : std::nullopt;
+}
+
+Value connection_state(const fleet::Cluster& cluster) {
+  const Value& available = condition_of(cluster.managed_cluster, fleet::available_condition);
+  if (available["status"] == "True") return Value::map({{"status", "Successful"}});
+  if (available.is_map()) return Value::map({{"status", "Failed"}, {"message", available["message"]}});
+  std::string_view why = "No controller has reached it yet";
+  if (cluster.managed_cluster.is_null()) why = "It has no ManagedCluster";
+  if (cluster.secret.is_null() && !cluster.is_hub) why = "It has no cluster Secret";
+  return Value::map({{"status", "Unknown"}, {"message", why}});
 }
 
 Value describe_cluster(const fleet::Cluster& cluster) {

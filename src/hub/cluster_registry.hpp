@@ -70,6 +70,8 @@ net::Task<Value> prepare_cluster(kube::Connection admin, Registration registrati
 /// The ServiceAccount whose token the cluster Secret holds and has renewed, if any.
 std::optional<Account> renewed_account(const Value& secret);
 
+/// Argo CD's ConnectionState, from what the ManagedCluster says.
+Value connection_state(const fleet::Cluster& cluster);
 /// In the form of Argo CD's API, without any secret.
 Value describe_cluster(const fleet::Cluster& cluster);
 /// Such a description, changed by the settings. Throws Error.

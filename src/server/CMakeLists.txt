@@ -32,10 +32,21 @@ drover_library(server
     metrics.cpp
     openapi.cpp
     outbox.cpp
+    own/approvals.cpp
+    own/clusters.cpp
+    own/diagnostics.cpp
+    own/drafts.cpp
+    own/effects.cpp
     own/fleet_entry.cpp
     own/fleet_index.cpp
     own/fleet_routes.cpp
     own/fleet_view.cpp
+    own/listing.cpp
+    own/placements.cpp
+    own/rights.cpp
+    own/rollouts.cpp
+    own/routes.cpp
+    own/sites.cpp
     protobuf.cpp
     router.cpp
     routes.cpp

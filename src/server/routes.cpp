@@ -4,6 +4,7 @@
 
 #include "server/argo/routes.hpp"
 #include "server/own/fleet_routes.hpp"
+#include "server/own/routes.hpp"
 
 namespace drover::server {
 
@@ -15,6 +16,7 @@ Routes hub_routes(hub::Mirror& mirror) {
   Routes routes;
   append(routes, argo_routes(mirror));
   append(routes, own::fleet_routes(mirror));
+  append(routes, own::routes(mirror));
   return routes;
 }
 

@@ -1,6 +1,7 @@
 drover_library(value
   SOURCES
     diagnostic.cpp
+    diagnostic_json.cpp
     excerpt.cpp
     json.cpp
     json_patch.cpp

@@ -13,6 +13,7 @@ drover_test(e2e
     locks_test.cpp
     login_test.cpp
     manifests.cpp
+    own_routes_test.cpp
     placement_test.cpp
     plans_test.cpp
     sandbox_test.cpp

@@ -1,5 +1,5 @@
 #include "base/text.hpp"
-#include "e2e/fleet.hpp"
+#include "e2e/api.hpp"
 #include "e2e/manifests.hpp"
 #include "schema/schema.hpp"
 #include "value/json.hpp"
@@ -23,7 +23,7 @@ Value loose_definition(const std::string& kind, const std::string& group, const 
 }
 
 /// The example site, on a hub where the test plays the installers' part. The parameter asks for the real CRDs.
-class Site : public FleetTest, public testing::WithParamInterface<bool> {
+class Site : public ApiTest, public testing::WithParamInterface<bool> {
  protected:
   void SetUp() override {
     if (GetParam() && !exists(real_definitions())) GTEST_SKIP() << "there is no " << real_definitions();
@@ -101,6 +101,10 @@ class Site : public FleetTest, public testing::WithParamInterface<bool> {
     return testing::AssertionFailure() << to_json(instance()["status"]["conditions"], " ");
   }
 
+  Value from_api(std::string_view collection) {
+    return admin().call(fmt::format("GET /api/drover/v1/{0}/{1}/{1}", collection, site)).json;
+  }
+
   void deliver_site() {
     serve();
     commit(files);
@@ -166,6 +170,11 @@ TEST_P(Site, GoesFromACommitToRunningItsApplications) {
   start_installation();
   ASSERT_TRUE(says("Provisioned", "Provisioning cluster"));
   EXPECT_THAT(to_json(instance()["status"]["deploymentConditions"]), HasSubstr("Writing the image"));
+  const Value shown = from_api("sites");
+  EXPECT_EQ(shown["phase"], "Installing");
+  EXPECT_EQ(shown["message"], "Writing the image");
+  EXPECT_EQ(shown["objects"].size(), 9);
+  EXPECT_THAT(to_json(shown), testing::Not(HasSubstr("198.51.100")));
   edit("environment: production", "environment: staging");
   commit(files);
   ASSERT_TRUE(says("ClusterInstanceValidated", "extraLabels cannot change until the site is installed"));
@@ -225,6 +234,10 @@ TEST_P(Site, LosesAWorkerInOneCommit) {
   answer_removal_annotation();
   ASSERT_TRUE(says("NodesRemoved", "waiting while its host deprovisions"));
   EXPECT_THAT(await_condition("sites", "HeldWarning"), HasSubstr("needs it until it is gone"));
+  const Value listed = admin().call("GET /api/drover/v1/sites?phase=Installed&search=" + site).json;
+  ASSERT_EQ(listed["total"], 1);
+  EXPECT_EQ(listed["items"].items()[0]["removals"],
+            Value::list({Value::map({{"node", worker}, {"phase", "AwaitHost"}})}));
   stop_serving();
   serve();
   EXPECT_TRUE(hub.has("Secret", site, "bmc-crane"));
@@ -243,6 +256,9 @@ TEST_P(Site, IsReinstalledAndTornDownOnlyWithApproval) {
   commit(files);
   ASSERT_TRUE(says("HeldWarning", "a reinstall erases the cluster"));
   EXPECT_FALSE(is_terminating(hub.get(host_type, site, master)));
+  EXPECT_EQ(from_api("sites")["phase"], "Reinstalling");
+  EXPECT_THAT(to_json(from_api("approvals/ClusterInstance")["items"]),
+              testing::AllOf(HasSubstr(master), HasSubstr(worker)));
   ASSERT_TRUE(exits(drover({"approve", site + "/" + site}), 0));
   deprovision(master);
   deprovision(worker);
