@@ -79,21 +79,15 @@ net::Task<Message> managed_resources(Context& context, Call& call) {
                           .lineage = hub::lineage_of(application, mirror.objects())};
   delivery.rendered = known(co_await render_target(mirror, delivery.target, Freshness::Polled));
 
-  // Planning claims objects, so it has a session of its own, which starts from what the controller's knows.
-  const std::shared_ptr<hub::ClusterLink> link = mirror.pool.open(delivery.target.cluster);
-  sync::Session session(link->client.connection());
-  session.live.lists_once = true;
-  session.claims = link->claims;
-  session.expected_kinds = link->expected_kinds;
-  session.expected_namespaces = link->expected_namespaces;
-  announce(session, delivery);
-  const std::vector<sync::Desired> desired = known(co_await declare(session, delivery));
-  sync::ApplicationPlan plan = co_await plan_delivery(session, delivery, desired, {.prune = false});
+  const std::unique_ptr<sync::Session> session = session_for_plans(mirror, delivery.target.cluster);
+  announce(*session, delivery);
+  const std::vector<sync::Desired> desired = known(co_await declare(*session, delivery));
+  sync::ApplicationPlan plan = co_await plan_delivery(*session, delivery, desired, {.prune = false});
 
   std::erase_if(plan.steps, [&](const sync::Step& step) {
     return !step.tracked || step.action == sync::Action::Release || !is_asked_for(step.id, call.input);
   });
-  co_await net::for_each(plan.steps, [&](sync::Step& step) { return read_kept(session.client, step); });
+  co_await net::for_each(plan.steps, [&](sync::Step& step) { return read_kept(session->client, step); });
   std::ranges::sort(plan.steps, {}, &sync::Step::id);
   std::map<ObjectId, Value> declared;
   for (const sync::Desired& one : desired) declared[one.id] = one.object;

@@ -14,11 +14,25 @@ fleet::Target target_of(const hub::Mirror& mirror, const Value& application) {
   return std::move(*target.value);
 }
 
-net::Task<Outcome<render::Rendered>> render_target(hub::Mirror& mirror, fleet::Target target, Freshness freshness) {
+render::Request request_for(hub::Mirror& mirror, const fleet::Target& target) {
   render::Request request = fleet::request_for(target);
   sync::connect_render(request, target, net::Bridge(),
                        [&mirror, cluster = target.cluster] { return mirror.pool.open(cluster); });
-  const auto render = [renderer = mirror.renderer(), request, target] {
+  return request;
+}
+
+std::unique_ptr<sync::Session> session_for_plans(hub::Mirror& mirror, const fleet::Cluster& cluster) {
+  const std::shared_ptr<hub::ClusterLink> link = mirror.pool.open(cluster);
+  auto session = std::make_unique<sync::Session>(link->client.connection());
+  session->live.lists_once = true;
+  session->claims = link->claims;
+  session->expected_kinds = link->expected_kinds;
+  session->expected_namespaces = link->expected_namespaces;
+  return session;
+}
+
+net::Task<Outcome<render::Rendered>> render_target(hub::Mirror& mirror, fleet::Target target, Freshness freshness) {
+  const auto render = [renderer = mirror.renderer(), request = request_for(mirror, target), target] {
     return check::render_checked(*renderer, request, target);
   };
   co_return co_await with_repositories(mirror, target.application.repositories, freshness, render);

@@ -31,6 +31,12 @@ auto with_repositories(hub::Mirror& mirror, std::vector<std::string> urls, Fresh
   co_return co_await net::offload(std::move(work));
 }
 
+/// For a render on another thread, which may ask the cluster.
+render::Request request_for(hub::Mirror& mirror, const fleet::Target& target);
+
+/// Planning claims objects, so it has a session of its own, which starts from what the controller's knows.
+std::unique_ptr<sync::Session> session_for_plans(hub::Mirror& mirror, const fleet::Cluster& cluster);
+
 /// As the controller renders it.
 net::Task<Outcome<render::Rendered>> render_target(hub::Mirror& mirror, fleet::Target target, Freshness freshness);
 
