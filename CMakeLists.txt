@@ -12,7 +12,7 @@ include(cmake/targets.cmake)
 enable_testing()
 
 # Each library may use only those before it.
-foreach(library base value object net source gotemplate schema render fleet check kube sync review importer hub access server sandbox cli)
+foreach(library base value script object net source gotemplate schema render fleet check kube sync review importer hub access server sandbox cli)
   add_subdirectory(src/${library})
 endforeach()
 add_subdirectory(console)

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "check/workloads.hpp"
 #include "fleet/hub_objects.hpp"
+#include "fleet/ignore_rules.hpp"
 #include "fleet/sync_annotations.hpp"
 #include "schema/built_in.hpp"
 #include "schema/schema.hpp"
@@ -92,6 +93,7 @@ class Inspector {
       : standard_(standard), custom_kinds_(custom_kinds) {}
 
   void inspect(const Value& object) {
+    add(object, fleet::check_compare_options(object));
     if (fleet::is_never_applied(object) || has_option(object, "Validate=false")) return;
     if (const schema::Kind* kind = schema::find_built_in(object["apiVersion"].text(), kind_of(object))) {
       Diagnostics faults = schema::validate(object, kind_for(object, *kind));

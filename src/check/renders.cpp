@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "fleet/rbac.hpp"
+#include "fleet/settings.hpp"
 #include "schema/schema.hpp"
 
 namespace drover::check {
@@ -15,6 +16,17 @@ bool has_templates(const render::Rendered& rendered) {
 bool is_interpreted(const Value& object) {
   const auto kind = fleet::hub_kind(object);
   return kind && !fleet::is_built_in(*kind);
+}
+
+/// Broken settings would stop the very Application that could deliver their repair.
+Diagnostics check_own_settings(const std::vector<Value>& objects, const fleet::Target& target) {
+  const fleet::Application& application = target.application;
+  for (const Value& object : target.cluster.is_hub ? std::span(objects) : std::span<const Value>()) {
+    if (name_of(object) != fleet::settings_name || fleet::hub_kind(object) != fleet::HubKind::ConfigMap) continue;
+    const Value placed = fleet::with_default_namespace(object, application.destination_namespace);
+    if (namespace_of(placed) == namespace_of(application.object)) return fleet::Settings(object["data"]).diagnostics();
+  }
+  return {};
 }
 
 }  // namespace
@@ -90,6 +102,7 @@ Outcome<render::Rendered> render_checked(render::Renderer& renderer, const rende
                             request.application["spec"]["syncPolicy"]["syncOptions"], target.cluster.is_hub};
     const auto version = [&] { return kube_version_for(request); };
     append(diagnostics, inspect_render(*outcome.value, render, standard, custom_kinds, false).in_version(version));
+    append(diagnostics, check_own_settings(outcome.value->objects, target));
     return std::move(*outcome.value);
   });
 }

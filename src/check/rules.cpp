@@ -11,10 +11,13 @@ namespace {
 
 constexpr Rule rules[] = {
     {"account-left", "A removed cluster still has drover's ServiceAccount"},
+    {"added-field", "An object has a field on the cluster that is not in Git"},
     {"autoscaled-replicas", "A workload sets replicas beside an autoscaler"},
     {"broken-base", "The commit that a branch is compared with has errors"},
+    {"contested-field", "Another controller keeps changing a field back"},
     {"empty-path", "A PATH holds no objects"},
     {"empty-placement", "A Placement selects no cluster"},
+    {"excluded-kind", "An object is left out, as argocd-cm excludes its kind"},
     {"float-exponent", "A chart prints a large integer with an exponent"},
     {"gitops-cluster", "A GitOpsCluster cannot do all that it asks for"},
     {"idle-policy", "A line of an access policy can never match"},

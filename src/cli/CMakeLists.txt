@@ -36,4 +36,4 @@ string(REGEX MATCH "^[0-9]+\\.[0-9]+" git2_abi ${git2_VERSION})
 # Its functions have other types than their callers declare, on purpose.
 set_source_files_properties(deferred_libraries.cpp PROPERTIES
   COMPILE_OPTIONS $<$<BOOL:${DROVER_SANITIZE}>:-fno-sanitize=function>
-  COMPILE_DEFINITIONS "CURL_LIBRARY=\"libcurl.so.4\";GIT2_LIBRARY=\"libgit2.so.${git2_abi}\"")
+  COMPILE_DEFINITIONS "CURL_LIBRARY=\"libcurl.so.4\";JQ_LIBRARY=\"libjq.so.1\";GIT2_LIBRARY=\"libgit2.so.${git2_abi}\"")

@@ -46,6 +46,7 @@ void store_random_key(sync::Sessions& sessions, const review::SavedPlan& plan) {
 Diagnostics carry_out(const CommonOptions& common, sync::Sessions& sessions, review::SavedPlan plan, sync::PlanAge age,
                       const ApplyFlags& flags, const review::Totals& planned, review::Totals& done) {
   store_random_key(sessions, plan);
+  sessions.use(plan.settings);
   ProgressLine progress;
   const auto show = [&](const std::string& cluster, const std::string& what) {
     progress.show(fmt::format("{} of {} changes. {}: {}", done.writes(), planned.writes(), cluster, what));

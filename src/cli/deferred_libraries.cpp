@@ -1,4 +1,4 @@
-// libcurl and libgit2 bring in 30 more libraries, which take longer to load than most renders take. The program
+// libcurl, libgit2 and libjq bring in 30 more libraries, which take longer to load than most renders take. The program
 // defines the functions that it calls in them, and each loads its library when first called. One that is missing here
 // still works: the linker then adds the library as usual, and `Program.LoadsNoNetworkLibraryToStart` fails.
 #include <cstdint>
@@ -8,10 +8,14 @@
 
 namespace {
 
-// All of them take up to six integers or pointers and answer at most one, which 64-bit Linux passes in the same
+// All of them take up to six integers or pointers and answer at most two, which 64-bit Linux passes in the same
 // registers whatever their types. So one signature serves.
 using Word = uintptr_t;
-using Function = Word (*)(...);
+struct Answer {
+  Word first;
+  Word second;
+};
+using Function = Answer (*)(...);
 static_assert(sizeof(Word) == 8);
 
 Function find(const char* library, const char* name) {
@@ -24,10 +28,10 @@ Function find(const char* library, const char* name) {
 }  // namespace
 
 // Hidden, so that the libraries' calls to themselves do not come here.
-#define DEFER(library, name)                                                                           \
-  extern "C" [[gnu::visibility("hidden")]] Word name(Word a, Word b, Word c, Word d, Word e, Word f) { \
-    static const Function function = find(library, #name);                                             \
-    return function(a, b, c, d, e, f);                                                                 \
+#define DEFER(library, name)                                                                             \
+  extern "C" [[gnu::visibility("hidden")]] Answer name(Word a, Word b, Word c, Word d, Word e, Word f) { \
+    static const Function function = find(library, #name);                                               \
+    return function(a, b, c, d, e, f);                                                                   \
   }
 
 DEFER(CURL_LIBRARY, curl_easy_cleanup)
@@ -83,3 +87,15 @@ DEFER(GIT2_LIBRARY, git_tree_entry_type)
 DEFER(GIT2_LIBRARY, git_tree_entrycount)
 DEFER(GIT2_LIBRARY, git_tree_free)
 DEFER(GIT2_LIBRARY, git_tree_lookup)
+
+DEFER(JQ_LIBRARY, jq_compile)
+DEFER(JQ_LIBRARY, jq_init)
+DEFER(JQ_LIBRARY, jq_next)
+DEFER(JQ_LIBRARY, jq_set_error_cb)
+DEFER(JQ_LIBRARY, jq_start)
+DEFER(JQ_LIBRARY, jq_teardown)
+DEFER(JQ_LIBRARY, jv_dump_string)
+DEFER(JQ_LIBRARY, jv_free)
+DEFER(JQ_LIBRARY, jv_get_kind)
+DEFER(JQ_LIBRARY, jv_parse)
+DEFER(JQ_LIBRARY, jv_string_value)

@@ -22,7 +22,7 @@ class Planning {
     co_await survey_.expand_live(sessions_);
     // A file that could not be read may hold the cluster or the set that would have kept an application.
     for (auto& [name, owner] : expansion_.owners) owner.known = owner.known && inputs_.complete;
-    LivePlan live{.plan = {.diagnostics = survey_.diagnostics()}};
+    LivePlan live{.plan = {.diagnostics = survey_.diagnostics(), .settings = expansion_.settings}};
     append(live.plan.diagnostics, unknown_clusters(common_, expansion_));
     if (survey_.key_is_new && uses_random_key()) {
       live.plan.random_key = survey_.random_key;

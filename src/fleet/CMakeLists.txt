@@ -45,6 +45,7 @@ drover_library(fleet
     gitops_cluster.cpp
     holds.cpp
     hub_objects.cpp
+    ignore_rules.cpp
     placement/board.cpp
     placement/candidates.cpp
     placement/cel/checker.cpp
@@ -65,6 +66,8 @@ drover_library(fleet
     placement/selectors.cpp
     project.cpp
     rbac.cpp
+    settings.cpp
+    settings_keys.cpp
     settle.cpp
     sync_annotations.cpp
     sync_windows.cpp

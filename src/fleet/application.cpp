@@ -51,35 +51,11 @@ bool take_option(std::string_view text, SyncOptions& options) {
   return true;
 }
 
-IgnoredFields parse_ignored(const Value& entry, Diagnostics& diagnostics) {
-  refuse_fields(entry, {"jqPathExpressions", "managedFieldsManagers"}, diagnostics);
-  IgnoredFields ignored{entry["group"].string(), entry["kind"].string(), entry["namespace"].string(),
-                        entry["name"].string()};
-  for (const Value& pointer : entry["jsonPointers"].items()) {
-    if (pointer.text().starts_with('/')) {
-      ignored.json_pointers.push_back(pointer.string());
-    } else {
-      diagnostics.push_back(error_at(pointer.position(), "the JSON pointer \"{}\" must start with /", pointer.text()));
-    }
-  }
-  for (const std::string_view key : {"group", "kind"}) {
-    const std::string_view pattern = entry[key].text();
-    if (pattern == "*" || pattern.find_first_of("*?[{") == std::string_view::npos) continue;
-    diagnostics.push_back(error_at(entry.position_of(key), "a wildcard in part of a {} is not implemented", key));
-  }
-  return ignored;
-}
-
 bool is_cascade_finalizer(const Value& finalizer) {
   return finalizer.text().substr(0, finalizer.text().find('/')) == cascade_finalizer;
 }
 
 }  // namespace
-
-bool IgnoredFields::applies_to(const Value& object) const {
-  return (group == "*" || group == group_of(object)) && (kind == "*" || kind == kind_of(object)) &&
-         (ns.empty() || ns == namespace_of(object)) && (name.empty() || name == name_of(object));
-}
 
 Application Application::parse(const Value& object, Diagnostics& diagnostics) {
   const Value& spec = object["spec"];
@@ -109,8 +85,9 @@ Application Application::parse(const Value& object, Diagnostics& diagnostics) {
       diagnostics.back().hint = "write true and false in lower case";
   }
   for (const Value& entry : spec["ignoreDifferences"].items()) {
-    application.ignored.push_back(parse_ignored(entry, diagnostics));
+    application.ignored.push_back(IgnoredFields::parse(entry, diagnostics));
   }
+  append(diagnostics, check_compare_options(object));
   application.cascades = std::ranges::any_of(object["metadata"]["finalizers"].items(), is_cascade_finalizer);
   return application;
 }

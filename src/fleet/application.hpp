@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "fleet/ignore_rules.hpp"
 #include "value/diagnostic.hpp"
 #include "value/value.hpp"
 
@@ -25,17 +26,6 @@ struct SyncOptions {
   bool confirm_delete = false;  ///< Delete=confirm
   bool locked = false;          ///< Locked=true, which is drover's own
   Propagation propagation = Propagation::Foreground;
-};
-
-/// One entry of `spec.ignoreDifferences`.
-struct IgnoredFields {
-  std::string group;  ///< this and `kind` may be "*"
-  std::string kind;
-  std::string ns;  ///< this and `name` are empty for any
-  std::string name;
-  std::vector<std::string> json_pointers;
-
-  bool applies_to(const Value& object) const;
 };
 
 struct Application {

@@ -282,6 +282,10 @@ class Expander {
     Expansion expansion{.hub_objects = settled_objects()};
     Causes causes;
     await_sites(expansion, causes);
+    expansion.settings = Settings::in(hub_, options_.hub_namespace);
+    if (family_.members().contains(fmt::format("ConfigMap/{}/{}", options_.hub_namespace, settings_name))) {
+      causes.add(expansion.settings.diagnostics());
+    }
     std::vector<const Listed*> wanted;
     for (const auto& [key, listed] : applications_) {
       if (listed.goes_to_hub()) continue;

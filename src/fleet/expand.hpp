@@ -14,6 +14,7 @@
 #include "fleet/family.hpp"
 #include "fleet/hub_objects.hpp"
 #include "fleet/project.hpp"
+#include "fleet/settings.hpp"
 #include "fleet/settle.hpp"
 #include "render/renderer.hpp"
 #include "source/repositories.hpp"
@@ -59,6 +60,7 @@ struct Expansion {
   /// The given and rendered hub objects, once settled, by kind and key. Secrets and ConfigMaps are left out.
   std::vector<Value> hub_objects;
   Clusters clusters;
+  Settings settings;
   /// Everything that went wrong, with each cause once.
   Diagnostics diagnostics;
   std::vector<ExpandedApplication> applications;  ///< sorted by key

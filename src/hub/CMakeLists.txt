@@ -11,8 +11,10 @@ drover_library(hub
     cluster_registry.cpp
     cluster_report.cpp
     controller.cpp
+    drift_status.cpp
     events.cpp
     gitops_keeper.cpp
+    health_explainer.cpp
     held_list.cpp
     installer.cpp
     lineage.cpp

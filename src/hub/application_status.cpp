@@ -92,11 +92,11 @@ void StatusBuilder::set_compared(const render::Rendered& rendered, const sync::A
     if (!step.tracked || step.action == Action::Release || (going && seen == nullptr)) continue;
 
     Value& resource = resources[step.id] = identify(step);
-    const bool agrees = done && step.is_declared();
+    const bool agrees = done && step.is_declared() && !step.contested;
     resource.set("status", agrees ? "Synced" : "OutOfSync");
     if (!step.is_declared()) resource.set("requiresPruning", true);
     if (step.wave != 0) resource.set("syncWave", step.wave);
-    const bool ignored = annotations_of(step.live)["argocd.argoproj.io/compare-options"] == "IgnoreExtraneous";
+    const bool ignored = fleet::has_compare_option(step.live, "IgnoreExtraneous");
     synced = synced && (agrees || (step.action == Action::Retain && ignored));
     collect_images(step.desired["spec"], images);
 
@@ -105,10 +105,10 @@ void StatusBuilder::set_compared(const render::Rendered& rendered, const sync::A
       continue;
     }
     any_live = true;
-    if (const auto health = seen != nullptr ? seen->health : sync::health_of(step.live)) {
+    if (const auto health = seen != nullptr ? seen->health : sync::health_of(step.live, live.settings())) {
       resource.edit("health").set("status", to_string(health->status));
       set_text(resource.edit("health"), "message", health->message);
-      worst = std::max(worst, health->status);
+      if (sync::bears_on_application(step.id.type, health->status)) worst = std::max(worst, health->status);
     }
   }
   set_health(any_live || resources.empty() ? worst : Health::Missing);

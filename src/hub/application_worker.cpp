@@ -5,6 +5,7 @@
 #include "check/renders.hpp"
 #include "fleet/expand.hpp"
 #include "hub/approval.hpp"
+#include "hub/drift_status.hpp"
 #include "hub/held_list.hpp"
 #include "hub/lineage.hpp"
 #include "hub/log.hpp"
@@ -227,7 +228,9 @@ net::Task<> ApplicationWorker::reconcile() {
     wake_at(net::now() + outages_.next());
   }
 
-  const Value written = status.finish();
+  const std::shared_ptr<ClusterLink> reachable = outage.empty() ? link_ : nullptr;
+  const Value written = co_await explainer_.explain(reachable.get(), status.finish());
+  if (const auto look = explainer_.next_look()) wake_at(*look);
   for (const Value& condition : written["conditions"].items()) {
     if (condition_of(application, condition["type"].text()) == condition) continue;
     log_problem("Application {}: {}", key_, condition["message"].text());
@@ -385,6 +388,7 @@ net::Task<> ApplicationWorker::carry_out(ClusterLink& link, const sync::Delivery
   const fleet::Application& settings = delivery.target.application;
   const Value& requested = application["operation"];
   const Value& earlier = application["status"]["operationState"];
+  if (report_drift(plan, status)) wake_at(net::now() + look_again_after);
   const bool syncs = requested.is_map() || may_sync_automatically(plan, settings);
   if (!syncs && (plan.writes() || has_errors(plan.diagnostics))) {
     status.set_compared(delivery.rendered, plan, nullptr, link.live);

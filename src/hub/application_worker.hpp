@@ -7,6 +7,7 @@
 #include "fleet/project.hpp"
 #include "hub/application_status.hpp"
 #include "hub/cluster_pool.hpp"
+#include "hub/health_explainer.hpp"
 #include "hub/releases.hpp"
 #include "hub/repository_poller.hpp"
 #include "hub/set_monitor.hpp"
@@ -121,6 +122,7 @@ class ApplicationWorker {
   net::Instant last_heal_;
   int heals_in_a_row_ = 0;
 
+  HealthExplainer explainer_;
   StatusWriter status_;
   net::Signal wake_;
   std::optional<net::Scope> task_;

@@ -22,6 +22,13 @@ kube::Connection hub_connection(kube::Connection hub, const fleet::Cluster& clus
 
 }  // namespace
 
+void ClusterPool::use(fleet::Settings settings) {
+  settings_ = std::move(settings);
+  for (const auto& [name, known] : links_) {
+    if (const auto link = known.lock()) link->live.use(settings_);
+  }
+}
+
 std::shared_ptr<ClusterLink> ClusterPool::open(const fleet::Cluster& cluster) {
   if (!cluster.is_hub && cluster.secret.is_null()) {
     throw Error({}, "cluster {} has no cluster Secret, so drover cannot reach it", cluster.name);
@@ -33,6 +40,8 @@ std::shared_ptr<ClusterLink> ClusterPool::open(const fleet::Cluster& cluster) {
   if (link && link->client.connection() == connection) return link;
 
   known = link = std::make_shared<ClusterLink>(connection);
+  if (cluster.is_hub) link->declared_server = fleet::hub_server;
+  link->live.use(settings_);
   link->live.on_connection_change = [this, &link = *link] { listener_(link, ""); };
   link->live.on_change = [this, &link = *link](const ObjectId& id, const std::string& owner) {
     const auto claimants = link.claims.claimants(id);

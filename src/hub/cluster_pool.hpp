@@ -30,8 +30,13 @@ class ClusterPool {
   /// A new link once the credentials have changed. Throws Error if there are none.
   std::shared_ptr<ClusterLink> open(const fleet::Cluster& cluster);
 
+  const fleet::Settings& settings() const { return settings_; }
+  /// For the links that are open, and for later ones.
+  void use(fleet::Settings settings);
+
  private:
   kube::Connection hub_;
+  fleet::Settings settings_;
   Listener listener_;
   std::map<std::string, std::weak_ptr<ClusterLink>> links_;
 };

@@ -135,6 +135,8 @@ class Controller {
     Changes changes = std::exchange(changes_, {});
     if (changes.credentials) {
       for (const Diagnostic& warning : mirror_.read_credentials()) log_problem("{}", to_string(warning));
+      mirror_.read_settings();
+      for (const Diagnostic& fault : mirror_.settings().diagnostics()) log_problem("argocd-cm: {}", to_string(fault));
     }
     const std::set<std::string> moved = changes.clusters ? rebuild_clusters() : std::set<std::string>();
     if (changes.credentials || changes.projects || !moved.empty()) {

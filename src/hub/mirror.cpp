@@ -30,10 +30,15 @@ net::Task<> Mirror::load(std::string secret, std::vector<fleet::HubKind> kinds) 
   co_await store.load(discovery, ns(), std::move(kinds));
   read_clusters();
   read_credentials();
+  read_settings();
 }
 
 void Mirror::read_clusters() {
   clusters_ = std::make_shared<const fleet::Clusters>(objects(), ns());
+}
+
+void Mirror::read_settings() {
+  pool.use(fleet::Settings::in(objects(), ns()));
 }
 
 Diagnostics Mirror::read_credentials() {

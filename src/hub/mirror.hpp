@@ -34,6 +34,7 @@ class Mirror {
   const std::string& secret() const { return options_.rendering.random_key; }
   const fleet::HubObjects& objects() const { return store.objects(); }
   const std::shared_ptr<const fleet::Clusters>& clusters() const { return clusters_; }
+  const fleet::Settings& settings() const { return pool.settings(); }
   /// Work on other threads may outlive the mirror, so these are shared.
   const std::shared_ptr<source::Repositories>& repositories() const { return repositories_; }
   const std::shared_ptr<render::Renderer>& renderer() const { return renderer_; }
@@ -41,6 +42,7 @@ class Mirror {
   // Each is costly, so the controller calls it once for a batch of changes.
   void read_clusters();
   Diagnostics read_credentials();
+  void read_settings();
 
  private:
   MirrorOptions options_;

@@ -16,5 +16,5 @@ drover_library(render
     plugin.cpp
     renderer.cpp
     walk.cpp
-  USES drover_helm drover_kustomize ${jsonnet_library})
+  USES drover_helm drover_kustomize drover_script ${jsonnet_library})
 add_subdirectory(kustomize)

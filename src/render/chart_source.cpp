@@ -5,6 +5,7 @@
 #include "render/chart.hpp"
 #include "render/helm/values.hpp"
 #include "render/walk.hpp"
+#include "value/embedded.hpp"
 #include "value/excerpt.hpp"
 #include "value/json.hpp"
 
@@ -111,14 +112,7 @@ Value inline_values(const Value& options, Recorder& recorder, Diagnostics& warni
     }
     return gotemplate::with_float_numbers(object);
   }
-  // The lines of a block start below its key, by custom two columns further in.
-  const auto origin = [key = options.position_of("values"), start = options["values"].position()](int line,
-                                                                                                  int column) {
-    return first_character(start) == '|' ? Position{key.source, static_cast<uint64_t>(key.line + line),
-                                                    static_cast<uint64_t>(key.column + column + 1)}
-                                         : key;
-  };
-  const SourcePtr source = Source::make("helm.values", text, origin);
+  const SourcePtr source = embedded_source("helm.values", options, "values");
   recorder.keep(source);
   return helm::parse_values(*source, &warnings);
 }

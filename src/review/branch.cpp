@@ -170,7 +170,9 @@ class Comparison {
       return report_.changes.push_back(std::move(change));
     }
     const auto ignored = after.owner == nullptr ? std::vector<std::string>()
-                                                : sync::ignored_in(after.owner->target->application, after.object);
+                                                : sync::IgnoreRules(after.owner->target->application,
+                                                                    head_.expansion.settings, after.object)
+                                                      .pointers(after.object, before.object);
     change.fields = sync::diff(before.object, sync::with_fields_of(after.object, before.object, ignored));
     change.forced_by = sync::known_immutable(before.object, change.fields);
     change.verb = change.forced_by.empty() ? Verb::Update : Verb::Replace;

@@ -14,8 +14,8 @@ constexpr std::array<std::string_view, 3> propagations{"foreground", "background
 constexpr std::array step_flags{std::pair("tracked", &Step::tracked), std::pair("onlyIfAbsent", &Step::only_if_absent),
                                 std::pair("repeated", &Step::repeated), std::pair("drift", &Step::drift)};
 constexpr std::array step_texts{std::pair("hold", &Step::hold), std::pair("note", &Step::note)};
-constexpr std::array step_lists{std::pair("yielded", &Step::yielded), std::pair("forcedBy", &Step::forced_by),
-                                std::pair("takesAlong", &Step::takes_along)};
+constexpr std::array step_lists{std::pair("yielded", &Step::yielded), std::pair("removed", &Step::removed),
+                                std::pair("forcedBy", &Step::forced_by), std::pair("takesAlong", &Step::takes_along)};
 constexpr std::array step_objects{std::pair("desired", &Step::desired), std::pair("live", &Step::live),
                                   std::pair("predicted", &Step::predicted)};
 

@@ -94,6 +94,7 @@ PlanKey PlanKey::from_environment() {
 std::string encode_plan_file(const SavedPlan& plan, const PlanKey& key) {
   Value summary = Value::map({{"report", to_value(describe(plan.clusters))}});
   Value work = Value::map({{"hubIdentity", plan.hub_identity}, {"randomKey", to_base64(plan.random_key)}});
+  if (const Value checks = plan.settings.health_data(); checks.is_map()) work.set("settings", checks);
   bool sealed = !key.given.empty() || !plan.random_key.empty();
   add_errors(plan.diagnostics, summary);
   for (const sync::ClusterPlan& cluster : plan.clusters) {
@@ -184,6 +185,7 @@ SavedPlan PlanFile::open(const PlanKey& key) const {
   }
   const Value work = unpack(name_, *packed);
   SavedPlan plan = outline();
+  plan.settings = fleet::Settings(work["settings"]);
   plan.hub_identity = work["hubIdentity"].text();
   plan.random_key = from_base64(work["randomKey"].text()).value_or("");
   for (const Value& rollout : work["rollouts"].items()) plan.rollouts.push_back(decode_rollout(rollout));

@@ -17,6 +17,7 @@ struct SavedPlan {
   std::string random_key;    ///< that charts drew from, where the hub had none yet
   std::string hub_identity;  ///< of the hub that is to store it
   std::vector<sync::PlannedRollout> rollouts;
+  fleet::Settings settings;  ///< of which only the health checks are stored
 };
 
 /// Where the passphrase for plans comes from.

@@ -7,11 +7,19 @@ drover_library(sync
     cluster_facts.cpp
     desired.cpp
     diff.cpp
+    drift.cpp
+    drift_memory.cpp
+    exclusions.cpp
+    field_path.cpp
+    field_sets.cpp
     fingerprint.cpp
     fleet_apply.cpp
     fleet_plan.cpp
     guards.cpp
     health.cpp
+    health_built_in.cpp
+    health_causes.cpp
+    health_custom.cpp
     hub_questions.cpp
     hub_reader.cpp
     inventory.cpp

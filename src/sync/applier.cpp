@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "sync/desired.hpp"
+#include "sync/drift.hpp"
 #include "sync/locks.hpp"
 #include "sync/preconditions.hpp"
 #include "sync/refusal.hpp"
@@ -134,6 +135,7 @@ class Applier {
     if (step.replaces() && !co_await make_room(step)) co_return;
     if (is_terminating(step.live) && !co_await await_gone(step)) co_return;
     if (resource.plural.empty() && !co_await await_kind(resource)) co_return;
+    co_await remove_additions(session_, step);
 
     // A definition takes a moment to be served, and another application may be about to bring it or the namespace.
     const bool may_be_early = session_.expected_kinds.contains({resource.type, resource.version});
@@ -146,6 +148,7 @@ class Applier {
         const Value latest = co_await take_over(session_.client, resource.path_of(step.desired), written);
         finish(step);
         if (!step.tracked) co_return;
+        note_written(session_, step);
         record_.objects[step.id] = {resource.version, {step.fingerprint.desired, owned_digest(written)}};
         if (step.resource.plural.empty()) late_kinds_[resource.path()] = resource;
         if (resource.collectable && (!session_.live.lists_once || session_.live.is_followed(resource))) {

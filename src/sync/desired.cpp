@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "object/cluster_secret.hpp"
 #include "object/secret.hpp"
+#include "sync/exclusions.hpp"
 #include "sync/fingerprint.hpp"
 #include "sync/locks.hpp"
 #include "sync/tracking.hpp"
@@ -108,8 +109,13 @@ void announce(Session& session, const Value& object) {
 }
 
 net::Task<Outcome<std::vector<Desired>>> declare(Session& session, const Delivery& delivery) {
+  const Outcome<std::vector<Value>> included = included_objects(session, delivery);
+  if (!included.value) {
+    declare_unknown(session, delivery.target.application.object);
+    co_return Outcome<std::vector<Desired>>{.diagnostics = included.diagnostics};
+  }
   Served served;
-  for (const Value& object : delivery.rendered.objects) {
+  for (const Value& object : *included.value) {
     served.try_emplace({GroupKind::of(object), std::string(version_of(object))});
   }
   net::Scope requests;
@@ -121,7 +127,7 @@ net::Task<Outcome<std::vector<Desired>>> declare(Session& session, const Deliver
   Outcome<std::vector<Desired>> outcome{.value = std::vector<Desired>()};
   std::map<ObjectId, Position> seen;
   std::set<std::pair<GroupKind, std::string>> skipped;
-  for (const Value& object : delivery.rendered.objects) {
+  for (const Value& object : *included.value) {
     try {
       if (is_skipped(object)) {
         skipped.emplace(GroupKind::of(object), name_of(object));

@@ -87,11 +87,6 @@ class Comparison {
 
 }  // namespace
 
-std::string member_path(const std::string& parent, std::string_view key) {
-  if (key.find_first_of("./ []") != std::string_view::npos) return fmt::format("{}[\"{}\"]", parent, key);
-  return fmt::format("{}{}{}", parent, parent.empty() ? "" : ".", key);
-}
-
 bool overlap(std::string_view path, std::string_view other) {
   if (path.size() < other.size()) std::swap(path, other);
   return path.starts_with(other) && (path.size() == other.size() || contains(".[", path.substr(other.size(), 1)));

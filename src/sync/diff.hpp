@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "sync/field_path.hpp"
 #include "value/value.hpp"
 
 // The only ways in which an object's content reaches people. Secrets' values never come out of them.
@@ -16,8 +17,6 @@ struct FieldChange {
   std::optional<Value> after;
 };
 
-/// The path of a map's member.
-std::string member_path(const std::string& parent, std::string_view key);
 /// Whether the paths name one field, or one of them a part of the other.
 bool overlap(std::string_view path, std::string_view other);
 

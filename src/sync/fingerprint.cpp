@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "kube/client.hpp"
-#include "sync/diff.hpp"
+#include "sync/field_path.hpp"
 #include "value/json.hpp"
 
 namespace drover::sync {
@@ -18,8 +18,7 @@ const Value* item_with_keys(const Value& list, const Value& keys, size_t guess) 
   const auto items = list.items();
   for (size_t i = 0; i < items.size(); ++i) {
     const Value& item = items[(guess + i) % items.size()];
-    const auto agrees = [&](const Entry& key) { return item[key.key.text()] == key.value; };
-    if (std::ranges::all_of(keys.entries(), agrees)) return &item;
+    if (has_keys(item, keys)) return &item;
   }
   return nullptr;
 }
@@ -41,22 +40,6 @@ void write_owned(const Value& fields, const Value& value, std::string& out) {
     // "v:" is a member of a set, which the step itself spells out.
     out += ')';
   }
-}
-
-const Value& fields_at(const Value& entry, std::span<const std::string> steps) {
-  const Value* fields = &entry["fieldsV1"];
-  for (const std::string& step : steps) fields = &(*fields)[step];
-  return *fields;
-}
-
-Owners owners_at(const Value& object, std::span<const std::string> steps) {
-  Owners owners;
-  for (const Value& entry : object["metadata"]["managedFields"].items()) {
-    if (!fields_at(entry, steps).is_map()) continue;
-    owners.drover = owners.drover || is_own(entry);
-    if (!is_own(entry)) owners.other = entry["manager"].text().empty() ? "a nameless manager" : entry["manager"].text();
-  }
-  return owners;
 }
 
 class FieldComparison {
@@ -132,6 +115,12 @@ const Value& owned_fields(const Value& object) {
   return own == entries.end() ? none : (*own)["fieldsV1"];
 }
 
+std::string_view last_applied_at(const Value& object) {
+  const auto entries = object["metadata"]["managedFields"].items();
+  const auto own = std::ranges::find_if(entries, is_own);
+  return own == entries.end() ? "" : (*own)["time"].text();
+}
+
 Digest owned_digest(const Value& object) {
   if (owned_fields(object).empty()) return content_digest(object);
   std::string text;
@@ -139,11 +128,20 @@ Digest owned_digest(const Value& object) {
   return Digest::of(text);
 }
 
-Owners owners_of(const Value& object, std::span<const std::string> path) {
-  std::vector<std::string> steps;
-  steps.reserve(path.size());
-  for (const std::string& key : path) steps.push_back("f:" + key);
-  return owners_at(object, steps);
+const Value& fields_at(const Value& entry, std::span<const std::string> steps) {
+  const Value* fields = &entry["fieldsV1"];
+  for (const std::string& step : steps) fields = &(*fields)[step];
+  return *fields;
+}
+
+Owners owners_at(const Value& object, std::span<const std::string> steps) {
+  Owners owners;
+  for (const Value& entry : object["metadata"]["managedFields"].items()) {
+    if (!fields_at(entry, steps).is_map()) continue;
+    owners.drover = owners.drover || is_own(entry);
+    if (!is_own(entry)) owners.other = entry["manager"].text().empty() ? "a nameless manager" : entry["manager"].text();
+  }
+  return owners;
 }
 
 std::vector<ChangedField> changed_fields(const Value& fields, const Value& object, const Value& other) {

@@ -2,6 +2,7 @@
 
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/digest.hpp"
@@ -26,6 +27,8 @@ Digest content_digest(const Value& object);
 const Value& owned_fields(const Value& object);
 /// Of that set and the values in it.
 Digest owned_digest(const Value& object);
+/// When drover last changed them, in RFC 3339. Empty if it has none.
+std::string_view last_applied_at(const Value& object);
 
 /// Who has a field.
 struct Owners {
@@ -33,8 +36,10 @@ struct Owners {
   std::string other;  ///< the name of one more manager, or ""
 };
 
-/// Of the field at this path of map keys.
-Owners owners_of(const Value& object, std::span<const std::string> path);
+// `steps` are in FieldsV1 notation.
+/// What an entry of `managedFields` has there, or null.
+const Value& fields_at(const Value& entry, std::span<const std::string> steps);
+Owners owners_at(const Value& object, std::span<const std::string> steps);
 
 struct ChangedField {
   std::string path;  ///< as in a FieldChange

@@ -282,6 +282,11 @@ class FleetPlanner {
 
 }  // namespace
 
+void Sessions::use(const fleet::Settings& settings) {
+  settings_ = settings;
+  for (const auto& [name, session] : sessions_) session->live.use(settings);
+}
+
 bool Sessions::can_reach(const fleet::Cluster& cluster) const {
   return cluster.is_hub || config_.find_context(cluster.name, cluster.server) || is_registered_site(cluster);
 }
@@ -297,6 +302,9 @@ std::shared_ptr<Session> Sessions::open(const fleet::Cluster& cluster) {
   if (!cluster.is_hub) connection.name = id;
   const auto session = std::make_shared<Session>(std::move(connection));
   session->live.lists_once = true;
+  session->live.use(settings_);
+  if (cluster.is_hub || cluster.secret.is_map())
+    session->declared_server = cluster.is_hub ? fleet::hub_server : cluster.server;
   return sessions_[id] = session;
 }
 
@@ -342,6 +350,7 @@ bool is_abandoned(const fleet::Expansion& expansion, const std::string& applicat
 
 net::Task<std::vector<ClusterPlan>> plan_fleet(Sessions& sessions, const fleet::Expansion& expansion,
                                                std::vector<Value> for_hub, FleetOptions options) {
+  sessions.use(expansion.settings);
   co_return co_await FleetPlanner(sessions, expansion, std::move(options)).run(std::move(for_hub));
 }
 

@@ -20,6 +20,8 @@ class Sessions {
       : config_(std::move(config)), hub_context_(std::move(hub_context)) {}
 
   Session& hub() { return *open({.is_hub = true}); }
+  /// For the sessions that are open, and for later ones.
+  void use(const fleet::Settings& settings);
   bool can_reach(const fleet::Cluster& cluster) const;
   /// Throws Error if no context has the cluster's name or server.
   std::shared_ptr<Session> open(const fleet::Cluster& cluster);
@@ -29,6 +31,7 @@ class Sessions {
  private:
   kube::Kubeconfig config_;
   std::string hub_context_;
+  fleet::Settings settings_;
   std::map<std::string, std::shared_ptr<Session>> sessions_;
 };
 

@@ -1,6 +1,9 @@
 #include "sync/live_state.hpp"
 
+#include "fleet/clusterinstance/spec.hpp"
+#include "sync/field_sets.hpp"
 #include "sync/fingerprint.hpp"
+#include "sync/health_rules.hpp"
 #include "sync/tracking.hpp"
 
 namespace drover::sync {
@@ -18,8 +21,35 @@ bool found_no_such_kind(const std::exception_ptr& failure) {
 
 }  // namespace
 
-Observed Observed::of(const Value& object) {
-  return {owner_of(object), owned_digest(object), content_digest(object), health_of(object), is_terminating(object)};
+Observed Observed::of(const Value& object, const fleet::Settings& settings) {
+  Observed seen{owner_of(object), owned_digest(object), content_digest(object), {}, is_terminating(object)};
+  if (!fleet::site::is_site_key(seen.owner)) {
+    seen.health = health_of(object, settings);
+    seen.added = additions_digest(object);
+  } else if (health_rules::for_built_in(GroupKind::of(object)) != nullptr) {
+    // A site's other objects become healthy only together, once all its waves are there.
+    seen.health = health_of(object);
+  }
+  return seen;
+}
+
+void LiveState::use(fleet::Settings settings) {
+  const fleet::Settings earlier = std::exchange(settings_, std::move(settings));
+  for (const auto& [key, kind] : kinds_) {
+    const auto* before = earlier.health_check(key.first);
+    const auto* after = settings_.health_check(key.first);
+    if (before == after || (before != nullptr && after != nullptr && before->script == after->script)) continue;
+    for (const auto& [name, seen] : kind->objects) kind->misjudged.insert(name);
+  }
+}
+
+net::Task<> LiveState::judge_again(const kube::Resource& resource, Kind& kind) {
+  if (kind.misjudged.empty()) co_return;
+  co_await client_.list(resource, {.labels = std::string(managed_label)}, [&](const Value& object) {
+    const Name name(namespace_of(object), name_of(object));
+    // What the watch has brought meanwhile may be newer.
+    if (kind.misjudged.erase(name) > 0) kind.objects.at(name).health = Observed::of(object, settings_).health;
+  });
 }
 
 std::shared_ptr<LiveState::Kind> LiveState::start(const kube::Resource& resource) {
@@ -27,13 +57,15 @@ std::shared_ptr<LiveState::Kind> LiveState::start(const kube::Resource& resource
   const auto changed = [this, &kind = *kind](const Value& object) {
     const ObjectId id = ObjectId::of(object);
     Observed& kept = kind.objects[{id.ns, id.name}];
-    const Observed before = std::exchange(kept, Observed::of(object));
+    const Observed before = std::exchange(kept, Observed::of(object, settings_));
+    kind.misjudged.erase({id.ns, id.name});
     if (before == kept || !kind.watch->listed()) return;
     changes_.notify();
     on_change(id, before.owner.empty() ? kept.owner : before.owner);
   };
   const auto removed = [this, &kind = *kind](const ObjectId& id) {
     const auto before = kind.objects.extract({id.ns, id.name});
+    kind.misjudged.erase({id.ns, id.name});
     changes_.notify();
     if (before) on_change(id, before.mapped().owner);
   };
@@ -48,7 +80,7 @@ std::shared_ptr<LiveState::Kind> LiveState::start(const kube::Resource& resource
 net::Task<> LiveState::list(const kube::Resource& resource, Kind& kind) {
   if (kind.listed) co_return;
   co_await client_.list(resource, {.labels = std::string(managed_label)}, [&](const Value& object) {
-    kind.objects[Name(namespace_of(object), name_of(object))] = Observed::of(object);
+    kind.objects[Name(namespace_of(object), name_of(object))] = Observed::of(object, settings_);
   });
   kind.listed = true;
 }
@@ -72,6 +104,7 @@ net::Task<> LiveState::follow(kube::Resource resource) {
   if (!slot || !slot->watch || found_no_such_kind(slot->watch->failure())) slot = start(resource);
   const std::shared_ptr<Kind> kind = slot;
   co_await kind->watch->ready();
+  if (!kind->misjudged.empty()) co_await kind->lists.run([&] { return judge_again(resource, *kind); });
 }
 
 const Observed* LiveState::find(const kube::Resource& resource, const ObjectId& id) const {

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "base/digest.hpp"
@@ -19,8 +20,9 @@ struct Observed {
   Digest content;
   std::optional<Health> health;
   bool terminating = false;
+  Digest added;  ///< stands for what others have added to it; all zeros for nothing
 
-  static Observed of(const Value& object);
+  static Observed of(const Value& object, const fleet::Settings& settings = {});
   friend bool operator==(const Observed&, const Observed&) = default;
 };
 
@@ -28,6 +30,10 @@ struct Observed {
 class LiveState {
  public:
   explicit LiveState(kube::Client& client) : client_(client) {}
+
+  const fleet::Settings& settings() const { return settings_; }
+  /// Where a kind's health check changes, the next `read` or `follow` judges its objects again.
+  void use(fleet::Settings settings);
 
   /// Makes `find` answer for the kind: by following it, or under `lists_once` by one list.
   net::Task<> read(kube::Resource resource);
@@ -57,12 +63,15 @@ class LiveState {
     std::optional<kube::Watch> watch;
     bool listed = false;  ///< without a watch
     net::Batcher lists;
+    std::set<Name> misjudged;  ///< their health is by earlier settings
   };
 
   net::Task<> list(const kube::Resource& resource, Kind& kind);
+  net::Task<> judge_again(const kube::Resource& resource, Kind& kind);
   std::shared_ptr<Kind> start(const kube::Resource& resource);
 
   kube::Client& client_;
+  fleet::Settings settings_;
   net::Signal changes_;
   std::map<std::pair<GroupKind, std::string>, std::shared_ptr<Kind>> kinds_;
 };

@@ -43,6 +43,8 @@ struct Step {
   std::string hold;    ///< why it waits for approval; empty if it does not
   std::string note;
 
+  bool contested = false;            ///< it is kept although it differs, as another controller keeps changing it back
+  std::vector<std::string> removed;  ///< pointers of the fields, added by hand, that an update takes off
   std::vector<std::string> yielded;  ///< JSON pointers of the fields that stay as the cluster has them
   std::vector<std::string>
       forced_by;  ///< the immutable fields for which an update deletes the object and makes it anew

@@ -2,36 +2,27 @@
 
 #include <algorithm>
 
+#include "sync/drift.hpp"
 #include "sync/locks.hpp"
 #include "sync/pruner.hpp"
 #include "sync/refusal.hpp"
 #include "sync/replacement.hpp"
-#include "sync/takeover.hpp"
 #include "sync/tracking.hpp"
-#include "sync/yielded_fields.hpp"
-#include "value/json.hpp"
 
 namespace drover::sync {
 namespace {
-
-bool is_autoscaler(const GroupKind& type) {
-  return type.is("autoscaling", "HorizontalPodAutoscaler");
-}
 
 /// Decides about the objects that an application declares.
 class Comparer {
  public:
   Comparer(Session& session, const Delivery& delivery, PlanOptions options, ApplicationPlan& plan)
       : session_(session),
-        delivery_(delivery),
         options_(options),
         plan_(plan),
-        record_(session.inventory.record_of(plan.key)) {}
+        record_(session.inventory.record_of(plan.key)),
+        drift_(session, delivery, options.prune, plan) {}
 
   net::Task<> run(std::vector<Desired> desired) {
-    for (const Desired& one : desired) {
-      if (is_autoscaler(one.id.type)) autoscaled_.insert(scale_target(one.object));
-    }
     plan_.steps.reserve(desired.size());
     net::Scope questions;
     for (Desired& one : desired) {
@@ -40,27 +31,21 @@ class Comparer {
                                                  .wave = one.wave,
                                                  .tracked = !plan_.key.empty(),
                                                  .desired = std::move(one.object)});
-      step.yielded = yielded(step);
-      step.fingerprint.desired = digest_of(Value::list({step.desired, to_list(step.yielded)}));
+      step.fingerprint.desired = drift_.digest_for(step);
       if (!is_provably_unchanged(step)) questions.spawn(ask_server(step, one.served));
     }
     co_await questions.join();
   }
 
  private:
-  std::vector<std::string> yielded(const Step& step) const {
-    std::vector<std::string> pointers = ignored_in(delivery_.target.application, step.desired);
-    if (autoscaled_.contains(step.id)) pointers.emplace_back(replicas_pointer);
-    return pointers;
-  }
-
-  bool is_provably_unchanged(Step& step) const {
+  bool is_provably_unchanged(Step& step) {
     const auto item = record_.objects.find(step.id);
     if (item == record_.objects.end() || item->second.fingerprint.desired != step.fingerprint.desired) return false;
     step.drift = true;
     const Digest& agreed = item->second.fingerprint.live;
     const Observed* seen = session_.live.find(step.resource, step.id);
     if (seen == nullptr || seen->terminating || (seen->owned != agreed && seen->content != agreed)) return false;
+    if (!drift_.knows_additions(step, *seen)) return false;
     step.fingerprint.live = agreed;
     return true;
   }
@@ -85,29 +70,13 @@ class Comparer {
         step.action = Action::Keep;
         co_return;
       }
-      step.yielded = yielded(step);
-      if (co_await has_outside_autoscaler(step)) step.yielded.emplace_back(replicas_pointer);
-      step.desired = yield_fields(declared, step.live, step.yielded);
       step.action = Action::Update;
+      if (!co_await drift_.leave_to_others(step, declared)) co_return;
       co_await dry_run(step, declared);
       if (step.predicted.is_null() || step.replaces()) co_return;
       if (step.predicted["metadata"]["resourceVersion"] == step.live["metadata"]["resourceVersion"]) break;
     }
-    judge(step);
-  }
-
-  static void judge(Step& step) {
-    const std::string takeover = describe_takeover(step.predicted);
-    if (!takeover.empty()) step.note = takeover;
-    if (!takeover.empty() || content_of(step.live) != content_of(step.predicted)) return;
-    const bool same_fields = owned_fields(step.live) == owned_fields(step.predicted);
-    if (!same_fields && !step.drift) {
-      step.note = "no value changes, only which fields drover manages";
-      return;
-    }
-    step.action = Action::Keep;
-    step.fingerprint.live = same_fields ? owned_digest(step.live) : content_digest(step.live);
-    step.live = step.predicted = {};
+    co_await drift_.conclude(step, declared, [&] { return dry_run(step, declared); });
   }
 
   /// Two applications under one field manager would silently erase each other's fields.
@@ -132,19 +101,6 @@ class Comparer {
     return true;
   }
 
-  /// Asks only when the count would change, since most workloads have no autoscaler.
-  net::Task<bool> has_outside_autoscaler(const Step& step) {
-    const Value& replicas = step.live["spec"]["replicas"];
-    if (!replicas.is_int() || replicas == step.desired["spec"]["replicas"] || autoscaled_.contains(step.id)) {
-      co_return false;
-    }
-    const std::vector<Value> found = co_await autoscalers_of(session_.client, step.id);
-    co_return std::ranges::any_of(found, [&](const Value& autoscaler) {
-      const bool is_leaving = owner_of(autoscaler) == plan_.key || is_terminating(autoscaler);
-      return !is_leaving || !options_.prune;
-    });
-  }
-
   net::Task<> dry_run(Step& step, const Value& declared) {
     std::optional<kube::ApiError> refusal;
     try {
@@ -166,11 +122,10 @@ class Comparer {
   }
 
   Session& session_;
-  const Delivery& delivery_;
   PlanOptions options_;
   ApplicationPlan& plan_;
   Record record_;
-  std::set<ObjectId> autoscaled_;
+  DriftJudge drift_;
 };
 
 net::Task<> add_missing_namespace(Session& session, std::string name, ApplicationPlan& plan) {
@@ -210,7 +165,7 @@ net::Task<ApplicationPlan> plan_delivery(Session& session, const Delivery& deliv
   }
   co_await plan_pruning(session, plan, options.prune);
   for (Step& step : plan.steps) {
-    if (step.action == Action::Delete) step.yielded = ignored_in(application, step.live);
+    if (step.action == Action::Delete) step.yielded = ignored_in(session, application, step.live);
     if (renders_nothing && !application.allow_empty && step.action == Action::Delete && step.hold.empty()) {
       step.hold = "the application renders nothing at all, as it would with a wrong path";
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sync/desired.hpp"
+#include "sync/exclusions.hpp"
 #include "sync/guards.hpp"
 #include "sync/lock_policy.hpp"
 #include "sync/tracking.hpp"
@@ -58,7 +59,7 @@ class Pruner {
   }
 
   net::Task<> decide(Step& step) {
-    if (!session_.claims.claimants(step.id).empty()) co_return;
+    if (!session_.claims.claimants(step.id).empty() || is_excluded(session_, plan_.key, step.id.type)) co_return;
     const Value live = co_await read(step);
     // Some objects are served by two API groups, and may only have changed from one to the other.
     if (owner_of(live) != plan_.key || declared_uids_.contains(std::string(uid_of(live)))) co_return;

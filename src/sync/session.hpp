@@ -10,6 +10,7 @@
 #include "render/renderer.hpp"
 #include "sync/absence.hpp"
 #include "sync/claims.hpp"
+#include "sync/drift_memory.hpp"
 #include "sync/inventory.hpp"
 #include "sync/live_state.hpp"
 
@@ -27,6 +28,8 @@ struct Session {
   LiveState live{client};
   AbsenceCheck absence{client};
   Claims claims;
+  DriftMemory drift;
+  std::string declared_server = client.connection().server;  ///< its URL, as Applications and settings name it
   std::map<ObjectId, net::Batcher> shared_creates;
 
   /// Asked for at the first render that needs them, and again once they are old.

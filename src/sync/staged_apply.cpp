@@ -11,8 +11,9 @@ using namespace std::chrono_literals;
 using Phase = fleet::Verdict::Phase;
 using State = fleet::Standing::State;
 
-bool has_health(const kube::Resource& resource) {
-  return health_of(Value::map({{"apiVersion", resource.api_version()}, {"kind", resource.type.kind}})).has_value();
+bool has_health(const kube::Resource& resource, const fleet::Settings& settings) {
+  return !resource.plural.empty() && resource.collectable &&
+         may_have_health(resource.type, resource.api_version(), settings);
 }
 
 /// Finds clusters by any of their names, and applications by key.
@@ -32,7 +33,8 @@ struct PlanIndex {
 };
 
 /// Empty if the run leaves its cluster out.
-std::optional<PlannedRollout::Member> describe(const fleet::ExpandedApplication* one, const PlanIndex& index) {
+std::optional<PlannedRollout::Member> describe(const fleet::ExpandedApplication* one, const PlanIndex& index,
+                                               const fleet::Settings& settings) {
   if (one == nullptr) return PlannedRollout::Member{.problem = "two owners yield it"};
   PlannedRollout::Member member{.problem = describe_errors(one->rendered.diagnostics)};
   if (!one->target) return member;
@@ -49,7 +51,7 @@ std::optional<PlannedRollout::Member> describe(const fleet::ExpandedApplication*
   }
   member.problem = describe_errors(plan->second->diagnostics);
   for (const Step& step : plan->second->steps) {
-    if (step.is_declared() && has_health(step.resource)) member.watched.emplace_back(step.resource, step.id);
+    if (step.is_declared() && has_health(step.resource, settings)) member.watched.emplace_back(step.resource, step.id);
   }
   return member;
 }
@@ -85,7 +87,7 @@ std::vector<PlannedRollout> plan_rollouts(const fleet::Expansion& expansion, con
       key.insert(0, prefix);
       if (is_absent) {
         planned.rollout.absent.insert(key);
-      } else if (auto member = describe(find_application(expansion, key), index)) {
+      } else if (auto member = describe(find_application(expansion, key), index, expansion.settings)) {
         planned.members.emplace(key, std::move(*member));
         writes = writes || (index.applications.contains(key) && has_work(*index.applications.at(key)));
       }

@@ -90,8 +90,8 @@ TEST_F(Program, ExpandsToTheSameOnEachRun) {
 
 // If this fails, add the function that is newly called to src/cli/deferred_libraries.cpp.
 TEST_F(Program, LoadsNoNetworkLibraryToStart) {
-  EXPECT_THAT(run_command({{"ldd", DROVER_PROGRAM}}).output,
-              AllOf(HasSubstr("libc.so"), Not(HasSubstr("libcurl")), Not(HasSubstr("libgit2"))));
+  EXPECT_THAT(run_command({{"ldd", DROVER_PROGRAM}}).output, AllOf(HasSubstr("libc.so"), Not(HasSubstr("libcurl")),
+                                                                   Not(HasSubstr("libgit2")), Not(HasSubstr("libjq"))));
 }
 
 }  // namespace

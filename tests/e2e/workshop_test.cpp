@@ -91,7 +91,7 @@ TEST_F(Workshop, ThroughServe) {
   hub.kubectl({"apply", "-k", bootstrap()});
   hub.kubectl({"apply", "-f", sets()});
   ASSERT_TRUE(eventually([&] {
-    return is_synced("rhte2023-application-03-cluster02") && is_settled("rhte2023-application-04-cluster03");
+    return is_synced("rhte2023-application-03-cluster02") && is_synced("rhte2023-application-04-cluster03");
   }));
   EXPECT_EQ(placement_of("03"), "2");
   EXPECT_EQ(placement_of("04"), "3");
@@ -99,12 +99,37 @@ TEST_F(Workshop, ThroughServe) {
   edit("argocd/placement_cpu.yaml", "weight: 10", "weight: -9");
   hub.kubectl({"apply", "-f", sets()});
   ASSERT_TRUE(eventually([&] {
-    return is_settled("rhte2023-application-04-cluster01") &&
-           application("rhte2023-application-04-cluster03").is_null();
+    return is_synced("rhte2023-application-04-cluster01") && application("rhte2023-application-04-cluster03").is_null();
   }));
   EXPECT_EQ(placement_of("04"), "1");
   EXPECT_TRUE(eventually([&] { return workload(medium, "03")["spec"]["replicas"] == 3; }));
   EXPECT_TRUE(exits(drover({"plan", bootstrap(), sets(), "--repo", mapping, "--detailed-exitcode"}), 0));
+
+  // Beside its autoscaler, application 03 needs neither of the usual fixes, and suffers from neither.
+  const std::string scaled = "rhte2023-application-03-cluster02";
+  const size_t before = medium.requests().size();
+  const auto stays_at_three = [&](const std::function<bool(const Value&)>& is_current) {
+    EXPECT_TRUE(eventually([&] { return is_current(application(scaled)); }));
+    hub.kubectl({"annotate", "-n", ns, "application", scaled, "argocd.argoproj.io/refresh=normal"});
+    EXPECT_TRUE(
+        eventually([&] { return !annotations_of(application(scaled)).contains("argocd.argoproj.io/refresh"); }));
+    EXPECT_TRUE(eventually([&] { return is_synced(scaled); }));
+    EXPECT_EQ(workload(medium, "03")["spec"]["replicas"], 3);
+  };
+  const auto is_at_head = [&](const Value& one) {
+    return one["status"]["sync"]["revision"] == repository.git({"rev-parse", "HEAD"});
+  };
+  stays_at_three(is_at_head);
+  EXPECT_THAT(medium.writes(before), testing::IsEmpty());
+  edit("rhte2023-application-03/base/100-deployment.yaml", "  replicas: 1", "  # no replicas");
+  stays_at_three(is_at_head);
+  edit("rhte2023-application-03/base/100-deployment.yaml", "  # no replicas", "  replicas: 1");
+  edit("argocd/rhte2023-application-03.yaml", "      project: default",
+       "      project: default\n      ignoreDifferences: [{group: apps, kind: Deployment, jsonPointers: "
+       "[/spec/replicas]}]");
+  hub.kubectl({"apply", "-f", sets()});
+  stays_at_three([&](const Value& one) { return is_at_head(one) && one["spec"].contains("ignoreDifferences"); });
+  EXPECT_THAT(medium.writes(before), testing::Each(testing::HasSubstr("/secrets/drover-inventory")));
 
   const auto own_set = [&](const std::string& number, const std::string& generator) {
     const std::string name = "rhte2023-application-" + number;
@@ -113,7 +138,7 @@ TEST_F(Workshop, ThroughServe) {
   own_set("01", "{clusters: {selector: {matchLabels: {area: fringe}}}}");
   own_set("02", R"({clusterDecisionResource: {configMapRef: acm-placement, labelSelector: {matchLabels: {
       cluster.open-cluster-management.io/placement: rhte2023-gitops-clusters-environment}}}})");
-  ASSERT_TRUE(eventually([&] { return is_settled("rhte2023-application-01-cluster01"); }));
+  ASSERT_TRUE(eventually([&] { return is_synced("rhte2023-application-01-cluster01"); }));
   EXPECT_EQ(placement_of("02"), "");
   hub.kubectl({"label", "managedcluster", "cluster03", "environment=development"});
   EXPECT_TRUE(eventually([&] { return placement_of("02") == "3"; }));

@@ -7,7 +7,6 @@
 #include "sync/fleet_plan.hpp"
 #include "sync/guards.hpp"
 #include "sync/tracking.hpp"
-#include "sync/yielded_fields.hpp"
 #include "value/json.hpp"
 
 namespace drover::sync {
@@ -74,43 +73,6 @@ TEST(Fingerprint, CoversDroversFieldsAndNoOthers) {
   EXPECT_EQ(digest_with("theirs", "others"), original);
   EXPECT_NE(digest_with("web", "www"), original);
   EXPECT_NE(digest_with("f:paused: {}, ", ""), original);
-}
-
-TEST(YieldedFields, AreLeftOutOnlyWhereAnotherManagerKeepsThem) {
-  const Value live = yaml(live_workload);
-  EXPECT_EQ(yield_fields(yaml("spec: {replicas: 1, paused: false, new: 1}"), live,
-                         {"/spec/replicas", "/spec/paused", "/spec/new"}),
-            yaml("spec: {paused: true}"));
-  EXPECT_EQ(yield_fields(yaml("spec: {}"), live, {"/spec/paused", "/spec/ports/0/name", "/none/such"}),
-            yaml("spec: {paused: true}"));
-}
-
-TEST(Health, FollowsArgoCd) {
-  const std::pair<std::string, std::string> cases[] = {
-      {"apps/v1, kind: Deployment, metadata: {generation: 2}, status: {observedGeneration: 1}", "Progressing"},
-      {"apps/v1, kind: Deployment, spec: {paused: true}", "Suspended"},
-      {"apps/v1, kind: Deployment, status: {conditions: [{type: Progressing, reason: ProgressDeadlineExceeded}]}",
-       "Degraded"},
-      {"apps/v1, kind: Deployment, status: {replicas: 2, updatedReplicas: 1, availableReplicas: 2}", "Progressing"},
-      {"apps/v1, kind: Deployment, status: {replicas: 1, updatedReplicas: 1, availableReplicas: 1}", "Healthy"},
-      {"apps/v1, kind: StatefulSet, spec: {replicas: 3, updateStrategy: {rollingUpdate: {partition: 2}}}, "
-       "status: {readyReplicas: 3, updatedReplicas: 1}",
-       "Healthy"},
-      {"apps/v1, kind: DaemonSet, status: {desiredNumberScheduled: 2, updatedNumberScheduled: 2}", "Progressing"},
-      {"batch/v1, kind: Job, status: {conditions: [{type: Failed, status: 'True'}]}", "Degraded"},
-      {"v1, kind: Pod, spec: {restartPolicy: Always}, status: {containerStatuses: [{state: {waiting: {reason: "
-       "ErrImagePull}}}]}",
-       "Degraded"},
-      {"v1, kind: PersistentVolumeClaim, status: {phase: Pending}", "Progressing"},
-      {"v1, kind: Service, spec: {type: ClusterIP}", "Healthy"},
-      {"autoscaling/v2, kind: HorizontalPodAutoscaler, status: {conditions: [{reason: FailedGetScale}]}", "Degraded"},
-      {"v1, kind: ConfigMap, metadata: {deletionTimestamp: now}", "Progressing"},
-      {"v1, kind: ConfigMap", "none"},
-  };
-  for (const auto& [fields, expected] : cases) {
-    const auto health = health_of(yaml("{apiVersion: " + fields + "}"));
-    EXPECT_EQ(health ? to_string(health->status) : "none", expected) << fields;
-  }
 }
 
 /// Format 1, as it is stored. Every later release must still read this text.

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "sync/session.hpp"
+
+namespace drover::hub {
+
+/// Says in `status.health.message` why an Application is not healthy.
+///
+/// No watch reports on Pods, so it asks the cluster, ever more rarely. It waits at first for what is only
+/// progressing, so that a healthy rollout costs no request.
+class HealthExplainer {
+ public:
+  /// The status with that message. `cluster` is null if it cannot be asked.
+  net::Task<Value> explain(sync::Session* cluster, Value status);
+  /// When it would ask again.
+  std::optional<net::Instant> next_look() const { return next_look_; }
+
+ private:
+  Value subject_;  ///< the object that the cause is sought for, and its health
+  std::string cause_;
+  std::optional<net::Instant> next_look_;
+  net::Backoff looks_{std::chrono::seconds(3), std::chrono::minutes(1)};
+};
+
+}  // namespace drover::hub
