@@ -15,5 +15,7 @@ export const paths = {
   clusters: '/clusters',
   cluster: (name: string) => join('clusters', name),
   sites: '/sites',
+  site: (namespace: string, name: string) => join('sites', namespace, name),
   approvals: '/approvals',
+  approval: (kind: string, namespace: string, name: string) => join('approvals', kind, namespace, name),
 };

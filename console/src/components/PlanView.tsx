@@ -13,6 +13,11 @@ const actions: Record<Change['action'], [string, LabelProps['color']]> = {
   delete: ['− Delete', 'red'],
 };
 
+export function ActionLabel({ action }: Pick<Change, 'action'>) {
+  const [words, colour] = actions[action];
+  return <Label color={colour}>{words}</Label>;
+}
+
 const show = (value: unknown) => (typeof value === 'string' && value !== '' ? value : JSON.stringify(value));
 
 function Field({ field: { path, before, after }, setBy }: { field: FieldChange; setBy?: string }) {
@@ -28,7 +33,6 @@ function Field({ field: { path, before, after }, setBy }: { field: FieldChange; 
 }
 
 function ChangeItem({ change, namesCluster }: { change: Change; namesCluster: boolean }) {
-  const [words, colour] = actions[change.action];
   const fields = (
     <div className="dr-code dr-fields">
       {change.fields.map((field) => (
@@ -39,7 +43,7 @@ function ChangeItem({ change, namesCluster }: { change: Change; namesCluster: bo
   return (
     <li className="dr-change">
       <div className="dr-row">
-        <Label color={colour}>{words}</Label>
+        <ActionLabel action={change.action} />
         <strong>{describeObject(change)}</strong>
         {namesCluster && <span className="dr-subtle">on {change.cluster}</span>}
         {change.drift && <span className="dr-subtle">undoes a change on the cluster</span>}
