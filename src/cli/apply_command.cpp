@@ -107,11 +107,13 @@ int run_apply(const CommonOptions& common, const ApplyFlags& flags) {
     document.set("applied", review::to_value(done));
     print(to_json(document, "  ") + "\n");
   } else if (planned.writes() > 0) {
-    print(fmt::format("\nApplied: {} created, {} updated, {} deleted{}.\n", done.creates, done.updates, done.deletes,
-                      done.replaces > 0 ? fmt::format(", {} replaced", done.replaces) : ""));
-    if (is_saved && failures.empty() && done.writes() < planned.writes()) {
+    print(fmt::format("\nApplied: {} created, {} updated, {} deleted{}{}.\n", done.creates, done.updates, done.deletes,
+                      done.replaces > 0 ? fmt::format(", {} replaced", done.replaces) : "",
+                      done.hooks > 0 ? fmt::format(", {} started", count_of(done.hooks, "hook")) : ""));
+    const auto objects_in = [](const review::Totals& totals) { return totals.writes() - totals.hooks; };
+    if (is_saved && failures.empty() && objects_in(done) < objects_in(planned)) {
       print(fmt::format("Skipped {} that had been made already.\n",
-                        count_of(planned.writes() - done.writes(), "change")));
+                        count_of(objects_in(planned) - objects_in(done), "change")));
     }
   }
   return has_errors(live.diagnostics) ? 1 : 0;
@@ -124,7 +126,7 @@ Command apply_command(CommonOptions& common) {
   const Flags own{
       {"-y,--yes", &flags->yes, "", "Do not ask"},
       {"--approve", &flags->approve, "", "Also make the changes that the plan holds for approval"},
-      {"--timeout", &flags->timeout, "", "How long to wait for a wave's health or for a deletion [5m]"},
+      {"--timeout", &flags->timeout, "", "How long to wait for a wave's health, a hook or a deletion [5m]"},
       {"--lock-timeout", &flags->lock_timeout, "", "How long to wait for another apply to the same cluster"}};
   return {"apply", "Plan, ask, and make the changes; or make those of a saved plan", path_flags(common) + own,
           [&common, flags] { return run_apply(common, *flags); }};

@@ -80,7 +80,7 @@ void add_field(const Change& change, const sync::FieldChange& field, std::vector
 void add_head(const Change& change, std::vector<Line>& lines) {
   const std::string cause = change.drift ? "undoes drift" : change.set_by.empty() ? "" : "from Git, and undoes drift";
   const char sign = !change.held.empty() ? '!' : change.destroys() ? '-' : change.verb == Verb::Update ? '~' : '+';
-  const std::string replaced = change.verb == Verb::Replace ? "replaced" : "";
+  const std::string replaced = change.verb == Verb::Replace ? "replaced" : change.verb == Verb::Run ? "runs" : "";
   lines.push_back({sign, 1, to_string(change.id) + in_parentheses({replaced, change.note, cause})});
   if (change.held.empty()) return;
   const std::string_view what = change.verb == Verb::Delete ? "deletion"
@@ -130,8 +130,9 @@ std::string summarize(const review::Report& report, bool complete) {
   const auto if_any = [](size_t count, std::string_view what) {
     return count == 0 ? "" : fmt::format(", {} {}", with_commas(count), what);
   };
-  return fmt::format("Plan: {} to create, {} to update, {} to delete{}{}, on {}.", with_commas(totals.creates),
+  return fmt::format("Plan: {} to create, {} to update, {} to delete{}{}{}, on {}.", with_commas(totals.creates),
                      with_commas(totals.updates), with_commas(totals.deletes), if_any(totals.replaces, "to replace"),
+                     if_any(totals.hooks, totals.hooks == 1 ? "hook to run" : "hooks to run"),
                      if_any(totals.held, "held"), counted(clusters.size(), "cluster"));
 }
 

@@ -66,6 +66,7 @@ drover_library(fleet
     placement/selectors.cpp
     project.cpp
     rbac.cpp
+    retry.cpp
     settings.cpp
     settings_keys.cpp
     settle.cpp

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "fleet/hub_objects.hpp"
+#include "fleet/retry.hpp"
 #include "fleet/unimplemented.hpp"
 #include "object/identity.hpp"
 #include "render/renderer.hpp"
@@ -43,8 +44,10 @@ bool take_option(std::string_view text, SyncOptions& options) {
     options.never_prune |= !on;
   } else if (name == "Delete") {
     options.never_delete |= !on;
-  } else if (name == "Replace" || name == "Force") {
-    return !on;
+  } else if (name == "Replace") {
+    options.replace |= on;
+  } else if (name == "Force") {
+    options.force |= on;
   } else {
     return std::ranges::find(harmless_options, name) != harmless_options.end();
   }
@@ -61,7 +64,11 @@ Application Application::parse(const Value& object, Diagnostics& diagnostics) {
   const Value& spec = object["spec"];
   const Value& policy = spec["syncPolicy"];
   refuse_fields(spec, {"sourceHydrator"}, diagnostics);
-  refuse_fields(policy, {"managedNamespaceMetadata"}, diagnostics);
+  append(diagnostics, attempt({}, [&](Diagnostics&) {
+                        if (annotations_of(object).contains(timeout_annotation))
+                          parse_period(annotations_of(object)[timeout_annotation]);
+                        return Retry::parse(policy["retry"]);
+                      }).diagnostics);
 
   Application application{.key = key_of(object),
                           .object = object,

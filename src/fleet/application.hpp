@@ -24,7 +24,9 @@ struct SyncOptions {
   bool never_delete = false;    ///< Delete=false
   bool confirm_prune = false;   ///< Prune=confirm
   bool confirm_delete = false;  ///< Delete=confirm
-  bool locked = false;          ///< Locked=true, which is drover's own
+  bool replace = false;
+  bool force = false;
+  bool locked = false;  ///< Locked=true, which is drover's own
   Propagation propagation = Propagation::Foreground;
 };
 

@@ -1,8 +1,11 @@
 drover_library(hub
   SOURCES
     answer_keeper.cpp
+    application_removal.cpp
+    application_request.cpp
     application_rollout.cpp
     application_status.cpp
+    application_sync.cpp
     application_worker.cpp
     approval.cpp
     cluster_access.cpp
@@ -21,6 +24,8 @@ drover_library(hub
     log.cpp
     metadata_edits.cpp
     mirror.cpp
+    operation.cpp
+    operation_state.cpp
     placement_keeper.cpp
     pushes.cpp
     releases.cpp

@@ -9,10 +9,6 @@ namespace {
 
 using State = fleet::Standing::State;
 
-bool comes_from_git(const sync::Step& step) {
-  return step.is_change() && step.tracked && !step.drift;
-}
-
 std::string first_error(const Value& status) {
   for (const Value& condition : status["conditions"].items()) {
     const std::string_view type = condition["type"].text();
@@ -37,6 +33,7 @@ fleet::Standing standing_in(const Value& status, Time released_at) {
   }
   if (status["operationState"]["phase"] == "Running") standing.reason = status["operationState"]["message"].text();
   for (const Value& resource : status["resources"].items()) {
+    if (resource["hook"].boolean()) continue;
     const Value& health = resource["health"];
     const std::string verdict = fmt::format("{} is {}{}{}", name_in(resource), health["status"].text(),
                                             health.contains("message") ? ": " : "", health["message"].text());
@@ -85,16 +82,11 @@ net::Task<ApplicationWorker::Recalled> ApplicationWorker::recall_release() {
 }
 
 /// Until its turn comes, the Application goes on delivering what was released before.
-net::Task<> ApplicationWorker::hold_back(const Value& application, StatusBuilder& status, Edit& edit,
-                                         net::Barrier::Hold claiming) {
+net::Task<> ApplicationWorker::hold_back(Pass& pass, net::Barrier::Hold claiming) {
+  const Value& application = pass.application;
+  StatusBuilder& status = pass.status;
   const std::shared_ptr<ClusterLink> link = link_;
-  const Value& requested = application["operation"];
-  Diagnostics refusals;
-  if (is_superseded(application)) co_return status.keep_conditions();
-  if (delivery_.value && requested.is_map()) {
-    check_operation(application, delivery_.value->rendered, refusals);
-    if (refusals.empty()) co_return release_now(status, edit);
-  }
+  if (is_superseded(application)) co_return pass.abandon();
   if (!delivery_.value) report_unrendered(status);
   if (!link) co_return;
 
@@ -134,39 +126,38 @@ net::Task<> ApplicationWorker::hold_back(const Value& application, StatusBuilder
   });
 
   const sync::Delivery& delivery = *recalled.delivery;
-  const sync::PlanOptions options{.prune = delivery.target.application.prune};
+  sync::PlanOptions options = automatic_options(pass, delivery.target.application);
+  if (!recalled.is_exact) options.hooks = sync::PlanOptions::Hooks::None;
   auto plan = co_await plan_with_claims(*link, [&] { return plan_delivery(*link, delivery, *desired, options); });
   outages_.reset();
-  if (!plan || is_superseded(application)) co_return status.keep_conditions();
+  if (!plan || is_superseded(application)) co_return pass.abandon();
   // Content that the cluster already has needs no turn, as when a running set is first given steps.
-  if (held_as_ == State::Waiting && !releases_.current.is_map() && refusals.empty() && !has_errors(plan->diagnostics) &&
-      std::ranges::none_of(plan->steps, comes_from_git)) {
-    co_return release_now(status, edit);
+  if (held_as_ == State::Waiting && !releases_.current.is_map() && !has_errors(plan->diagnostics) &&
+      std::ranges::none_of(plan->steps, &sync::Step::comes_from_git)) {
+    co_return release_now(pass);
   }
   if (!is_aborted)
     std::erase_if(plan->steps, [](const sync::Step& step) { return step.action == sync::Action::Release; });
-  co_await keep_released(*link, recalled, std::move(*plan), refusals, application, status, edit);
+  co_await keep_released(pass, *link, recalled, std::move(*plan));
   delivery_.value ? status.set_behind(delivery_.value->rendered) : status.set_unknown(false);
 }
 
-net::Task<> ApplicationWorker::keep_released(ClusterLink& link, const Recalled& recalled, sync::ApplicationPlan plan,
-                                             const Diagnostics& refusals, const Value& application,
-                                             StatusBuilder& status, Edit& edit) {
+net::Task<> ApplicationWorker::keep_released(Pass& pass, ClusterLink& link, const Recalled& recalled,
+                                             sync::ApplicationPlan plan) {
   const sync::Delivery& delivery = *recalled.delivery;
-  // A request is for the newest content, and stays until that can be rendered.
-  Value unrequested = application;
-  if (refusals.empty()) unrequested.erase("operation");
-  append(plan.diagnostics, refusals);
+  StatusBuilder& status = pass.status;
   if (recalled.is_exact) {
-    status.set_earlier_sources(releases_.current["sources"]);
-    review_holds(plan, application, status, edit);
-    co_return co_await carry_out(link, delivery, plan, unrequested, status, edit);
+    const Value& sources = releases_.current["sources"];
+    const bool has_one = sources.size() == 1 && pass.application["spec"]["sources"].empty();
+    pass.synced_spec = has_one ? Value::map({{"source", sources.items().front()}}) : Value::map({{"sources", sources}});
+    co_return co_await keep_synced(pass, link, delivery, plan);
   }
   // The inventory still shows which of these objects are the very ones that the cluster had.
   sync::ApplicationPlan healing = plan;
-  healing.diagnostics = refusals;
+  healing.diagnostics.clear();
+  healing.removal_hooks = link.inventory.record_of(key_).removal_hooks;
   std::erase_if(healing.steps, [](const sync::Step& step) { return !step.drift || !step.is_declared(); });
-  if (healing.writes() || !refusals.empty()) co_await carry_out(link, delivery, healing, unrequested, status, edit);
+  if (healing.writes()) co_await keep_synced(pass, link, delivery, healing);
   status.set_compared(delivery.rendered, plan, nullptr, link.live);
   if (releases_.current["cluster"] == cluster_) {
     status.add_condition(
@@ -190,11 +181,11 @@ std::string ApplicationWorker::unreleased_successor(const Value& application) co
   return "";
 }
 
-void ApplicationWorker::release_now(StatusBuilder& status, Edit& edit) const {
+void ApplicationWorker::release_now(Pass& pass) const {
   Releases releases = releases_;
   releases.release(newest_, current_time());
-  releases.write(edit);
-  status.keep_conditions();
+  releases.write(pass.edit);
+  pass.abandon();
 }
 
 void ApplicationWorker::tell_standing(const Value& application, const Value& status, const std::string& outage) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "sync/pruner.hpp"
+
 namespace drover::hub {
 namespace {
 
@@ -18,15 +20,6 @@ Value identify(const sync::Step& step) {
   set_text(entry, "group", step.id.type.group);
   set_text(entry, "namespace", step.id.ns);
   return entry;
-}
-
-void collect_images(const Value& node, std::set<std::string>& images) {
-  for (const auto& [key, child] : node.entries()) {
-    if (key != "containers" && key != "initContainers") collect_images(child, images);
-    for (const Value& container : child.items()) {
-      if (container["image"].is_string()) images.emplace(container["image"].text());
-    }
-  }
 }
 
 Value without(Value map, std::initializer_list<std::string_view> keys) {
@@ -51,7 +44,10 @@ void StatusBuilder::add_condition(std::string_view type, std::string_view messag
 }
 
 void StatusBuilder::keep_conditions() {
-  status_ = application_["status"];
+  const Value built = std::exchange(status_, application_["status"]);
+  for (const std::string_view key : {"history", "operationState"}) {
+    if (built.contains(key)) status_.set(key, built[key]);
+  }
 }
 
 void StatusBuilder::set_health(Health health) {
@@ -65,11 +61,6 @@ void StatusBuilder::add_revisions(Value& map, const render::Rendered& rendered) 
   } else if (!rendered.revisions.empty()) {
     map.set("revision", rendered.revisions.front());
   }
-}
-
-void StatusBuilder::add_sources(Value& map, const Value& spec) {
-  const std::string_view key = spec["sources"].empty() ? "source" : "sources";
-  if (spec.contains(key)) map.set(key, spec[key]);
 }
 
 void StatusBuilder::set_unknown(bool cluster_is_lost) {
@@ -89,12 +80,14 @@ void StatusBuilder::set_compared(const render::Rendered& rendered, const sync::A
     const bool done = step.action == Action::Keep || (applied != nullptr && applied->carried_out[index]);
     const sync::Observed* seen = live.find(step.resource, step.id);
     const bool going = step.action == Action::Await || (step.action == Action::Delete && done);
+    if (step.patch.is_map() && !done) synced = false;
     if (!step.tracked || step.action == Action::Release || (going && seen == nullptr)) continue;
 
     Value& resource = resources[step.id] = identify(step);
     const bool agrees = done && step.is_declared() && !step.contested;
     resource.set("status", agrees ? "Synced" : "OutOfSync");
     if (!step.is_declared()) resource.set("requiresPruning", true);
+    if (sync::awaits_confirmation(step)) resource.set("requiresDeletionConfirmation", true);
     if (step.wave != 0) resource.set("syncWave", step.wave);
     const bool ignored = fleet::has_compare_option(step.live, "IgnoreExtraneous");
     synced = synced && (agrees || (step.action == Action::Retain && ignored));
@@ -125,9 +118,17 @@ void StatusBuilder::set_compared(const render::Rendered& rendered, const sync::A
   set_text(status_, "sourceType", rendered.source_type);
 }
 
-void StatusBuilder::set_earlier_sources(const Value& sources) {
-  const bool has_one = sources.size() == 1 && application_["spec"]["sources"].empty();
-  synced_spec_ = has_one ? Value::map({{"source", sources.items().front()}}) : Value::map({{"sources", sources}});
+void StatusBuilder::add_hook_objects(const sync::Record* record, const sync::LiveState& live) {
+  if (record == nullptr) return;
+  for (const auto& [id, item] : record->objects) {
+    const sync::Step step{.id = id, .resource = {id.type, item.version}};
+    const sync::Observed* seen = item.hook.empty() ? nullptr : live.find(step.resource, id);
+    if (seen == nullptr) continue;
+    Value resource = identify(step);
+    resource.set("hook", true);
+    if (seen->health) resource.edit("health").set("status", to_string(seen->health->status));
+    status_.edit("resources").push_back(std::move(resource));
+  }
 }
 
 void StatusBuilder::set_behind(const render::Rendered& newest) {
@@ -135,65 +136,23 @@ void StatusBuilder::set_behind(const render::Rendered& newest) {
   add_revisions(status_.edit("sync"), newest);
 }
 
-void StatusBuilder::set_operation(const Value& operation, const render::Rendered& rendered,
-                                  const sync::ApplicationPlan& plan, const sync::Applied& applied) {
-  using State = sync::Applied::State;
-  const Value earlier = status_["operationState"];
-  const bool continues = earlier["phase"] == "Running";
-
-  Value result = Value::map({{"revision", ""}});
-  add_revisions(result, rendered);
-  add_sources(result, synced_spec_);
-  if (continues && without(earlier["syncResult"], {"resources"}) == result) result = earlier["syncResult"];
-  for (size_t index = 0; index < plan.steps.size(); ++index) {
-    if (!applied.carried_out[index]) continue;
-    const sync::Step& step = plan.steps[index];
-    Value resource = identify(step);
-    resource.set("group", step.id.type.group);
-    resource.set("namespace", step.id.ns);
-    resource.set("status", step.action == Action::Delete ? "Pruned" : "Synced");
-    resource.set("syncPhase", "Sync");
-    if (!continues || std::ranges::count(result["resources"].items(), resource) == 0) {
-      result.edit("resources").push_back(resource);
-    }
-  }
-
-  Value state = Value::map(
-      {{"operation", operation}, {"startedAt", continues ? earlier["startedAt"] : now_}, {"syncResult", result}});
-  if (applied.state == State::Waiting) {
-    state.set("phase", "Running");
-    state.set("message", "waiting for " + applied.waiting_for);
-  } else {
-    state.set("phase", applied.state == State::Done ? "Succeeded" : "Failed");
-    state.set("message", applied.state == State::Done ? "successfully synced" : describe_errors(applied.diagnostics));
-    state.set("finishedAt", now_);
-  }
-  const bool same_failure =
-      applied.state == State::Failed && operation["initiatedBy"]["automated"].boolean() &&
-      without(state, {"startedAt", "finishedAt"}) == without(earlier, {"startedAt", "finishedAt"});
-  if (!same_failure) status_.set("operationState", state);
-
-  const auto is_heal = [](const sync::Step& step) { return !step.writes() || step.drift || !step.tracked; };
-  const bool only_healed = operation["initiatedBy"]["automated"].boolean() && std::ranges::all_of(plan.steps, is_heal);
-  if (applied.state == State::Done && (continues || !only_healed)) add_history(state, rendered);
-}
-
-void StatusBuilder::add_history(const Value& state, const render::Rendered& rendered) {
+void StatusBuilder::add_history(const OperationState& state) {
+  const Value& operation = state.value();
   std::vector<Value>& history = status_.edit("history").edit_items();
-  Value entry = Value::map({{"deployStartedAt", state["startedAt"]},
-                            {"deployedAt", now_},
-                            {"id", history.empty() ? 0 : history.back()["id"].integer() + 1},
-                            {"initiatedBy", state["operation"]["initiatedBy"]}});
-  if (entry["initiatedBy"].is_null()) entry.erase("initiatedBy");
-  add_revisions(entry, rendered);
-  add_sources(entry, synced_spec_);
+  Value entry = state.origin();
+  entry.set("deployStartedAt", operation["startedAt"]);
+  entry.set("deployedAt", operation["finishedAt"]);
+  entry.set("id", history.empty() ? 0 : history.back()["id"].integer() + 1);
+  if (operation["operation"]["initiatedBy"].is_map()) entry.set("initiatedBy", operation["operation"]["initiatedBy"]);
+  if (entry.contains("revisions")) entry.erase("revision");
   history.push_back(entry);
   const int64_t limit = std::max<int64_t>(application_["spec"]["revisionHistoryLimit"].integer(10), 0);
   if (std::ssize(history) > limit) history.erase(history.begin(), history.end() - limit);
 }
 
-Value StatusBuilder::finish() {
-  if (status_ != application_["status"]) status_.set("reconciledAt", now_);
+Value StatusBuilder::finish(Time now, bool is_refreshed) {
+  // `argocd app wait` takes an operation for unfinished while this is before its `finishedAt`.
+  if (is_refreshed || status_ != application_["status"]) status_.set("reconciledAt", format_time(now));
   return status_;
 }
 

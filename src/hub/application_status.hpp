@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "hub/operation_state.hpp"
 #include "sync/applier.hpp"
 #include "sync/desired.hpp"
 
@@ -16,7 +17,7 @@ class StatusBuilder {
   StatusBuilder(Value application, Time now);
 
   void add_condition(std::string_view type, std::string_view message);
-  /// For a pass that learned nothing.
+  /// For a pass that learned nothing, but perhaps how an operation went.
   void keep_conditions();
 
   /// Git and the cluster could not be compared.
@@ -24,25 +25,25 @@ class StatusBuilder {
   /// `applied` is null if the plan was not carried out.
   void set_compared(const render::Rendered& rendered, const sync::ApplicationPlan& plan, const sync::Applied* applied,
                     const sync::LiveState& live);
-  /// What is synced from here on comes from these sources, and not from the Application's own.
-  void set_earlier_sources(const Value& sources);
+  /// After `set_compared`: lists the objects that hooks have left.
+  void add_hook_objects(const sync::Record* record, const sync::LiveState& live);
   /// The cluster is compared with earlier content, since this waits for its turn.
   void set_behind(const render::Rendered& newest);
-  /// `operation` is the request, in the form of an Application's `operation`.
-  void set_operation(const Value& operation, const render::Rendered& rendered, const sync::ApplicationPlan& plan,
-                     const sync::Applied& applied);
 
-  Value finish();
+  OperationState operation_state() const { return OperationState(status_["operationState"]); }
+  void set_operation_state(const OperationState& state) { status_.set("operationState", state.value()); }
+  /// For a sync that has just succeeded.
+  void add_history(const OperationState& state);
+
+  /// With `is_refreshed`, `reconciledAt` moves even if nothing else has.
+  Value finish(Time now, bool is_refreshed);
 
  private:
   void set_health(sync::Health::Status health);
   void add_revisions(Value& map, const render::Rendered& rendered) const;
-  static void add_sources(Value& map, const Value& spec);
-  void add_history(const Value& state, const render::Rendered& rendered);
 
   Value application_;
   Value status_;
-  Value synced_spec_ = application_["spec"];
   Value now_;
 };
 

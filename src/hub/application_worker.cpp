@@ -4,27 +4,19 @@
 
 #include "check/renders.hpp"
 #include "fleet/expand.hpp"
-#include "hub/approval.hpp"
-#include "hub/drift_status.hpp"
-#include "hub/held_list.hpp"
 #include "hub/lineage.hpp"
 #include "hub/log.hpp"
 #include "hub/metadata_edits.hpp"
-#include "hub/site_worker.hpp"
 #include "sync/cluster_facts.hpp"
 #include "sync/fingerprint.hpp"
-#include "sync/guards.hpp"
 
 namespace drover::hub {
 namespace {
 
 using namespace std::chrono_literals;
 using fleet::HubKind;
-using State = sync::Applied::State;
 
 constexpr std::string_view refresh_annotation = "argocd.argoproj.io/refresh";
-/// For what no watch reports: a kind that is yet to be served, or the contents of a held namespace.
-constexpr auto look_again_after = 15s;
 
 /// Whether the plan could change if another application turned out to want one of its objects, or to let go of it.
 bool depends_on_claims(const sync::ApplicationPlan& plan) {
@@ -33,77 +25,7 @@ bool depends_on_claims(const sync::ApplicationPlan& plan) {
          });
 }
 
-void log_changes(const sync::ApplicationPlan& plan, const sync::Applied& applied, const ClusterLink& link) {
-  for (size_t index = 0; index < plan.steps.size(); ++index) {
-    const sync::Step& step = plan.steps[index];
-    if (!applied.carried_out[index]) continue;
-    const std::string_view verb = step.drift                            ? "healed"
-                                  : step.action == sync::Action::Create ? "created"
-                                  : step.action == sync::Action::Update ? "updated"
-                                                                        : "deleted";
-    log_event("Application {}: {} {} on {}", plan.key, verb, to_string(step.id), link.name());
-  }
-}
-
 }  // namespace
-
-/// Releases the plan's holds if they are approved, and otherwise reports them. True if any remain.
-bool ApplicationWorker::review_holds(sync::ApplicationPlan& plan, const Value& application, StatusBuilder& status,
-                                     Edit& edit) {
-  constexpr size_t most_named = 5;
-  const std::string token = plan.hold_token();
-  if (is_approved(application, token)) {
-    plan.approve();
-  } else if (annotations_of(application).contains(approval_annotation) && !has_errors(plan.diagnostics)) {
-    // The same hold could come again, and then needs an approval of its own.
-    annotate(edit, approval_annotation, {});
-  }
-  std::string reasons;
-  size_t count = 0;
-  // What would be lost for good is named first.
-  std::vector<std::reference_wrapper<const sync::Step>> steps(plan.steps.begin(), plan.steps.end());
-  std::ranges::stable_partition(steps, [](const sync::Step& step) { return sync::holds_data(step.id.type); });
-  for (const sync::Step& step : steps) {
-    if (step.hold.empty() || count++ >= most_named) continue;
-    reasons += fmt::format("{}{} {} is held: {}", reasons.empty() ? "" : "; ",
-                           step.action == sync::Action::Delete ? "deleting"
-                           : step.replaces()                   ? "replacing"
-                                                               : "taking over",
-                           to_string(step.id), step.hold);
-  }
-  if (plan.removal) reasons.insert(0, "the Application is being deleted, and ");
-  if (count > most_named) reasons += fmt::format("; and {} more", count - most_named);
-  if (count > 0) status.add_condition(held_condition, hold_message(application, reasons, token));
-  if (count > 0) wake_at(net::now() + look_again_after);
-  return count > 0;
-}
-
-/// A requested sync is always of the whole application, at its target revision.
-void ApplicationWorker::check_operation(const Value& application, const render::Rendered& rendered,
-                                        Diagnostics& diagnostics) {
-  const std::vector<Value> sources = render::sources_of(application);
-  const auto is_target = [&](const Value& revision, size_t index) {
-    const std::string_view target = sources.at(index)["targetRevision"].text();
-    return revision == rendered.revisions.at(index) || revision == (target.empty() ? "HEAD" : target);
-  };
-  for (const auto& [key, value] : application["operation"]["sync"].entries()) {
-    const bool is_default =
-        value == false || (value.is_string() && value.text().empty()) || (value.is_list() && value.empty());
-    if (key == "prune" || key == "syncStrategy" || is_default) continue;
-    if (key != "revision" && key != "revisions") {
-      diagnostics.push_back(error_at({}, "operation.sync.{} is not supported", key.text()));
-      continue;
-    }
-    const std::span<const Value> revisions = value.is_list() ? value.items() : std::span(&value, 1);
-    bool is_current = revisions.size() == sources.size();
-    for (size_t index = 0; is_current && index < sources.size(); ++index)
-      is_current = is_target(revisions[index], index);
-    if (!is_current) {
-      diagnostics.push_back(
-          error_at({}, "operation.sync.{} is not supported, unless it names the target revision", key.text()));
-    }
-  }
-}
 
 ApplicationWorker::ApplicationWorker(const Services& services, const Value& application)
     : services_(services),
@@ -133,6 +55,8 @@ bool ApplicationWorker::reads(const RepositoryPoller::Repository& repository) co
 
 void ApplicationWorker::admit(fleet::Admission& admission, const fleet::Clusters& clusters) {
   const Value application = stored();
+  if (admitted_.is_map() && admitted_["spec"] != application["spec"]) has_news_ = true;
+  if (admitted_["operation"] != application["operation"]) request_is_fresh_ = request_is_newest_ = false;
   admitted_ = application;
   target_ = admission.admit(application);
 
@@ -146,9 +70,10 @@ void ApplicationWorker::admit(fleet::Admission& admission, const fleet::Clusters
   if (earlier && earlier != link_) earlier->claims.forget(key_);
 
   admit_release(admission);
+  admit_request(admission);
 
   Followed repositories;
-  for (const std::optional<fleet::Target>* target : {&target_.value, &released_target_}) {
+  for (const std::optional<fleet::Target>* target : {&target_.value, &released_target_, &requested_target_.value}) {
     if (!*target) continue;
     for (const std::string& url : (*target)->application.repositories) {
       auto repository = services_.poller.follow(url);
@@ -206,42 +131,52 @@ net::Task<> ApplicationWorker::run() {
 net::Task<> ApplicationWorker::reconcile() {
   const Value application = status_.current();
   if (application.is_null()) co_return;
-  StatusBuilder status(application, current_time());
-  Edit edit(application);
-  if (annotations_of(application).contains(refresh_annotation)) {
-    co_await refresh_all(repositories_);
-    annotate(edit, refresh_annotation, {});
-  }
+  Pass pass(application);
+  const Value& refresh = annotations_of(application)[refresh_annotation];
+  const bool is_new_request = application["operation"].is_map() && !std::exchange(request_is_fresh_, true);
+  if (!refresh.is_null() || is_new_request) co_await refresh_all(repositories_);
+  if (refresh == "hard" && link_) link_->capabilities_expire = {};
 
   // It would be out of date by the time that the set goes in steps again.
-  if (!is_staged_ && annotations_of(application).contains(release_annotation)) annotate(edit, release_annotation, {});
+  if (!is_staged_ && annotations_of(application).contains(release_annotation))
+    annotate(pass.edit, release_annotation, {});
 
   held_as_ = {};
   std::string outage;
   try {
-    co_await (is_terminating(application) ? finalize(application, status, edit)
-                                          : compare_and_sync(application, status, edit));
+    co_await (is_terminating(application) ? finalize(pass) : compare_and_sync(pass));
   } catch (const std::exception& error) {
     if (dynamic_cast<const kube::Unreachable*>(&error) != nullptr) outage = error.what();
-    status.set_unknown(true);
-    status.add_condition(is_terminating(application) ? "DeletionError" : "ComparisonError", error.what());
+    pass.status.set_unknown(true);
+    pass.status.add_condition(is_terminating(application) ? "DeletionError" : "ComparisonError", error.what());
     wake_at(net::now() + outages_.next());
   }
+  // Whoever asked reads the status as soon as the annotation has gone.
+  const bool is_refreshed = !refresh.is_null() && !pass.is_void;
+  if (is_refreshed) annotate(pass.edit, refresh_annotation, {});
+  co_await publish(pass, is_refreshed, std::move(outage));
+}
 
+net::Task<> ApplicationWorker::publish(Pass& pass, bool is_refreshed, std::string outage) {
+  const Value& application = pass.application;
   const std::shared_ptr<ClusterLink> reachable = outage.empty() ? link_ : nullptr;
-  const Value written = co_await explainer_.explain(reachable.get(), status.finish());
+  const Value written = co_await explainer_.explain(reachable.get(), pass.status.finish(current_time(), is_refreshed));
   if (const auto look = explainer_.next_look()) wake_at(*look);
   for (const Value& condition : written["conditions"].items()) {
     if (condition_of(application, condition["type"].text()) == condition) continue;
     log_problem("Application {}: {}", key_, condition["message"].text());
-    if (outage.empty()) status_.warn(condition["type"].string(), condition["message"].string());
+    if (outage.empty()) status_.tell({condition["type"].string(), condition["message"].string()});
   }
+  const std::string_view was = application["status"]["health"]["status"].text();
+  const std::string_view is = written["health"]["status"].text();
+  if (was != is && (was == "Degraded" || is == "Degraded"))
+    status_.tell({"ResourceUpdated", fmt::format("Updated health status: {} -> {}", was, is), is == "Degraded"});
   // An edit brings another pass.
-  if (is_staged_ && edit.empty() && !is_superseded(application) && !is_superseded(stored())) {
+  if (is_staged_ && pass.edit.empty() && !is_superseded(application) && !is_superseded(stored())) {
     tell_standing(application, written, outage);
   }
-  if (edit.empty()) co_return status_.post(written);
-  co_await status_.write_with(edit, written);
+  if (pass.edit.empty()) co_return status_.post(written);
+  co_await status_.write_with(pass.edit, written);
 }
 
 net::Task<Outcome<render::Rendered>> ApplicationWorker::render_target(fleet::Target target) {
@@ -290,6 +225,8 @@ net::Task<> ApplicationWorker::render() {
     failures_.reset();
     no_sync_before_ = {};
   }
+  if (content_ && *content_ != delivery.rendered.digest) has_news_ = true;
+  content_ = delivery.rendered.digest;
   if (is_staged_) newest_ = release_of(delivery, services_.secret);
   delivery_.value = std::move(delivery);
 }
@@ -301,7 +238,9 @@ void ApplicationWorker::report_unrendered(StatusBuilder& status) {
   if (target_.value) wake_at(net::now() + failures_.next());
 }
 
-net::Task<> ApplicationWorker::compare_and_sync(const Value& application, StatusBuilder& status, Edit& edit) {
+net::Task<> ApplicationWorker::compare_and_sync(Pass& pass) {
+  StatusBuilder& status = pass.status;
+  co_await end_if_due(pass);
   const auto renewal = [this] { return delivery_.value ? delivery_.value->rendered.renewal : std::nullopt; };
   // The cause of a failure may pass with no commit: the render may have needed its cluster.
   if (!delivery_.value || (renewal() && *renewal() <= current_time())) must_render_ = true;
@@ -311,8 +250,12 @@ net::Task<> ApplicationWorker::compare_and_sync(const Value& application, Status
   net::Barrier::Hold claiming = std::move(claiming_);
   net::Barrier::Hold generating = std::move(generating_);
   if (!is_parent_) generating.reset();
-  if (is_staged_ && !releases_.has(newest_))
-    co_return co_await hold_back(application, status, edit, std::move(claiming));
+  if (pass.application["operation"].is_map() && !pass.has_request) {
+    co_await serve_request(pass, claiming);
+    if (pass.is_void) co_return;
+    if (must_render_) co_return pass.abandon();
+  }
+  if (is_held_back()) co_return co_await hold_back(pass, std::move(claiming));
   if (!delivery_.value) co_return report_unrendered(status);
   if (is_staged_) remember_released();
 
@@ -327,16 +270,11 @@ net::Task<> ApplicationWorker::compare_and_sync(const Value& application, Status
     co_return;
   }
 
-  const Value& requested = application["operation"];
-  const sync::PlanOptions options{.prune = requested.is_map() ? requested["sync"]["prune"].boolean()
-                                                              : delivery.target.application.prune};
+  const sync::PlanOptions options = automatic_options(pass, delivery.target.application);
   auto plan = co_await plan_with_claims(*link, [&] { return plan_delivery(*link, delivery, *desired.value, options); });
   outages_.reset();
-  if (!plan || is_superseded(application)) co_return status.keep_conditions();
-  review_holds(*plan, application, status, edit);
-  co_await keep_held_list(services_.store, ns_, application, HeldList::of(*plan, plan->hold_token()));
-  check_operation(application, delivery.rendered, plan->diagnostics);
-  co_await carry_out(*link, delivery, *plan, application, status, edit);
+  if (!plan || is_superseded(pass.application)) co_return pass.abandon();
+  co_await keep_synced(pass, *link, delivery, *plan);
   if (!generating) co_return;
   // The controller takes the hold over once it has seen the new children.
   for (const sync::Step& step : plan->steps) {
@@ -362,114 +300,6 @@ net::Task<std::optional<sync::ApplicationPlan>> ApplicationWorker::plan_with_cla
   while (closed() != nullptr && !must_render_ && net::now() < deadline) co_await closed()->changes().wait(deadline);
   if (must_render_) co_return std::nullopt;
   co_return co_await plan();
-}
-
-bool ApplicationWorker::may_sync_automatically(const sync::ApplicationPlan& plan,
-                                               const fleet::Application& application) {
-  const bool git_changed = std::ranges::any_of(
-      plan.steps, [](const sync::Step& step) { return step.writes() && step.tracked && !step.drift; });
-  if (!(application.automated || is_staged_) || !(git_changed || (application.self_heal && plan.writes())))
-    return false;
-  if (net::now() < no_sync_before_) {
-    wake_at(no_sync_before_);
-    return false;
-  }
-  // Another controller that keeps changing a field back must not drive both into a hot loop.
-  constexpr int most_quick_heals = 30;
-  heals_in_a_row_ = !git_changed && net::now() < std::max(last_heal_, no_sync_before_) + 1s ? heals_in_a_row_ + 1 : 0;
-  last_heal_ = net::now();
-  if (heals_in_a_row_ >= most_quick_heals) no_sync_before_ = net::now() + look_again_after;
-  return true;
-}
-
-net::Task<> ApplicationWorker::carry_out(ClusterLink& link, const sync::Delivery& delivery,
-                                         const sync::ApplicationPlan& plan, const Value& application,
-                                         StatusBuilder& status, Edit& edit) {
-  const fleet::Application& settings = delivery.target.application;
-  const Value& requested = application["operation"];
-  const Value& earlier = application["status"]["operationState"];
-  if (report_drift(plan, status)) wake_at(net::now() + look_again_after);
-  const bool syncs = requested.is_map() || may_sync_automatically(plan, settings);
-  if (!syncs && (plan.writes() || has_errors(plan.diagnostics))) {
-    status.set_compared(delivery.rendered, plan, nullptr, link.live);
-    if (has_errors(plan.diagnostics)) {
-      status.add_condition("SyncError", describe_errors(plan.diagnostics));
-    } else if ((settings.automated || is_staged_) && earlier["phase"] == "Failed") {
-      status.add_condition("SyncError", earlier["message"].text());
-    }
-    co_return;
-  }
-
-  // With nothing to write, this only brings the inventory up to date.
-  const sync::Applied applied = co_await apply(link, plan, {});
-  status.set_compared(delivery.rendered, plan, &applied, link.live);
-  if (syncs || earlier["phase"] == "Running") {
-    const Value automatic = Value::map(
-        {{"initiatedBy", Value::map({{"automated", true}})}, {"sync", Value::map({{"prune", settings.prune}})}});
-    status.set_operation(requested.is_map() ? requested : automatic, delivery.rendered, plan, applied);
-  }
-  log_changes(plan, applied, link);
-  co_await approve_teardowns(services_.store, plan, applied);
-  if (applied.state == State::Waiting) {
-    wake_at(net::now() + look_again_after);
-    co_return;
-  }
-  if (requested.is_map()) {
-    edit.require("/operation", requested);
-    edit.set("/operation", requested, {});
-  }
-  if (applied.state == State::Failed) {
-    status.add_condition("SyncError", describe_errors(applied.diagnostics));
-    wake_at(no_sync_before_ = net::now() + failures_.next());
-  } else {
-    failures_.reset();
-  }
-}
-
-net::Task<> ApplicationWorker::finalize(const Value& application, StatusBuilder& status, Edit& edit) {
-  must_render_ = false;
-  claiming_ = generating_ = nullptr;
-  is_parent_ = false;
-  Diagnostics unsupported;
-  fleet::SyncOptions options = fleet::Application::parse(application, unsupported).options;
-  options.prune_last = false;
-  for (const Value& option : application["spec"]["syncPolicy"]["syncOptions"].items()) {
-    // A misspelt one may have been meant to keep the objects.
-    if (option.text().starts_with("Delete=") && option != "Delete=true") options.confirm_delete = true;
-  }
-  const Value& finalizers = application["metadata"]["finalizers"];
-  Value remaining = Value::list();
-  for (const Value& finalizer : finalizers.items()) {
-    if (!finalizer.text().starts_with(fleet::cascade_finalizer)) remaining.push_back(finalizer);
-    if (finalizer == fmt::format("{}/background", fleet::cascade_finalizer))
-      options.propagation = fleet::Propagation::Background;
-  }
-  if (remaining.size() == finalizers.size()) co_return;
-
-  if (const std::shared_ptr<ClusterLink> link = link_) {
-    link->claims.declare(key_, {});
-    auto planned = co_await plan_with_claims(*link, [&] { return plan_removal(*link, key_, options); });
-    if (!planned) co_return status.keep_conditions();
-    sync::ApplicationPlan& plan = *planned;
-    const bool deletes = std::ranges::count(plan.steps, sync::Action::Delete, &sync::Step::action) > 0;
-    if (const std::string successor = deletes ? unreleased_successor(application) : ""; !successor.empty()) {
-      status.add_condition("ReleaseWarning", fmt::format("its objects stay until {} has its turn", successor));
-      co_return wake_at(net::now() + look_again_after);
-    }
-    const bool held = review_holds(plan, application, status, edit);
-    co_await keep_held_list(services_.store, ns_, application, HeldList::of(plan, plan.hold_token()));
-    const sync::Applied applied = co_await apply(*link, plan, {});
-    log_changes(plan, applied, *link);
-    co_await approve_teardowns(services_.store, plan, applied);
-    if (applied.state == State::Failed) throw Error({}, "{}", describe_errors(applied.diagnostics));
-    status.set_compared({}, plan, &applied, link->live);
-    if (held || applied.state == State::Waiting) co_return wake_at(net::now() + look_again_after);
-    log_event("Application {}: removed from {}", key_, link->name());
-  } else {
-    log_problem("Application {}: its cluster is not registered, so its objects stay there", key_);
-  }
-  edit.require("/metadata/finalizers", finalizers);
-  edit.set("/metadata/finalizers", finalizers, remaining);
 }
 
 }  // namespace drover::hub

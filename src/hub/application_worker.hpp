@@ -16,6 +16,9 @@
 
 namespace drover::hub {
 
+/// For what no watch reports: a kind that is yet to be served, or the contents of a held namespace.
+constexpr std::chrono::seconds look_again_after{15};
+
 /// What the workers share. It outlives them.
 struct Services {
   Store& store;
@@ -31,7 +34,7 @@ struct Services {
 
 /// Keeps one Application's cluster as Git declares it, and its status true.
 ///
-/// Each pass makes a fresh plan and never waits for health, so a newer commit always supersedes a stuck one.
+/// Each pass makes a fresh plan and never waits for health or a hook, so a newer commit always supersedes a stuck one.
 class ApplicationWorker {
  public:
   ApplicationWorker(const Services& services, const Value& application);
@@ -57,36 +60,72 @@ class ApplicationWorker {
     bool is_exact = false;
   };
 
-  static void check_operation(const Value& application, const render::Rendered& rendered, Diagnostics& diagnostics);
-  bool review_holds(sync::ApplicationPlan& plan, const Value& application, StatusBuilder& status, Edit& edit);
+  /// One look at the Application, and what is to be written to it afterwards.
+  struct Pass {
+    explicit Pass(const Value& stored) : application(stored), status(stored, current_time()), edit(stored) {}
+
+    Value application;
+    StatusBuilder status;
+    Edit edit;
+    Value synced_spec = application["spec"];  ///< holds the sources that an automatic sync delivers
+    bool has_request = false;                 ///< an operation has had its turn, so the rest only compares
+    bool is_void = false;                     ///< something changed meanwhile, and the next pass is due
+
+    void abandon() {
+      status.keep_conditions();
+      is_void = true;
+    }
+  };
 
   Value stored() const;
   bool is_superseded(const Value& application) const;
   void wake_at(net::Instant time);
+  void wake_at(Time time) { wake_at(net::now() + (time - current_time())); }
 
   net::Task<> run();
   net::Task<> reconcile();
+  net::Task<> publish(Pass& pass, bool is_refreshed, std::string outage);
   net::Task<> render();
   net::Task<Outcome<render::Rendered>> render_target(fleet::Target target);
   sync::Delivery delivery_for(const fleet::Target& target, render::Rendered rendered) const;
   void report_unrendered(StatusBuilder& status);
-  net::Task<> compare_and_sync(const Value& application, StatusBuilder& status, Edit& edit);
-  net::Task<> carry_out(ClusterLink& link, const sync::Delivery& delivery, const sync::ApplicationPlan& plan,
-                        const Value& application, StatusBuilder& status, Edit& edit);
+  net::Task<> compare_and_sync(Pass& pass);
   net::Task<std::optional<sync::ApplicationPlan>> plan_with_claims(
       ClusterLink& link, std::function<net::Task<sync::ApplicationPlan>()> plan);
-  net::Task<> finalize(const Value& application, StatusBuilder& status, Edit& edit);
-  bool may_sync_automatically(const sync::ApplicationPlan& plan, const fleet::Application& application);
 
-  // These are in application_rollout.cpp.
+  // In application_sync.cpp: automatic syncs, and what all syncs share.
+  bool automates(const fleet::Application& application) const { return application.automated || is_staged_; }
+  sync::PlanOptions automatic_options(const Pass& pass, const fleet::Application& application) const;
+  net::Task<> keep_synced(Pass& pass, ClusterLink& link, const sync::Delivery& delivery, sync::ApplicationPlan& plan);
+  std::optional<Attempt> automatic_attempt(const Pass& pass, const sync::Delivery& delivery,
+                                           const sync::ApplicationPlan& plan);
+  bool may_sync_automatically(const sync::ApplicationPlan& plan, const fleet::Application& application);
+  bool is_waiting_to_retry(const OperationState& state);
+  net::Task<bool> review_holds(Pass& pass, sync::ApplicationPlan& plan);
+  net::Task<sync::Applied> carry_out(ClusterLink& link, const sync::ApplicationPlan& plan);
+  void record_attempt(Pass& pass, const Attempt& attempt);
+
+  // In application_request.cpp: the syncs that `.operation` asks for, and the end of any sync before its time.
+  void admit_request(fleet::Admission& admission);
+  net::Task<> end_if_due(Pass& pass);
+  net::Task<> serve_request(Pass& pass, net::Barrier::Hold& claiming);
+  net::Task<> try_request(Pass& pass, Attempt& attempt, net::Barrier::Hold& claiming);
+  net::Task<Outcome<sync::Delivery>> requested_delivery(const Operation& operation, std::vector<std::string> revisions);
+
+  // In application_removal.cpp.
+  net::Task<> finalize(Pass& pass);
+  net::Task<bool> remove_objects(Pass& pass, ClusterLink& link, fleet::SyncOptions options);
+  net::Task<> renew_removal_hooks(ClusterLink& link);
+
+  // In application_rollout.cpp.
   void admit_release(fleet::Admission& admission);
+  bool is_held_back() const { return is_staged_ && !releases_.has(newest_); }
   void remember_released();
   net::Task<Recalled> recall_release();
-  net::Task<> hold_back(const Value& application, StatusBuilder& status, Edit& edit, net::Barrier::Hold claiming);
-  net::Task<> keep_released(ClusterLink& link, const Recalled& recalled, sync::ApplicationPlan plan,
-                            const Diagnostics& refusals, const Value& application, StatusBuilder& status, Edit& edit);
+  net::Task<> hold_back(Pass& pass, net::Barrier::Hold claiming);
+  net::Task<> keep_released(Pass& pass, ClusterLink& link, const Recalled& recalled, sync::ApplicationPlan plan);
   std::string unreleased_successor(const Value& application) const;
-  void release_now(StatusBuilder& status, Edit& edit) const;
+  void release_now(Pass& pass) const;
   void tell_standing(const Value& application, const Value& status, const std::string& outage);
 
   const Services& services_;
@@ -104,6 +143,13 @@ class ApplicationWorker {
   Followed repositories_;
   Outcome<fleet::Target> target_;
   Outcome<sync::Delivery> delivery_;
+  std::optional<Digest> content_;  ///< of the last render that worked
+  bool has_news_ = false;          ///< the content or the spec has changed since a sync last began
+
+  Outcome<fleet::Target> requested_target_;  ///< with the sources and options of `.operation`
+  Digest requested_content_;
+  bool request_is_fresh_ = false;   ///< the repositories have been asked since it came
+  bool request_is_newest_ = false;  ///< it delivered the newest content when it last had its turn
 
   bool is_staged_ = false;  ///< the rest of this group is empty otherwise
   Releases releases_;

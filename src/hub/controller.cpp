@@ -23,6 +23,10 @@ using fleet::HubKind;
 /// Whether a change to the object can change a decision. Only some kinds' status is an input.
 bool matters(HubKind kind, const Value& before, const Value& after) {
   if (before.is_null() || after.is_null() || uid_of(before) != uid_of(after)) return true;
+  const auto is_told_to_stop = [](const Value& one) {
+    return one["status"]["operationState"]["phase"] == "Terminating";
+  };
+  if (is_told_to_stop(after) && !is_told_to_stop(before)) return true;
   const bool reads_status = kind == HubKind::ManagedCluster || kind == HubKind::PlacementDecision ||
                             kind == HubKind::AddOnPlacementScore || kind == HubKind::Placement;
   return sync::content_of(before) != sync::content_of(after) || (reads_status && before["status"] != after["status"]);

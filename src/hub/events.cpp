@@ -5,7 +5,7 @@
 
 namespace drover::hub {
 
-net::Task<> record_warning(kube::Client& hub, Value object, std::string reason, std::string message) {
+net::Task<> record_event(kube::Client& hub, Value object, Event what) {
   constexpr size_t longest_prefix = 200;
   const std::string now = format_time(current_time());
   const Value event = Value::map(
@@ -19,11 +19,11 @@ net::Task<> record_warning(kube::Client& hub, Value object, std::string reason, 
                                       {"uid", uid_of(object)}})},
        {"kind", "Event"},
        {"lastTimestamp", now},
-       {"message", message},
+       {"message", what.message},
        {"metadata", Value::map({{"generateName", fmt::format("{}-", name_of(object).substr(0, longest_prefix))}})},
-       {"reason", reason},
+       {"reason", what.reason},
        {"source", Value::map({{"component", "drover"}})},
-       {"type", "Warning"}});
+       {"type", what.is_warning ? "Warning" : "Normal"}});
   try {
     co_await hub.create(kube::Resource{{"", "Event"}, "v1", "events"}.path(namespace_of(object)), event);
   } catch (const std::exception& error) {

@@ -6,7 +6,13 @@
 
 namespace drover::hub {
 
-/// Adds a warning to what `kubectl describe` shows for the object. A failure is only logged.
-net::Task<> record_warning(kube::Client& hub, Value object, std::string reason, std::string message);
+struct Event {
+  std::string reason;
+  std::string message;
+  bool is_warning = true;
+};
+
+/// Adds to what `kubectl describe` shows for the object. A failure is only logged.
+net::Task<> record_event(kube::Client& hub, Value object, Event what);
 
 }  // namespace drover::hub

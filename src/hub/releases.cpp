@@ -21,16 +21,19 @@ Value with_target_spelled_out(const Value& source, std::string_view target) {
 
 }  // namespace
 
+Value pinned_source(Value source, std::string_view revision) {
+  if (revision.empty() || source["targetRevision"] == revision) return source;
+  source = with_target_spelled_out(source, source["targetRevision"].text());
+  source.set("targetRevision", revision);
+  source.erase("tagPrefix");
+  return source;
+}
+
 Value release_of(const sync::Delivery& delivery, std::string_view secret) {
   const fleet::Application& application = delivery.target.application;
   std::vector<Value> sources = render::sources_of(application.object);
-  for (size_t index = 0; index < sources.size(); ++index) {
-    const std::string& revision = delivery.rendered.revisions.at(index);
-    if (revision.empty()) continue;
-    sources[index] = with_target_spelled_out(sources[index], sources[index]["targetRevision"].text());
-    sources[index].set("targetRevision", revision);
-    sources[index].erase("tagPrefix");
-  }
+  for (size_t index = 0; index < sources.size(); ++index)
+    sources[index] = pinned_source(sources[index], delivery.rendered.revisions.at(index));
   const std::string_view cluster = delivery.target.cluster.id();
   const std::string content =
       fmt::format("release\n{}\n{}\n{}", cluster, application.destination_namespace, delivery.rendered.digest.hex());

@@ -12,6 +12,8 @@ namespace drover::hub {
 
 constexpr std::string_view release_annotation = "drover.io/release";
 
+/// The source at another revision than its target. An empty one changes nothing.
+Value pinned_source(Value source, std::string_view revision);
 /// The content's digest is keyed with `secret`, since Secrets are among the objects.
 Value release_of(const sync::Delivery& delivery, std::string_view secret);
 /// The Application as it was when it rendered this release.

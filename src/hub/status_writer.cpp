@@ -1,18 +1,27 @@
 #include "hub/status_writer.hpp"
 
-#include "hub/events.hpp"
 #include "hub/log.hpp"
 
 namespace drover::hub {
+namespace {
 
 using namespace std::chrono_literals;
+
+/// The one thing in a status that others write is the wish to end an operation.
+Value with_termination(const Value& stored, Value status) {
+  if (stored["operationState"]["phase"] == "Terminating" && status["operationState"]["phase"] == "Running")
+    status.edit("operationState").set("phase", "Terminating");
+  return status;
+}
+
+}  // namespace
 
 StatusWriter::StatusWriter(Store& store, net::Semaphore& turns, std::function<Value()> stored)
     : store_(store), turns_(turns), stored_(std::move(stored)) {}
 
 Value StatusWriter::current() const {
   Value object = stored_();
-  if (unsent_ && object.is_map()) object.set("status", *unsent_);
+  if (unsent_ && object.is_map()) object.set("status", with_termination(object["status"], *unsent_));
   return object;
 }
 
@@ -22,14 +31,13 @@ void StatusWriter::post(Value status) {
   if (!std::exchange(writing_, true)) task_.spawn(keep_writing());
 }
 
-void StatusWriter::warn(std::string reason, std::string message) {
-  if (const Value object = stored_(); object.is_map())
-    task_.spawn(send_warning(object, std::move(reason), std::move(message)));
+void StatusWriter::tell(Event event) {
+  if (const Value object = stored_(); object.is_map()) task_.spawn(send_event(object, std::move(event)));
 }
 
-net::Task<> StatusWriter::send_warning(Value object, std::string reason, std::string message) {
+net::Task<> StatusWriter::send_event(Value object, Event event) {
   const net::Semaphore::Permit turn = co_await turns_.acquire();
-  co_await record_warning(store_.client(), std::move(object), std::move(reason), std::move(message));
+  co_await record_event(store_.client(), std::move(object), std::move(event));
 }
 
 net::Task<> StatusWriter::write_with(Edit edit, Value status) {
@@ -42,7 +50,9 @@ net::Task<> StatusWriter::write(std::optional<Edit> edit, Value status) {
   const Value object = stored_();
   if (object.is_null()) co_return;
   if (!edit) edit.emplace(object);
-  edit->set("/status", object["status"], status);
+  if (object["status"]["operationState"]["phase"] == "Running")
+    edit->require("/status/operationState/phase", "Running");
+  edit->set("/status", object["status"], with_termination(object["status"], std::move(status)));
   co_await store_.edit(*edit);
 }
 

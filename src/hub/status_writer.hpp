@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 
+#include "hub/events.hpp"
 #include "hub/store.hpp"
 
 namespace drover::hub {
@@ -18,12 +19,12 @@ class StatusWriter {
   Value current() const;
   void post(Value status);
   /// Records an Event in the background.
-  void warn(std::string reason, std::string message);
+  void tell(Event event);
   /// Writes now, in one step with other changes.
   net::Task<> write_with(Edit edit, Value status);
 
  private:
-  net::Task<> send_warning(Value object, std::string reason, std::string message);
+  net::Task<> send_event(Value object, Event event);
   net::Task<> keep_writing();
   net::Task<> write(std::optional<Edit> edit, Value status);
 

@@ -20,8 +20,8 @@ Cache::Key Cache::key_for(const Digest& options, Sharing sharing, const Context&
   return {options, sharing, digest_of(Value::list({cluster.kube_version, cluster.api_versions, identity}))};
 }
 
-Cache::ResultPtr Cache::find_or_run(const Digest& options, const Context& context, const Run& run) {
-  if (ResultPtr known = find(options, context)) return known;
+Cache::ResultPtr Cache::find_or_run(const Digest& options, const Context& context, bool anew, const Run& run) {
+  if (ResultPtr known = anew ? nullptr : find(options, context)) return known;
 
   // Only those wait for each other who, going by earlier results, will be able to share.
   const Key turn = key_for(options, narrowest_sharing(options), context);
@@ -35,7 +35,7 @@ Cache::ResultPtr Cache::find_or_run(const Digest& options, const Context& contex
     finished_.notify_all();
   };
   const std::unique_ptr<const Key, decltype(leave)> turn_holder(&turn, leave);
-  if (ResultPtr known = find(options, context)) return known;
+  if (ResultPtr known = anew ? nullptr : find(options, context)) return known;
 
   Recorder recorder(context);
   const std::shared_ptr<Result> result = run(recorder);

@@ -39,9 +39,10 @@ class Cache {
 
   /// Answers what `stage(Recorder&, T& result)` made for these options, and runs it if nothing holds. Callers that
   /// come together share one run. The options must tell stages apart. The result's `warnings` may hold errors.
+  /// With `anew` it runs in any case, and later callers get that result.
   template <class T, class Stage>
-  std::shared_ptr<const T> get(std::string_view options, const Context& context, Stage stage) {
-    return std::static_pointer_cast<const T>(find_or_run(Digest::of(options), context, [&](Recorder& recorder) {
+  std::shared_ptr<const T> get(std::string_view options, const Context& context, Stage stage, bool anew = false) {
+    return std::static_pointer_cast<const T>(find_or_run(Digest::of(options), context, anew, [&](Recorder& recorder) {
       auto result = std::make_shared<T>();
       stage(recorder, *result);
       return result;
@@ -68,7 +69,7 @@ class Cache {
   using Place = std::list<Item>::iterator;
 
   static Key key_for(const Digest& options, Sharing sharing, const Context& context);
-  ResultPtr find_or_run(const Digest& options, const Context& context, const Run& run);
+  ResultPtr find_or_run(const Digest& options, const Context& context, bool anew, const Run& run);
   Sharing narrowest_sharing(const Digest& options) const;
   ResultPtr find(const Digest& options, const Context& context);
   void store(const Key& key, const std::shared_ptr<Result>& result);

@@ -168,14 +168,18 @@ ObjectsPtr render_with_plugin(const Job& job) {
   const Variables variables = variables_for(job);
   Value key = Value::list({name});
   for (const auto& [variable, value] : variables) key.push_back(Value::list({variable, value}));
+  // Of all tools, only a plugin can depend on what the cache does not see.
+  const bool anew = annotations_of(job.context.request.application)["argocd.argoproj.io/refresh"] == "hard";
   return job.cache.get<Objects>(
-      job.key("plugin") + to_json(key), job.context, [&](Recorder& recorder, Objects& objects) {
+      job.key("plugin") + to_json(key), job.context,
+      [&](Recorder& recorder, Objects& objects) {
         const SourcePtr output =
             Source::make(fmt::format("(output of the plugin {})", name),
                          run_plugin(name, plugin->second, variables, recorder.files(), job.folder));
         recorder.files().footprint().keep(output);
         objects.items = parse_manifests(*output, {.repeated_keys = &objects.warnings});
-      });
+      },
+      anew);
 }
 
 }  // namespace drover::render

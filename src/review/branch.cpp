@@ -17,6 +17,7 @@ using Expanded = fleet::ExpandedApplication;
 struct Declared {
   Value object;                     ///< null for one that syncs skip
   const Expanded* owner = nullptr;  ///< null for one that was given for the hub
+  Value hook;                       ///< in place of `object`
 };
 
 using Objects = std::map<ObjectId, Declared>;
@@ -70,6 +71,7 @@ class Comparison {
         if (!sides.after.contains(id)) add_deletion(cluster, id, before);
       }
     }
+    add_hooks();
     report_.failed_clusters.assign(failed_.begin(), failed_.end());
     return {std::move(report_), std::move(diagnostics_)};
   }
@@ -92,7 +94,7 @@ class Comparison {
     const bool is_current = owner == nullptr ? objects.data() == head_.for_hub.data() : owner == find(head_, *owner);
     const bool locked = owner != nullptr && owner->target->application.options.locked;
     for (const Value& rendered : objects) {
-      ObjectId id = ObjectId::of(rendered);
+      ObjectId id = sync::declared_id(rendered);
       if (id.ns.empty()) id.ns = home;
       if (cluster_wide_.contains(id.type) || kinds_.is_cluster_scoped(rendered["apiVersion"].text(), id.type.kind))
         id.ns.clear();
@@ -102,7 +104,9 @@ class Comparison {
         return sent;
       });
       if (is_current) append(diagnostics_, object.diagnostics);
-      into[id] = {object.value.value_or(Value()), owner};
+      const bool is_hook = !fleet::hook_phases_of(rendered).empty();
+      into[id] = {is_hook ? Value() : object.value.value_or(Value()), owner,
+                  is_hook ? object.value.value_or(Value()) : Value()};
     }
   }
 
@@ -196,6 +200,23 @@ class Comparison {
                                .verb = Verb::Delete,
                                .id = id,
                                .note = losses_with(id.type)});
+  }
+
+  /// Hooks run along with any change to their application's objects.
+  void add_hooks() {
+    std::set<std::pair<std::string, std::string>> changing;
+    for (const Change& change : report_.changes) changing.emplace(change.cluster, change.application);
+    for (const auto& [cluster, sides] : clusters_) {
+      for (const bool removal : {false, true}) {
+        for (const auto& [id, one] : removal ? sides.before : sides.after) {
+          if (!changing.contains({cluster, key_of(one.owner)}) || removed_.contains(one.owner) != removal) continue;
+          for (const fleet::HookPhase phase : fleet::hook_phases_of(one.hook)) {
+            if ((phase >= fleet::HookPhase::PreDelete) == removal)
+              report_.changes.push_back(hook_change(cluster, key_of(one.owner), id, phase, fleet::wave_of(one.hook)));
+          }
+        }
+      }
+    }
   }
 
   const Revision& base_;

@@ -11,13 +11,15 @@ constexpr std::array<std::string_view, 7> actions{"keep", "create", "update", "d
 constexpr std::array<std::string_view, 3> propagations{"foreground", "background", "orphan"};
 
 // The members that are stored as they are, by their keys.
-constexpr std::array step_flags{std::pair("tracked", &Step::tracked), std::pair("onlyIfAbsent", &Step::only_if_absent),
-                                std::pair("repeated", &Step::repeated), std::pair("drift", &Step::drift)};
+constexpr std::array step_flags{
+    std::pair("tracked", &Step::tracked),   std::pair("onlyIfAbsent", &Step::only_if_absent),
+    std::pair("repeated", &Step::repeated), std::pair("drift", &Step::drift),
+    std::pair("whole", &Step::whole),       std::pair("isHook", &Step::is_hook)};
 constexpr std::array step_texts{std::pair("hold", &Step::hold), std::pair("note", &Step::note)};
 constexpr std::array step_lists{std::pair("yielded", &Step::yielded), std::pair("removed", &Step::removed),
                                 std::pair("forcedBy", &Step::forced_by), std::pair("takesAlong", &Step::takes_along)};
 constexpr std::array step_objects{std::pair("desired", &Step::desired), std::pair("live", &Step::live),
-                                  std::pair("predicted", &Step::predicted)};
+                                  std::pair("predicted", &Step::predicted), std::pair("patch", &Step::patch)};
 
 Digest digest_from(const Value& hex) {
   return Digest::from_hex(hex.text()).value();
@@ -31,6 +33,7 @@ Value encode_step(const Step& step) {
   value.set("namespaced", step.resource.namespaced);
   value.set("collectable", step.resource.collectable);
   value.set("wave", step.wave);
+  if (step.is_hook) value.set("phase", to_string(step.phase));
   value.set("desiredDigest", step.fingerprint.desired.hex());
   value.set("liveDigest", step.fingerprint.live.hex());
   for (const auto& [key, member] : step_flags) value.set(key, step.*member);
@@ -48,6 +51,7 @@ Step decode_step(const Value& value) {
             .fingerprint = {digest_from(value["desiredDigest"]), digest_from(value["liveDigest"])}};
   step.resource = {step.id.type, value["version"].string(), value["plural"].string(), value["namespaced"].boolean(),
                    value["collectable"].boolean()};
+  if (value.contains("phase")) step.phase = from_word<sync::HookPhase>(value["phase"], fleet::hook_phase_names);
   for (const auto& [key, member] : step_flags) step.*member = value[key].boolean();
   for (const auto& [key, member] : step_texts) step.*member = value[key].text();
   for (const auto& [key, member] : step_lists) step.*member = strings_in(value[key]);
@@ -58,14 +62,22 @@ Step decode_step(const Value& value) {
 }  // namespace
 
 Value encode_plan(const sync::ApplicationPlan& plan) {
-  Value value = Value::map({{"key", plan.key},
+  const sync::Record record{.lineage = plan.lineage,
+                            .on_removal = plan.on_removal,
+                            .rollout_step = plan.rollout_step,
+                            .run = plan.run,
+                            .removal_hooks = plan.removal_hooks,
+                            .namespace_metadata = plan.namespace_metadata};
+  Value value = Value::map({{"hooksAreDue", plan.hooks_are_due},
+                            {"key", plan.key},
                             {"neverDelete", plan.options.never_delete},
                             {"propagation", word_for(plan.options.propagation, propagations)},
                             {"pruneLast", plan.options.prune_last},
-                            {"record", sync::encode_record({plan.lineage, plan.on_removal, {}, plan.rollout_step})},
+                            {"record", sync::encode_record(record)},
                             {"removal", plan.removal}});
   if (plan.listed) value.set("listed", sync::encode_record(*plan.listed));
   for (const Step& step : plan.steps) value.edit("steps").push_back(encode_step(step));
+  for (const Step& hook : plan.hooks) value.edit("hooks").push_back(encode_step(hook));
   return value;
 }
 
@@ -77,11 +89,16 @@ sync::ApplicationPlan decode_plan(const Value& value) {
       .options = {.prune_last = value["pruneLast"].boolean(),
                   .never_delete = value["neverDelete"].boolean(),
                   .propagation = from_word<fleet::Propagation>(value["propagation"], propagations)},
+      .run = std::move(record.run),
+      .hooks_are_due = value["hooksAreDue"].boolean(),
+      .removal_hooks = std::move(record.removal_hooks),
+      .namespace_metadata = std::move(record.namespace_metadata),
       .lineage = std::move(record.lineage),
       .on_removal = record.on_removal,
       .rollout_step = record.rollout_step};
   if (value.contains("listed")) plan.listed = sync::decode_record(value["listed"]);
   for (const Value& step : value["steps"].items()) plan.steps.push_back(decode_step(step));
+  for (const Value& hook : value["hooks"].items()) plan.hooks.push_back(decode_step(hook));
   return plan;
 }
 

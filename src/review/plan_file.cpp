@@ -19,7 +19,9 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view magic = "drover-plan ";
-constexpr std::string_view format_version = "1";
+constexpr std::string_view format_version = "2";
+/// It lacks only hooks, which a drover of its time would skip if it took a later plan for one of its own.
+constexpr std::string_view first_format_version = "1";
 constexpr size_t max_unpacked_bytes = size_t{1} << 30;
 
 std::string pack(const Value& value) {
@@ -60,7 +62,11 @@ Diagnostics errors_in(const Value& owner) {
 
 /// The inventory's digest of a Secret that does not change would let a reader guess its values too.
 bool has_secrets(const sync::ApplicationPlan& plan) {
-  return std::ranges::any_of(plan.steps, [](const sync::Step& step) { return step.id.type.is("", "Secret"); });
+  const auto is_secret = [](const Value& object) { return GroupKind::of(object).is("", "Secret"); };
+  const auto is_for_secret = [](const sync::Step& step) { return step.id.type.is("", "Secret"); };
+  return std::ranges::any_of(plan.steps, is_for_secret) || std::ranges::any_of(plan.hooks, is_for_secret) ||
+         std::ranges::any_of(plan.removal_hooks, is_secret) ||
+         (plan.listed && std::ranges::any_of(plan.listed->removal_hooks, is_secret));
 }
 
 std::string stored_passphrase(const fs::path& file) {
@@ -135,14 +141,14 @@ PlanFile::PlanFile(std::string name, std::string_view bytes) : name_(std::move(n
     throw Error({}, "{} is not a saved plan, or is damaged", name_);
   const std::string_view heading = take_line(bytes);
   const std::string_view version = heading.substr(std::min(magic.size(), heading.size()));
-  if (version != format_version && !version.empty() &&
-      version.find_first_not_of("0123456789") == std::string_view::npos) {
+  const bool is_known = version == format_version || version == first_format_version;
+  if (!is_known && !version.empty() && version.find_first_not_of("0123456789") == std::string_view::npos) {
     throw Error(Diagnostic{
         .message = fmt::format("the plan {} has format {}, and this drover reads {}", name_, version, format_version),
         .hint = "use the newer release of drover that made it, or make a new plan"});
   }
   const std::string_view checksum = take_line(bytes);
-  if (version != format_version || checksum != checksum_of(bytes)) {
+  if (!is_known || checksum != checksum_of(bytes)) {
     throw Error({}, "the plan {} is damaged: its checksum does not match", name_);
   }
   const size_t head_size = std::strtoull(std::string(take_line(bytes)).c_str(), nullptr, 10);

@@ -60,6 +60,12 @@ void add(Report& report, const std::string& cluster, const sync::ApplicationPlan
     changes = changes || step.is_change();
     if (step.is_change() && !step.repeated) report.changes.push_back(describe(cluster, plan, step));
   }
+  for (const sync::Step& hook : plan.runs_hooks() ? std::span(plan.hooks) : std::span<const sync::Step>()) {
+    const auto begun = plan.run.hooks.find({hook.phase, hook.id});
+    if (begun != plan.run.hooks.end() && begun->second.state > sync::HookRun::State::Running) continue;
+    Change& change = report.changes.emplace_back(hook_change(cluster, plan.key, hook.id, hook.phase, hook.wave));
+    if (begun != plan.run.hooks.end()) change.note += ", under way";
+  }
   if (plan.removal) {
     report.moves.push_back(
         {plan.options.never_delete ? Move::Kind::LeavesObjects : Move::Kind::Leaves, cluster, plan.key});
@@ -71,7 +77,7 @@ void add(Report& report, const std::string& cluster, const sync::ApplicationPlan
 }  // namespace
 
 void Totals::count(Verb verb, bool is_held) {
-  const std::array counts{&deletes, &replaces, &updates, &creates};
+  const std::array counts{&deletes, &replaces, &updates, &creates, &hooks};
   ++(is_held ? held : *counts.at(static_cast<size_t>(verb)));
 }
 
@@ -81,7 +87,17 @@ Totals Report::totals() const {
   return totals;
 }
 
+Change hook_change(std::string cluster, std::string application, ObjectId id, sync::HookPhase phase, int wave) {
+  return {.cluster = std::move(cluster),
+          .application = std::move(application),
+          .verb = Verb::Run,
+          .id = std::move(id),
+          .note = fmt::format("{} hook{}{}", to_string(phase), wave == 0 ? "" : fmt::format(", wave {}", wave),
+                              phase == sync::HookPhase::SyncFail ? ", only if the sync fails" : "")};
+}
+
 Verb verb_of(const sync::Step& step) {
+  if (step.is_hook && step.action == Action::Create) return Verb::Run;
   if (step.action == Action::Update) return step.replaces() ? Verb::Replace : Verb::Update;
   return step.action == Action::Create ? Verb::Create : Verb::Delete;
 }

@@ -12,7 +12,7 @@
 namespace drover::review {
 
 /// From most to least destructive.
-enum class Verb : uint8_t { Delete, Replace, Update, Create };
+enum class Verb : uint8_t { Delete, Replace, Update, Create, Run };
 
 struct Change {
   std::string cluster;
@@ -44,10 +44,11 @@ struct Totals {
   size_t updates = 0;
   size_t replaces = 0;
   size_t deletes = 0;
+  size_t hooks = 0;
   size_t held = 0;  ///< not counted among the others
 
   void count(Verb verb, bool is_held = false);
-  size_t writes() const { return creates + updates + replaces + deletes; }
+  size_t writes() const { return creates + updates + replaces + deletes + hooks; }
 };
 
 struct Report {
@@ -59,6 +60,9 @@ struct Report {
   bool empty() const { return changes.empty() && moves.empty(); }
   Totals totals() const;
 };
+
+/// A hook that will run, or for SyncFail one that may.
+Change hook_change(std::string cluster, std::string application, ObjectId id, sync::HookPhase phase, int wave);
 
 /// Of a step that is a change.
 Verb verb_of(const sync::Step& step);

@@ -5,7 +5,7 @@ namespace drover::review {
 namespace {
 
 constexpr int format_version = 1;
-constexpr std::array<std::string_view, 4> verbs{"delete", "replace", "update", "create"};
+constexpr std::array<std::string_view, 5> verbs{"delete", "replace", "update", "create", "run"};
 constexpr std::array<std::string_view, 3> moves{"leave", "orphan", "arrive"};
 
 }  // namespace
@@ -14,6 +14,7 @@ Value to_value(const Totals& totals) {
   Value value = Value::map(
       {{"create", totals.creates}, {"delete", totals.deletes}, {"held", totals.held}, {"update", totals.updates}});
   if (totals.replaces > 0) value.set("replace", totals.replaces);
+  if (totals.hooks > 0) value.set("run", totals.hooks);
   return value;
 }
 

@@ -11,12 +11,21 @@ namespace {
 
 using namespace std::chrono_literals;
 
-Value container_statuses(const Value& containers, bool finished, const std::string& time) {
+constexpr std::string_view outcome_annotation = "sandbox.drover.io/outcome";
+
+/// What is to become of the Pod: "fail", "hang", "no-image", or anything else for the usual.
+std::string_view outcome_of(const Value& pod) {
+  return annotations_of(pod)[outcome_annotation].text();
+}
+
+Value container_statuses(const Value& containers, bool finished, bool fails, const std::string& time) {
   Value statuses = Value::list();
   for (const Value& container : containers.items()) {
     const bool done = finished && container["restartPolicy"] != "Always";
-    const Value ended =
-        Value::map({{"exitCode", 0}, {"reason", "Completed"}, {"startedAt", time}, {"finishedAt", time}});
+    const Value ended = Value::map({{"exitCode", fails ? 1 : 0},
+                                    {"reason", fails ? "Error" : "Completed"},
+                                    {"startedAt", time},
+                                    {"finishedAt", time}});
     statuses.push_back(Value::map({
         {"name", container["name"]},
         {"image", container["image"]},
@@ -30,8 +39,28 @@ Value container_statuses(const Value& containers, bool finished, const std::stri
   return statuses;
 }
 
-Value simulated_status(const Value& spec) {
-  const bool finished = spec["restartPolicy"] != "Always";
+Value status_without_image(const Value& spec) {
+  Value status = Value::map({{"phase", "Pending"}});
+  for (const Value& container : spec["containers"].items()) {
+    const Value waiting =
+        Value::map({{"message", fmt::format("Simulated: the image {} was not found.", container["image"].text())},
+                    {"reason", "ErrImagePull"}});
+    status.edit("containerStatuses")
+        .push_back(Value::map({{"name", container["name"]},
+                               {"image", container["image"]},
+                               {"imageID", ""},
+                               {"ready", false},
+                               {"restartCount", 0},
+                               {"state", Value::map({{"waiting", waiting}})}}));
+  }
+  return status;
+}
+
+Value simulated_status(const Value& pod) {
+  const Value& spec = pod["spec"];
+  if (outcome_of(pod) == "no-image") return status_without_image(spec);
+  const bool finished = spec["restartPolicy"] != "Always" && outcome_of(pod) != "hang";
+  const bool fails = finished && outcome_of(pod) == "fail";
   const std::string time = format_time(current_time());
   Value conditions;
   for (const std::string_view type : {"PodScheduled", "Initialized", "ContainersReady", "Ready"}) {
@@ -39,12 +68,14 @@ Value simulated_status(const Value& spec) {
     conditions.push_back(
         Value::map({{"type", type}, {"status", holds ? "True" : "False"}, {"lastTransitionTime", time}}));
   }
-  return Value::map({{"phase", finished ? "Succeeded" : "Running"},
+  return Value::map({{"phase", fails      ? "Failed"
+                               : finished ? "Succeeded"
+                                          : "Running"},
                      {"message", "Simulated: no containers run in the sandbox."},
                      {"startTime", time},
                      {"conditions", conditions},
-                     {"initContainerStatuses", container_statuses(spec["initContainers"], true, time)},
-                     {"containerStatuses", container_statuses(spec["containers"], finished, time)}});
+                     {"initContainerStatuses", container_statuses(spec["initContainers"], true, false, time)},
+                     {"containerStatuses", container_statuses(spec["containers"], finished, fails, time)}});
 }
 
 class Simulator {
@@ -53,7 +84,9 @@ class Simulator {
 
  private:
   void notice(const Value& pod) {
-    if (!is_terminating(pod) && pod["status"]["phase"] != "Pending") return;
+    const Value& phase = pod["status"]["phase"];
+    const bool may_end = phase == "Running" && pod["spec"]["restartPolicy"] != "Always" && outcome_of(pod) != "hang";
+    if (!is_terminating(pod) && phase != "Pending" && !may_end) return;
     // Each step causes the event for the next, so a Pod needs only its latest step under way.
     steps_.erase(ObjectId::of(pod));
     steps_[ObjectId::of(pod)].spawn(persist(pod));
@@ -74,8 +107,7 @@ class Simulator {
     if (is_terminating(pod)) {
       co_await client_.remove(path, std::string(uid_of(pod)), Value::map({{"gracePeriodSeconds", 0}}));
     } else if (pod["spec"]["nodeName"].is_string()) {
-      co_await client_.patch(path + "/status", kube::Patch::Merge,
-                             Value::map({{"status", simulated_status(pod["spec"])}}));
+      co_await client_.patch(path + "/status", kube::Patch::Merge, Value::map({{"status", simulated_status(pod)}}));
     } else {
       if (nodes_.empty()) nodes_ = co_await client_.list({{"", "Node"}, "v1", "nodes", false}, {.metadata_only = true});
       Value binding = Value::map({{"apiVersion", "v1"}, {"kind", "Binding"}});

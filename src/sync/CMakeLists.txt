@@ -10,6 +10,7 @@ drover_library(sync
     drift.cpp
     drift_memory.cpp
     exclusions.cpp
+    execution.cpp
     field_path.cpp
     field_sets.cpp
     fingerprint.cpp
@@ -20,12 +21,18 @@ drover_library(sync
     health_built_in.cpp
     health_causes.cpp
     health_custom.cpp
+    hook_plan.cpp
+    hook_run.cpp
+    hook_runner.cpp
     hub_questions.cpp
     hub_reader.cpp
     inventory.cpp
     live_state.cpp
     lock_policy.cpp
     locks.cpp
+    mending.cpp
+    namespace_plan.cpp
+    object_writer.cpp
     plan.cpp
     planner.cpp
     preconditions.cpp
@@ -36,6 +43,7 @@ drover_library(sync
     site_guards.cpp
     site_plan.cpp
     staged_apply.cpp
+    stages.cpp
     takeover.cpp
     tracking.cpp
     yielded_fields.cpp

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -11,7 +12,7 @@
 namespace drover::sync {
 
 struct ApplyOptions {
-  /// How long to wait, each time, for a wave to become healthy or for deleted objects to go.
+  /// How long to wait, each time, for a wave to become healthy, for a hook to end or for deleted objects to go.
   Duration patience{};
   /// Each write goes ahead only while its object is as the plan found it.
   bool conditional = false;
@@ -32,9 +33,13 @@ struct Applied {
   std::vector<bool> carried_out;  ///< for each of the plan's steps
   std::string waiting_for;
   Diagnostics diagnostics;
+  std::map<ObjectId, std::string> refused;  ///< the steps that failed, with the reason
+  HookRun run;                              ///< as it now stands, if the plan runs hooks
+  bool is_cut_off = false;                  ///< it failed only because the cluster stopped answering
 };
 
-/// Carries out a plan: it records its intent in the inventory, applies wave by wave, prunes, and records the result.
+/// Carries out a plan: it records its intent in the inventory, applies phase by phase and wave by wave, prunes,
+/// and records the result.
 /// Stopping it at any point leaves nothing that the next plan would not find.
 net::Task<Applied> apply(Session& session, const ApplicationPlan& plan, ApplyOptions options);
 

@@ -46,7 +46,11 @@ Desired prepare(const Session& session, const Delivery& delivery, const Served& 
     throw Error(error);
   }
 
-  desired.object = normalize(rendered, application.options.locked);
+  desired.is_hook = !fleet::hook_phases_of(rendered).empty();
+  if (desired.is_hook && delivery.key().empty()) {
+    throw Error(rendered.position_of("metadata"), "a hook runs only as part of an Application");
+  }
+  desired.object = normalize(rendered, application.options.locked && !desired.is_hook);
   if (!desired.resource.namespaced) {
     desired.object.edit("metadata").erase("namespace");
   } else if (namespace_of(rendered).empty()) {
@@ -55,11 +59,17 @@ Desired prepare(const Session& session, const Delivery& delivery, const Served& 
   }
   delivery.target.project.check_object(desired.object, desired.resource.namespaced, delivery.target.cluster);
   if (!delivery.key().empty()) desired.object = with_tracking(std::move(desired.object), delivery.key());
-  desired.id = ObjectId::of(desired.object);
+  desired.id = declared_id(desired.object);
   return desired;
 }
 
 }  // namespace
+
+ObjectId declared_id(const Value& object) {
+  ObjectId id = ObjectId::of(object);
+  if (id.name.empty()) id.name = object["metadata"]["generateName"].string() + generated_mark;
+  return id;
+}
 
 bool is_skipped(const Value& object) {
   if (fleet::is_never_applied(object)) return true;

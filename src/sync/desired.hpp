@@ -29,7 +29,11 @@ struct Desired {
   bool served = true;       ///< whether the cluster has the kind yet
   Value object;
   int wave = 0;
+  bool is_hook = false;
 };
+
+/// As ObjectId::of, but for a hook with `generateName`, whose name is that and the `generated_mark`.
+ObjectId declared_id(const Value& object);
 
 /// Makes the kinds and namespaces that the delivery brings known to the cluster's other applications.
 void announce(Session& session, const Delivery& delivery);

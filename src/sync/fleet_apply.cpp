@@ -28,6 +28,7 @@ net::Task<> prepare(Session& session, const ClusterPlan& cluster) {
     for (const Step& step : plan.steps) {
       if (step.is_declared() && step.writes()) announce(session, step.desired);
     }
+    for (const Step& hook : plan.hooks) announce(session, hook.desired);
   }
 }
 

@@ -36,7 +36,12 @@ Digest to_digest(const Value& hex) {
 
 Value encode_record(const Record& record) {
   Value objects = Value::list();
+  Value leftovers = Value::list();
   for (const auto& [id, item] : record.objects) {
+    if (!item.hook.empty()) {
+      leftovers.push_back(Value::list({id.type.group, id.type.kind, id.ns, id.name, item.version, item.hook}));
+      continue;
+    }
     objects.push_back(Value::list({id.type.group, id.type.kind, id.ns, id.name, item.version,
                                    item.fingerprint.desired.hex(), item.fingerprint.live.hex()}));
   }
@@ -45,20 +50,33 @@ Value encode_record(const Record& record) {
                              {"onRemoval", removal_words.at(static_cast<size_t>(record.on_removal))}});
   if (record.rollout_step > 0) fields.set("rolloutStep", record.rollout_step);
   if (!record.stamp.empty()) fields.set("stamp", record.stamp);
+  if (!leftovers.empty()) fields.set("hookObjects", leftovers);
+  if (record.run.number > 0) fields.set("run", encode_run(record.run));
+  if (!record.removal_hooks.empty()) fields.set("removalHooks", Value::list(record.removal_hooks));
+  if (record.namespace_metadata.is_map()) fields.set("namespaceMetadata", record.namespace_metadata);
   return fields;
 }
 
 Record decode_record(const Value& fields) {
-  Record record{.rollout_step = fields["rolloutStep"].integer(), .stamp = fields["stamp"].string()};
+  Record record{.rollout_step = fields["rolloutStep"].integer(),
+                .stamp = fields["stamp"].string(),
+                .run = decode_run(fields["run"]),
+                .namespace_metadata = fields["namespaceMetadata"]};
+  for (const Value& hook : fields["removalHooks"].items()) record.removal_hooks.push_back(hook);
   for (const Value& owner : fields["lineage"].items()) record.lineage.push_back(owner.string());
   const auto* const word = std::ranges::find(removal_words, fields["onRemoval"].text());
   if (word == removal_words.end()) throw Error({}, "a record is malformed");
   record.on_removal = static_cast<OnRemoval>(word - removal_words.begin());
-  for (const Value& row : fields["objects"].items()) {
-    const auto cells = row.items();
-    if (cells.size() != 7) throw Error({}, "a row of a record is malformed");
-    record.objects[{{cells[0].string(), cells[1].string()}, cells[2].string(), cells[3].string()}] = {
-        cells[4].string(), {to_digest(cells[5]), to_digest(cells[6])}};
+  for (const bool of_hooks : {false, true}) {
+    for (const Value& row : fields[of_hooks ? "hookObjects" : "objects"].items()) {
+      const auto cells = row.items();
+      if (cells.size() != (of_hooks ? 6 : 7)) throw Error({}, "a row of a record is malformed");
+      Record::Item& item =
+          record.objects[{{cells[0].string(), cells[1].string()}, cells[2].string(), cells[3].string()}];
+      item.version = cells[4].text();
+      of_hooks ? void(item.hook = cells[5].text())
+               : void(item.fingerprint = {to_digest(cells[5]), to_digest(cells[6])});
+    }
   }
   return record;
 }

@@ -9,6 +9,7 @@
 
 #include "kube/client.hpp"
 #include "sync/fingerprint.hpp"
+#include "sync/hook_run.hpp"
 
 namespace drover::sync {
 
@@ -20,6 +21,8 @@ struct Record {
   struct Item {
     std::string version;  ///< the one last applied; no part of the object's identity
     Fingerprint fingerprint;
+    std::string
+        hook;  ///< for what a hook has left, which goes only with the application: the name that plans know it by
 
     friend bool operator==(const Item&, const Item&) = default;
   };
@@ -29,6 +32,10 @@ struct Record {
   std::map<ObjectId, Item> objects;
   int64_t rollout_step = 0;  ///< from 1, or 0 for none. Its set cannot tell any more once it has to go
   std::string stamp;  ///< of the last plan that wrote. It tells a state from an equal one that was left and returned to
+
+  HookRun run;                       ///< the latest
+  std::vector<Value> removal_hooks;  ///< whole, since their source may be gone by the time that they are needed
+  Value namespace_metadata;          ///< `managedNamespaceMetadata`, as last applied
 
   friend bool operator==(const Record&, const Record&) = default;
 };

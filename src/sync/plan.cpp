@@ -5,7 +5,11 @@
 namespace drover::sync {
 
 bool ApplicationPlan::writes() const {
-  return std::ranges::any_of(steps, &Step::writes);
+  return std::ranges::any_of(steps, &Step::writes) || runs_hooks();
+}
+
+bool ApplicationPlan::delivers_change() const {
+  return std::ranges::any_of(steps, [](const Step& step) { return step.writes() && step.comes_from_git(); });
 }
 
 std::string ApplicationPlan::stamp() const {
@@ -23,7 +27,13 @@ Record ApplicationPlan::intent(Record record) const {
     record.lineage = lineage;
     record.on_removal = on_removal;
     record.rollout_step = rollout_step;
+    record.removal_hooks = removal_hooks;
+    if (record.run.removal) record.run = {.number = record.run.number};
+    if (std::ranges::none_of(steps, &Value::is_map, &Step::patch)) record.namespace_metadata = namespace_metadata;
   }
+  // A saved plan whose hooks have failed may be applied again.
+  const bool is_repeated = run.is_open() && record.run.state == HookRun::State::Failed;
+  if (runs_hooks() && (!record.run.is(run) || is_repeated)) record.run = run;
   for (const Step& step : steps) {
     if (!step.tracked) continue;
     if (step.action == Action::Release) record.objects.erase(step.id);
@@ -34,8 +44,10 @@ Record ApplicationPlan::intent(Record record) const {
 }
 
 bool ApplicationPlan::is_idle(const Record* record) const {
-  if (writes() || std::ranges::count(steps, Action::Await, &Step::action) > 0) return false;
+  if (std::ranges::any_of(steps, &Step::writes) || std::ranges::count(steps, Action::Await, &Step::action) > 0)
+    return false;
   if (key.empty() || record == nullptr) return key.empty() || removal;
+  if (runs_hooks() && record->run.is_open()) return false;
   return intent(*record) == *record && !(removal && record->objects.empty());
 }
 

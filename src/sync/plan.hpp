@@ -33,10 +33,14 @@ struct Step {
   bool tracked = true;          ///< false for what belongs to no application, such as the namespace of CreateNamespace
   bool only_if_absent = false;  ///< it must not touch what somebody else has made meanwhile
   bool repeated = false;        ///< another application of the plan has the same step
+  bool whole = false;           ///< an update also drops the fields that others have added
+  bool is_hook = false;         ///< a hook to run or, in a removal's steps, what one has left
+  HookPhase phase = HookPhase::Sync;
 
   Value desired;    ///< what is sent
   Value live;       ///< what is there, for a change
   Value predicted;  ///< what a dry run gave; null where the server can judge only at apply
+  Value patch;      ///< for a shared namespace: the merge patch that is sent in place of `desired`
   Fingerprint fingerprint;
 
   bool drift = false;  ///< it undoes a change on the cluster, since Git's side is the same as before
@@ -56,6 +60,8 @@ struct Step {
   bool is_change() const { return action == Action::Create || action == Action::Update || action == Action::Delete; }
   /// Whether it will be carried out.
   bool writes() const { return is_change() && hold.empty(); }
+  /// Whether it delivers something new, and does not just put back what was there.
+  bool comes_from_git() const { return is_change() && (tracked || patch.is_map()) && !drift && !is_hook; }
 };
 
 /// What it takes to bring one application on one cluster in line. With an error, none of it may be applied.
@@ -66,7 +72,13 @@ struct ApplicationPlan {
   Diagnostics diagnostics;
   fleet::SyncOptions options;
 
+  std::vector<Step> hooks;     ///< one for each phase of each
+  HookRun run;                 ///< that they belong to; its number is 0 if there is none
+  bool hooks_are_due = false;  ///< otherwise they run only along with a change from Git
+
   // For the inventory's record.
+  std::vector<Value> removal_hooks;
+  Value namespace_metadata;
   std::vector<std::string> lineage;
   OnRemoval on_removal = OnRemoval::Delete;
   int64_t rollout_step = 0;      ///< a removal that has one waits for its set's removals with a higher one
@@ -74,7 +86,11 @@ struct ApplicationPlan {
 
   std::vector<std::shared_ptr<const void>> sources;  ///< keep the steps' positions alive
 
+  /// Whether it would change an object or run hooks.
   bool writes() const;
+  /// Whether one of its writes comes from Git.
+  bool delivers_change() const;
+  bool runs_hooks() const { return run.number > 0 && (hooks_are_due || delivers_change()); }
   /// Stands for what it declares and the record that it started from, so it is the same when it is applied again.
   std::string stamp() const;
   /// `record` as it is before the first write: with all that the plan declares, and without what it releases.

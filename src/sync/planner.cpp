@@ -3,7 +3,10 @@
 #include <algorithm>
 
 #include "sync/drift.hpp"
+#include "sync/hook_plan.hpp"
 #include "sync/locks.hpp"
+#include "sync/mending.hpp"
+#include "sync/namespace_plan.hpp"
 #include "sync/pruner.hpp"
 #include "sync/refusal.hpp"
 #include "sync/replacement.hpp"
@@ -32,7 +35,8 @@ class Comparer {
                                                  .tracked = !plan_.key.empty(),
                                                  .desired = std::move(one.object)});
       step.fingerprint.desired = drift_.digest_for(step);
-      if (!is_provably_unchanged(step)) questions.spawn(ask_server(step, one.served));
+      step.whole = plan_.options.replace || has_sync_option(step.desired, "Replace=true");
+      if (options_.selects(step.id) && !is_provably_unchanged(step)) questions.spawn(ask_server(step, one.served));
     }
     co_await questions.join();
   }
@@ -109,7 +113,18 @@ class Comparer {
       step.predicted = {};
       refusal = error;
     }
-    if (!refusal || (step.action == Action::Update && co_await plan_replacement(session_, step, declared, *refusal))) {
+    if (const Value mending = refusal ? mending_for(*refusal, step.desired, step.live) : Value(); mending.is_map()) {
+      try {
+        step.predicted =
+            co_await predict_mended(session_.client, step.resource.path_of(declared), step.desired, step.live, mending);
+        co_return;
+      } catch (const kube::ApiError& error) {
+        refusal = error;
+      }
+    }
+    const bool is_forced = plan_.options.force || has_sync_option(declared, "Force=true");
+    if (!refusal ||
+        (step.action == Action::Update && co_await plan_replacement(session_, step, declared, *refusal, is_forced))) {
       co_return;
     }
     // Other refusals may be lifted by what is applied first: a namespace, a role, a webhook's own Pods.
@@ -128,23 +143,6 @@ class Comparer {
   DriftJudge drift_;
 };
 
-net::Task<> add_missing_namespace(Session& session, std::string name, ApplicationPlan& plan) {
-  const ObjectId id{kube::namespaces().type, "", name};
-  const auto needs_it = [&](const Step& step) { return step.action == Action::Create && step.id.ns == name; };
-  if (std::ranges::none_of(plan.steps, needs_it) || std::ranges::count(plan.steps, id, &Step::id) > 0) co_return;
-  if (!(co_await session.absence.find(kube::namespaces(), id)).is_null()) co_return;
-  plan.steps.push_back({
-      .action = Action::Create,
-      .id = id,
-      .resource = kube::namespaces(),
-      .wave = std::ranges::min(plan.steps, {}, &Step::wave).wave,
-      .tracked = false,
-      .only_if_absent = true,
-      .desired = kube::namespace_object(name),
-      .note = "for CreateNamespace",
-  });
-}
-
 }  // namespace
 
 net::Task<ApplicationPlan> plan_delivery(Session& session, const Delivery& delivery, std::vector<Desired> desired,
@@ -155,21 +153,26 @@ net::Task<ApplicationPlan> plan_delivery(Session& session, const Delivery& deliv
                        .lineage = delivery.lineage,
                        .on_removal = delivery.on_removal,
                        .sources = delivery.rendered.sources};
+  const auto declared_hooks = std::ranges::stable_partition(desired, std::not_fn(&Desired::is_hook));
+  std::vector<Desired> hooks(declared_hooks.begin(), declared_hooks.end());
+  desired.erase(declared_hooks.begin(), declared_hooks.end());
   const bool renders_nothing = desired.empty();
   co_await Comparer(session, delivery, options, plan).run(std::move(desired));
   co_await plan_lock_policies(session, plan);
   if (plan.key.empty()) co_return plan;
 
-  if (application.options.create_namespace && !application.destination_namespace.empty()) {
-    co_await add_missing_namespace(session, application.destination_namespace, plan);
-  }
   co_await plan_pruning(session, plan, options.prune);
   for (Step& step : plan.steps) {
     if (step.action == Action::Delete) step.yielded = ignored_in(session, application, step.live);
     if (renders_nothing && !application.allow_empty && step.action == Action::Delete && step.hold.empty()) {
       step.hold = "the application renders nothing at all, as it would with a wrong path";
     }
+    if (step.whole && step.action == Action::Update && !step.replaces() && step.note.empty())
+      step.note = "Replace=true also drops the fields that others added";
   }
+  std::erase_if(plan.steps, [&](const Step& step) { return step.tracked && !options.selects(step.id); });
+  co_await plan_hooks(session, plan, std::move(hooks), options);
+  co_await plan_namespace(session, delivery.target, plan);
   co_return plan;
 }
 
@@ -177,6 +180,7 @@ net::Task<ApplicationPlan> plan_removal(Session& session, std::string applicatio
   co_await session.inventory.load();
   ApplicationPlan plan{.key = std::move(application), .removal = true, .options = options};
   co_await plan_pruning(session, plan, true);
+  co_await plan_removal_hooks(session, plan);
   co_return plan;
 }
 

@@ -49,7 +49,7 @@ class Recheck {
     } else if (is_terminating(now_)) {
       refuse("it is being deleted");
     } else if (step_.only_if_absent) {
-      step_.action = Action::Keep;
+      if (step_.patch.is_null()) step_.action = Action::Keep;
     } else if (step_.action == Action::Delete) {
       is_same ? co_await check_deletion() : refuse("it was deleted and made anew by " + creator_of(now_));
     } else {
@@ -208,6 +208,7 @@ Diagnostics check_record(const Session& session, const ApplicationPlan& plan) {
     }
   }
   for (const auto& [id, item] : now.objects) {
+    if (!item.hook.empty()) continue;
     const Digest& applied = item.fingerprint.desired;
     const auto earlier = before.objects.find(id);
     if (earlier != before.objects.end() && earlier->second.fingerprint.desired == applied) continue;
@@ -215,7 +216,8 @@ Diagnostics check_record(const Session& session, const ApplicationPlan& plan) {
     reasons.push_back(stale(session, id, "another run of drover has applied another revision of it"));
   }
   const bool is_removed = plan.removal && now.objects.empty();
-  if (reasons.empty() && !is_removed && now.stamp != before.stamp && now.stamp != plan.stamp()) {
+  const bool has_other_run = plan.runs_hooks() && now.run.number != before.run.number && !now.run.is(plan.run);
+  if (reasons.empty() && !is_removed && (has_other_run || (now.stamp != before.stamp && now.stamp != plan.stamp()))) {
     reasons.push_back(
         {.message = fmt::format("the plan is stale on cluster {}: another run of drover has changed {} since",
                                 session.name(), describe_owner(plan.key))});
@@ -230,6 +232,9 @@ net::Task<> recheck_into(Session& session, const ApplicationPlan& plan, const st
 
 net::Task<> recheck_plan(Session& session, ApplicationPlan& plan, Diagnostics& reasons) {
   append(reasons, check_record(session, plan));
+  // They stay due when the steps that they go along with turn out to be done, but not once the application is gone.
+  plan.hooks_are_due = plan.runs_hooks();
+  if (plan.removal && session.inventory.find(plan.key) == nullptr) plan.run = {};
   const std::set<ObjectId> going = going_in(plan);
   net::Scope checks;
   for (Step& step : plan.steps) {

@@ -15,6 +15,22 @@ bool is_application(const Step& step) {
   return step.id.type.is("argoproj.io", "Application");
 }
 
+std::string confirmation_hold(bool removal) {
+  return fmt::format("the sync option {} asks for that", removal ? "Delete" : "Prune");
+}
+
+/// An object's own option wins over its application's. `Delete=true` does not: the application's objects may be
+/// preserved for reasons that are not its own.
+OnRemoval deletion_rule(const Value& object, const fleet::SyncOptions& options, bool removal) {
+  const std::string option = removal ? "Delete=" : "Prune=";
+  if (has_sync_option(object, option + "false") || annotations_of(object)["helm.sh/resource-policy"] == "keep")
+    return OnRemoval::Keep;
+  if (has_sync_option(object, option + "confirm")) return OnRemoval::Confirm;
+  if (has_sync_option(object, option + "true") && !removal) return OnRemoval::Delete;
+  if (removal ? options.never_delete : options.never_prune) return OnRemoval::Keep;
+  return (removal ? options.confirm_delete : options.confirm_prune) ? OnRemoval::Confirm : OnRemoval::Delete;
+}
+
 class Pruner {
  public:
   Pruner(Session& session, ApplicationPlan& plan, bool prune) : session_(session), plan_(plan), prune_(prune) {}
@@ -28,7 +44,9 @@ class Pruner {
     std::vector<Step> steps;
     steps.reserve(leftover.objects.size());
     for (const auto& [id, item] : leftover.objects) {
-      steps.push_back({.action = Action::Release, .id = id, .resource = {id.type, item.version}});
+      if (!item.hook.empty() && !plan_.removal) continue;
+      steps.push_back(
+          {.action = Action::Release, .id = id, .resource = {id.type, item.version}, .is_hook = !item.hook.empty()});
     }
     co_await net::for_each(steps, [this](Step& step) { return decide(step); });
     hold_mass_removal(steps);
@@ -67,22 +85,19 @@ class Pruner {
 
     step.live = live;
     step.wave = attempt({}, [&](Diagnostics&) { return wave_of(live); }).value.value_or(0);
-    const fleet::SyncOptions& options = plan_.options;
-    const std::string option = plan_.removal ? "Delete" : "Prune";
+    const OnRemoval rule = deletion_rule(live, plan_.options, plan_.removal);
     // An Application that deleted itself would take all that it manages along.
     const bool is_itself = is_application(step) && fleet::key_of(live) == plan_.key;
     if (is_terminating(live) && !is_itself) {
       step.action = Action::Await;
     } else if (is_scale_lock(step.id)) {
       step.action = Action::Delete;  // it is drover's own, and would keep an unlocked workload from being scaled
-    } else if (is_itself || is_protected(live, options, plan_.removal) || !prune_) {
+    } else if (is_itself || rule == OnRemoval::Keep || !prune_) {
       step.action = plan_.removal ? Action::Release : Action::Retain;
     } else {
       step.action = Action::Delete;
-      const bool confirms = (plan_.removal ? options.confirm_delete : options.confirm_prune) ||
-                            has_sync_option(live, option + "=confirm");
-      step.hold = confirms ? fmt::format("the sync option {} asks for that", option)
-                           : possible_heir(session_, step.id, plan_.key);
+      step.hold =
+          rule == OnRemoval::Confirm ? confirmation_hold(plan_.removal) : possible_heir(session_, step.id, plan_.key);
     }
   }
 
@@ -113,9 +128,11 @@ class Pruner {
 }  // namespace
 
 bool is_protected(const Value& object, const fleet::SyncOptions& options, bool removal) {
-  return (removal ? options.never_delete : options.never_prune) ||
-         has_sync_option(object, removal ? "Delete=false" : "Prune=false") ||
-         annotations_of(object)["helm.sh/resource-policy"] == "keep";
+  return deletion_rule(object, options, removal) == OnRemoval::Keep;
+}
+
+bool awaits_confirmation(const Step& step) {
+  return !step.hold.empty() && (step.hold == confirmation_hold(true) || step.hold == confirmation_hold(false));
 }
 
 net::Task<> plan_pruning(Session& session, ApplicationPlan& plan, bool prune) {

@@ -50,7 +50,8 @@ net::Task<Value> predict_creation(kube::Client& client, const Step& step, Value 
 
 }  // namespace
 
-net::Task<bool> plan_replacement(Session& session, Step& step, const Value& declared, const kube::ApiError& refusal) {
+net::Task<bool> plan_replacement(Session& session, Step& step, const Value& declared, const kube::ApiError& refusal,
+                                 bool is_forced) {
   const auto causes = refusal.status["details"]["causes"].items();
   if (refusal.code != 422 || causes.empty() || !std::ranges::all_of(causes, says_immutable)) co_return false;
   const Value fresh = co_await predict_creation(session.client, step, declared);
@@ -62,10 +63,30 @@ net::Task<bool> plan_replacement(Session& session, Step& step, const Value& decl
   step.desired = declared;
   step.predicted = fresh;
   step.forced_by.assign(fields.begin(), fields.end());
-  step.add_hold(fmt::format("{} cannot change, so it would be deleted and made anew", fmt::join(fields, " and ")));
+  if (is_forced) {
+    step.note = "for Force=true";
+  } else {
+    step.add_hold(fmt::format("{} cannot change, so it would be deleted and made anew", fmt::join(fields, " and ")));
+  }
   step.add_hold(collateral.reason);
   step.takes_along = std::move(collateral.objects);
   co_return true;
+}
+
+bool is_renewed_by_each_sync(const Value& object) {
+  return fleet::has_sync_option(object, "Force=true") && fleet::has_sync_option(object, "Replace=true");
+}
+
+net::Task<> plan_renewal(Session& session, Step& step) {
+  if (step.action == Action::Create || step.replaces() || !step.hold.empty()) co_return;
+  const Value live = step.live.is_map() ? step.live : co_await session.client.find(step.resource.path_of(step.desired));
+  if (live.is_null() || !(co_await collateral_of(session, live, {})).reason.empty()) co_return;
+  if (step.action == Action::Keep) step.predicted = live;
+  step.action = Action::Update;
+  step.live = live;
+  step.drift = false;
+  step.forced_by = {"metadata.uid"};
+  step.note = "by each sync, for Force=true and Replace=true";
 }
 
 std::vector<std::string> known_immutable(const Value& before, const std::vector<FieldChange>& changes) {

@@ -193,8 +193,8 @@ net::Task<ApplicationPlan> plan_site(Session& hub, const site::Site& site, const
   const ObjectId registered = registration_id(site, clusters);
   const bool registers = std::ranges::count(desired, registered, &Desired::id) > 0;
   if (registers) hub.expected_namespaces.insert(registered.ns);
-  ApplicationPlan plan =
-      co_await plan_delivery(hub, delivery, std::move(desired), {.verify_creates = true, .heal = false});
+  ApplicationPlan plan = co_await plan_delivery(
+      hub, delivery, std::move(desired), {.verify_creates = true, .heal = false, .hooks = PlanOptions::Hooks::None});
 
   for (const auto& [id, hold] : course.doomed) co_await add_unlisted_deletion(hub, site, id, plan.steps);
   const Record listed = hub.inventory.record_of(plan.key);

@@ -10,6 +10,7 @@ drover_test(e2e
     example_test.cpp
     fleet.cpp
     helm_test.cpp
+    hooks_test.cpp
     import_test.cpp
     locks_test.cpp
     login_test.cpp

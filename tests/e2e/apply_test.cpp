@@ -308,8 +308,8 @@ TEST_F(Apply, BadInputNamesItsLineDeletesNothingAndStopsNobodyElse) {
        {{"shop/b.yaml", replace_all(deployment("web", 1), "image:", "imago:")}},
        "shop/b.yaml:12:9: error: Deployment"},
       {good,
-       {{"shop/b.yaml", config_map("b", "one", "argocd.argoproj.io/hook: PreSync")}},
-       "PreSync hooks are not supported"},
+       {{"shop/b.yaml", config_map("b", "one", "argocd.argoproj.io/hook: Presync")}},
+       "there is no hook \"Presync\""},
   };
   for (int round = 0; const Case& bad : cases) {
     const std::string value = "round" + std::to_string(++round);

@@ -404,7 +404,7 @@ TEST_F(SavedPlan, IsRefusedIfDamagedNewerUnsignedOrForAnotherCluster) {
       {good + "\n", "is damaged"},
       {good.substr(0, 5), "is damaged"},
       {"", "is damaged"},
-      {"drover-plan 2" + good.substr(good.find('\n')), "has format 2, and this drover reads 1"}};
+      {"drover-plan 3" + good.substr(good.find('\n')), "has format 3, and this drover reads 2"}};
   for (const auto& [bytes, reason] : cases) {
     write_file(file, bytes);
     EXPECT_THAT(refusal(), HasSubstr(reason));

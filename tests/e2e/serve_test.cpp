@@ -141,7 +141,7 @@ TEST_F(Serve, AManualApplicationSyncsOnlyOnRequest) {
     return eventually([&] { return !application("shop").contains("operation"); });
   };
   ASSERT_TRUE(request(R"({"dryRun": true})"));
-  EXPECT_EQ(application("shop")["status"]["operationState"]["message"], "operation.sync.dryRun is not supported");
+  EXPECT_EQ(application("shop")["status"]["operationState"]["phase"], "Succeeded");
   EXPECT_FALSE(small.has("Namespace", "", ns));
   ASSERT_TRUE(request("{}"));
   EXPECT_TRUE(is_synced("shop"));
@@ -174,7 +174,8 @@ TEST_F(Serve, WritesNothingWhenIdleNorAfterARestart) {
     ASSERT_TRUE(eventually([&] { return application("canary")["status"]["sync"]["revision"] == revision; }));
   }
   EXPECT_THAT(small.writes(before), IsEmpty());
-  EXPECT_THAT(hub.writes(hub_before), testing::Each(testing::EndsWith("/canary")));
+  EXPECT_THAT(hub.writes(hub_before),
+              testing::Each(testing::AnyOf(testing::EndsWith("/canary"), testing::EndsWith("/events"))));
 }
 
 TEST_F(Serve, CatchesUpOnWhatHappenedWhileItWasDown) {
