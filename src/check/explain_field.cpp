@@ -5,6 +5,7 @@
 #include "check/explain.hpp"
 #include "object/identity.hpp"
 #include "object/secret.hpp"
+#include "object/sensitive.hpp"
 #include "value/excerpt.hpp"
 #include "value/json.hpp"
 
@@ -117,9 +118,10 @@ bool is_called(const Value& object, std::string_view name) {
 
 Explanation explain_field(const Value& object, std::span<const Value> earlier, std::string_view field,
                           const SecretValues& secrets) {
-  const std::vector<Turn> turns = parse_field(object, field);
+  const Value shown = SensitiveFields(object).hide(object);
+  const std::vector<Turn> turns = parse_field(shown, field);
   if (turns.empty()) throw Error({}, "--field names no field");
-  Found later = follow(object, turns);
+  Found later = follow(shown, turns);
   const bool is_payload =
       is_secret(object) && (turns.size() < 2 || turns[0].key != "metadata" || turns[1].key == "annotations");
   // A parameter is named beside its value.

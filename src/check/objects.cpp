@@ -8,6 +8,7 @@
 #include "fleet/hub_objects.hpp"
 #include "fleet/ignore_rules.hpp"
 #include "fleet/sync_annotations.hpp"
+#include "object/sensitive.hpp"
 #include "schema/built_in.hpp"
 #include "schema/schema.hpp"
 #include "schema/text_rules.hpp"
@@ -181,6 +182,14 @@ Findings inspect_objects(std::span<const Value> objects, const Standard& standar
   for (const Value& object : objects) inspector.inspect(object);
   Findings findings = std::move(inspector).take();
   for (Diagnostic& warning : check_autoscaled(objects)) findings.all.push_back({std::move(warning)});
+  for (const Value& object : findings.all.empty() ? std::span<const Value>() : objects) {
+    if (!has_sensitive_fields(object)) continue;
+    const SensitiveFields sensitive(object);
+    for (Finding& finding : findings.all) {
+      finding.diagnostic.message = sensitive.hide_in(std::move(finding.diagnostic.message), object);
+      finding.diagnostic.hint = sensitive.hide_in(std::move(finding.diagnostic.hint), object);
+    }
+  }
   return findings;
 }
 

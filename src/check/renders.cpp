@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "fleet/blind_render.hpp"
 #include "fleet/rbac.hpp"
 #include "fleet/settings.hpp"
 #include "schema/schema.hpp"
@@ -9,13 +10,10 @@
 namespace drover::check {
 namespace {
 
+using fleet::is_interpreted;
+
 bool has_templates(const render::Rendered& rendered) {
   return rendered.source_type == "Helm" || rendered.source_type == "Kustomize" || rendered.revisions.size() > 1;
-}
-
-bool is_interpreted(const Value& object) {
-  const auto kind = fleet::hub_kind(object);
-  return kind && !fleet::is_built_in(*kind);
 }
 
 /// Broken settings would stop the very Application that could deliver their repair.

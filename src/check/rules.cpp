@@ -15,12 +15,14 @@ constexpr Rule rules[] = {
     {"autoscaled-replicas", "A workload sets replicas beside an autoscaler"},
     {"broken-base", "The commit that a branch is compared with has errors"},
     {"contested-field", "Another controller keeps changing a field back"},
+    {"deferred", "A hold or a sync window makes a change wait"},
     {"empty-path", "A PATH holds no objects"},
     {"empty-placement", "A Placement selects no cluster"},
     {"excluded-kind", "An object is left out, as argocd-cm excludes its kind"},
     {"float-exponent", "A chart prints a large integer with an exponent"},
     {"gitops-cluster", "A GitOpsCluster cannot do all that it asks for"},
     {"idle-policy", "A line of an access policy can never match"},
+    {"idle-window", "A sync window selects no Application"},
     {"ignored-field", "Kustomize ignores a field of a plugin's configuration"},
     {"ignored-null", "Helm 4.2 ignores a null that earlier versions obey"},
     {"ignored-values", "helm.values has no effect beside valuesObject"},
@@ -54,6 +56,7 @@ constexpr Rule rules[] = {
     {"template-quirk", "An ApplicationSet does what Argo CD does, which may surprise"},
     {"two-owners", "Two Applications declare one object, or one declares it twice"},
     {"unbound-set", "A Placement names a cluster set that is not bound to its namespace"},
+    {"undeclared-dependency", "An Application depends on one that is not among the inputs"},
     {"undeclared-name", "A destination or a project is not declared, and one like it is"},
     {"unimplemented", "Drover does not implement a setting"},
     {"unknown-behavior", "A generator's behavior is misspelt, and so means create"},
@@ -66,7 +69,7 @@ constexpr Rule rules[] = {
     {"unrewritten-reference", "A reference to a generated name lacks its hash suffix"},
     {"unserved-api", "The cluster does not serve a kind in that version"},
     {"unusable-secret", "A repository Secret has no URL"},
-
+    {"values-not-read", "Helm values from a cluster are out of reach offline"},
     {"wrong-type", "A value is not of its field's type"},
 };
 

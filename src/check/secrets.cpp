@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "object/secret.hpp"
+#include "object/sensitive.hpp"
 #include "value/excerpt.hpp"
 #include "value/json.hpp"
 
@@ -23,6 +24,9 @@ void SecretValues::add_text(std::string_view text) {
 
 void SecretValues::add(std::span<const Value> objects) {
   for (const Value& object : objects) {
+    if (has_sensitive_fields(object)) {
+      for (const std::string& text : SensitiveFields(object).texts_of(object)) add_text(text);
+    }
     if (!is_secret(object) || !seen_.insert(object.identity()).second) continue;
     for (const std::string_view field : {"data", "stringData"}) {
       for (const auto& [key, value] : object[field].entries()) {

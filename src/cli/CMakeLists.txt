@@ -9,6 +9,7 @@ drover_library(cli
     commands.cpp
     expand_command.cpp
     explain_command.cpp
+    hold_command.cpp
     import_command.cpp
     plan_branch.cpp
     plan_command.cpp

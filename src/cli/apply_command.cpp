@@ -16,6 +16,7 @@ namespace {
 struct ApplyFlags {
   bool approve = false;
   bool yes = false;
+  bool manual = false;
   Duration timeout = std::chrono::minutes(5);
   Duration lock_timeout{};
 };
@@ -30,6 +31,17 @@ LivePlan load(const CommonOptions& common, const ApplyFlags& flags) {
   }
   loaded.report = review::describe(loaded.plan.clusters);
   return loaded;
+}
+
+/// A hold may have come or gone since the plan was saved. A pipeline need not have access to the hub, though.
+void renew_holds(sync::Sessions& sessions, review::SavedPlan& plan) {
+  const auto stored = attempt({}, [&](Diagnostics&) {
+    sync::Session& hub = sessions.hub();
+    if (net::run(sync::identify(hub)) != plan.hub_identity) throw Error({}, "this is not the plan's hub");
+    return net::run(sync::read_hub(hub.client, hub.discovery, plan.hub_namespace));
+  });
+  if (stored.value)
+    sync::renew_holds(plan.restraints, plan.clusters, *stored.value, plan.hub_namespace, current_time());
 }
 
 /// Charts' random values must come out the same in every later plan.
@@ -47,6 +59,7 @@ Diagnostics carry_out(const CommonOptions& common, sync::Sessions& sessions, rev
                       const ApplyFlags& flags, const review::Totals& planned, review::Totals& done) {
   store_random_key(sessions, plan);
   sessions.use(plan.settings);
+  if (age != sync::PlanAge::Fresh) renew_holds(sessions, plan);
   ProgressLine progress;
   const auto show = [&](const std::string& cluster, const std::string& what) {
     progress.show(fmt::format("{} of {} changes. {}: {}", done.writes(), planned.writes(), cluster, what));
@@ -63,7 +76,10 @@ Diagnostics carry_out(const CommonOptions& common, sync::Sessions& sessions, rev
            },
        .on_waiting = [&](const std::string& cluster,
                          const std::string& reason) { show(cluster, "waiting for " + reason); }},
-      {.is_approved = flags.approve, .is_partial = !common.clusters.empty()});
+      {.is_approved = flags.approve,
+       .is_partial = !common.clusters.empty(),
+       .is_manual = flags.manual,
+       .restraints = std::move(plan.restraints)});
   const bool finished = net::run_until_terminated(applier.run());
   Diagnostics diagnostics = applier.diagnostics();
   if (!finished) {
@@ -126,6 +142,8 @@ Command apply_command(CommonOptions& common) {
   const Flags own{
       {"-y,--yes", &flags->yes, "", "Do not ask"},
       {"--approve", &flags->approve, "", "Also make the changes that the plan holds for approval"},
+      {"--manual", &flags->manual, "",
+       "Count as a person's sync: past holds, dependencies, and windows with manualSync"},
       {"--timeout", &flags->timeout, "", "How long to wait for a wave's health, a hook or a deletion [5m]"},
       {"--lock-timeout", &flags->lock_timeout, "", "How long to wait for another apply to the same cluster"}};
   return {"apply", "Plan, ask, and make the changes; or make those of a saved plan", path_flags(common) + own,

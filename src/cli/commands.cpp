@@ -14,6 +14,8 @@ std::vector<Command> all_commands(CommonOptions& common) {
   all.push_back(import_command(common));
   all.push_back(serve_command(common));
   all.push_back(approve_command(common));
+  all.push_back(hold_command(common));
+  all.push_back(release_command(common));
   all.push_back(rollout_command(common));
   all.push_back(cluster_command(common));
   all.push_back(sandbox_command());

@@ -19,6 +19,8 @@ Command import_command(CommonOptions& common);
 
 Command serve_command(CommonOptions& common);
 Command approve_command(CommonOptions& common);
+Command hold_command(CommonOptions& common);
+Command release_command(CommonOptions& common);
 Command rollout_command(CommonOptions& common);
 
 Command cluster_command(CommonOptions& common);

@@ -6,6 +6,7 @@
 
 #include "cli/survey.hpp"
 #include "cli/terminal.hpp"
+#include "sync/hub_reader.hpp"
 #include "sync/tracking.hpp"
 
 namespace drover::cli {
@@ -24,10 +25,10 @@ class Planning {
     for (auto& [name, owner] : expansion_.owners) owner.known = owner.known && inputs_.complete;
     LivePlan live{.plan = {.diagnostics = survey_.diagnostics(), .settings = expansion_.settings}};
     append(live.plan.diagnostics, unknown_clusters(common_, expansion_));
-    if (survey_.key_is_new && uses_random_key()) {
-      live.plan.random_key = survey_.random_key;
-      live.plan.hub_identity = co_await sync::identify(sessions_.hub());
-    }
+    if (survey_.key_is_new && uses_random_key()) live.plan.random_key = survey_.random_key;
+    live.plan.hub_identity = co_await sync::identify(sessions_.hub());
+    live.plan.hub_namespace = common_.hub_namespace;
+    co_await read_applications_elsewhere();
     live.plan.clusters = co_await sync::plan_fleet(
         sessions_, expansion_, inputs_.others,
         {.plan = {.verify_creates = options_.verify_creates}, .wanted = cluster_filter(common_)});
@@ -43,6 +44,9 @@ class Planning {
         if (plan.key.empty()) plan.sources = inputs_.sources;
       }
     }
+    live.plan.restraints = sync::plan_restraints(expansion_, survey_.context, live.plan.clusters, current_time());
+    if (options_.controlled == Severity::Warning)
+      append(live.diagnostics, sync::forecast_deferrals(live.plan.restraints, live.plan.clusters, current_time()));
     live.plan.rollouts = sync::plan_rollouts(expansion_, live.plan.clusters);
     add_untouched_clusters(live.plan.clusters);
     blame_clusters(live.plan);
@@ -59,6 +63,20 @@ class Planning {
     return std::ranges::any_of(expansion_.applications, [](const fleet::ExpandedApplication& one) {
       return one.rendered.value && one.rendered.value->may_be_random;
     });
+  }
+
+  /// The hub's Applications are read in its own namespace only, and a controller may serve others.
+  net::Task<> read_applications_elsewhere() {
+    std::set<std::string> namespaces;
+    for (const fleet::ExpandedApplication& one : expansion_.applications) namespaces.emplace(namespace_of(one.object));
+    namespaces.erase(common_.hub_namespace);
+    sync::Session& hub = sessions_.hub();
+    for (const std::string& ns : namespaces) {
+      const auto collection = co_await sync::find_collection(hub.discovery, fleet::HubKind::Application, ns);
+      if (!collection) co_return;
+      co_await hub.client.list(collection->resource, collection->options,
+                               [&](Value one) { survey_.context.put(std::move(one)); });
+    }
   }
 
   /// Two writers would undo each other's work.

@@ -17,7 +17,9 @@ drover_library(fleet
     appset/row_origins.cpp
     appset/servers.cpp
     appset/strategy.cpp
+    appset/succession.cpp
     appset/templating.cpp
+    blind_render.cpp
     causes.cpp
     clearance.cpp
     clusterinstance/built_in_templates.cpp
@@ -40,6 +42,7 @@ drover_library(fleet
     clusters.cpp
     conditions.cpp
     cron.cpp
+    dependencies.cpp
     expand.cpp
     family.cpp
     gitops_cluster.cpp
@@ -65,6 +68,7 @@ drover_library(fleet
     placement/scheduler.cpp
     placement/selectors.cpp
     project.cpp
+    project_bounds.cpp
     rbac.cpp
     retry.cpp
     settings.cpp

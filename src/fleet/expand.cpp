@@ -5,9 +5,12 @@
 
 #include "base/parallel.hpp"
 #include "base/text.hpp"
+#include "fleet/blind_render.hpp"
 #include "fleet/causes.hpp"
 #include "fleet/clusterinstance/site_expansion.hpp"
+#include "fleet/dependencies.hpp"
 #include "fleet/gitops_cluster.hpp"
+#include "fleet/holds.hpp"
 #include "object/identity.hpp"
 #include "schema/schema.hpp"
 #include "value/json.hpp"
@@ -48,25 +51,26 @@ Members members_of(const HubObjects& given, std::string_view ns) {
 /// An Application's objects, divided.
 struct Yield {
   Value application;
-  Value project;  ///< the AppProject that it was checked against, if one was given
+  std::vector<Value> projects;  ///< those that it was checked against, if it goes to the hub
   Outcome<render::Rendered> rendered;
+  std::optional<std::vector<Value>> blind;  ///< as in HubRender
   std::vector<Value> hub_objects;
 };
 
 /// Moves the hub objects aside. Secrets and ConfigMaps go both ways.
 void interpret(Yield& yield, const Target& target, std::string_view hub_namespace) {
   const std::string_view destination = target.application.destination_namespace;
-  render::Rendered& rendered = *yield.rendered.value;
-  const size_t moved = std::erase_if(rendered.objects, [&](const Value& object) {
+  for (const Value& object : yield.blind ? *yield.blind : yield.rendered.value->objects) {
     const std::optional<HubKind> kind = hub_kind(object);
-    if (!kind) return false;
+    if (!kind) continue;
     const Value placed = with_default_namespace(object, destination.empty() ? hub_namespace : destination);
     // The sync never sees these, so the project's rules are applied here.
     target.project.check_object(placed, type_of(*kind).namespaced, target.cluster);
     if (!is_built_in(*kind) || namespace_of(placed) == hub_namespace) yield.hub_objects.push_back(placed);
-    return !is_built_in(*kind);
-  });
-  if (moved > 0) rendered.digest = digest_of(Value::list(rendered.objects));
+  }
+  if (!yield.rendered.value) return;
+  render::Rendered& rendered = *yield.rendered.value;
+  if (std::erase_if(rendered.objects, is_interpreted) > 0) rendered.digest = digest_of(Value::list(rendered.objects));
 }
 
 class Expander {
@@ -124,7 +128,8 @@ class Expander {
   std::vector<Value> others_for_hub() const {
     std::vector<Value> objects = given_;
     for (const auto& [key, yield] : yields_) {
-      if (yield.rendered.value) std::ranges::copy(yield.rendered.value->objects, std::back_inserter(objects));
+      if (!yield.blind && !yield.rendered.value) continue;
+      std::ranges::copy(yield.blind ? *yield.blind : yield.rendered.value->objects, std::back_inserter(objects));
     }
     return objects;
   }
@@ -197,18 +202,26 @@ class Expander {
     applications_.erase(known);
   }
 
-  Value project_of(const Target& target) const {
-    const Value* project = hub_.find(HubKind::AppProject, options_.hub_namespace, target.application.project);
-    return project == nullptr ? Value() : *project;
+  /// A parent's children are checked against their projects too.
+  std::vector<Value> projects_for(const Target& target) const {
+    if (!target.cluster.is_hub || target.project.allows_everything()) return {};
+    return hub_.all(HubKind::AppProject, options_.hub_namespace);
   }
 
   Yield render(const Target& target) {
-    Yield yield{target.application.object, project_of(target)};
+    Yield yield{target.application.object, projects_for(target)};
     try {
       const render::Request request = request_for(target, options_);
-      const bool is_delegated = target.cluster.is_hub && options_.render_for_hub;
-      yield.rendered = is_delegated ? options_.render_for_hub(request) : renderer_.render(request);
-      if (yield.rendered.value && target.cluster.is_hub) interpret(yield, target, options_.hub_namespace);
+      if (!target.cluster.is_hub) {
+        yield.rendered = renderer_.render(request);
+        return yield;
+      }
+      HubRender result = render_for_interpretation(request, [this](const render::Request& one) {
+        return options_.render_for_hub ? options_.render_for_hub(one) : renderer_.render(one);
+      });
+      yield.rendered = std::move(result.rendered);
+      yield.blind = std::move(result.blind);
+      if (yield.rendered.value || yield.blind) interpret(yield, target, options_.hub_namespace);
     } catch (const std::exception& problem) {
       yield.rendered.diagnostics.push_back(diagnose(problem, position_of_name(yield.application)));
       yield.rendered.value.reset();
@@ -234,7 +247,7 @@ class Expander {
       if (!listed.goes_to_hub()) continue;
       const auto known = yields_.find(key);
       const bool current = known != yields_.end() && known->second.application == listed.member.object &&
-                           known->second.project == project_of(*listed.target.value);
+                           known->second.projects == projects_for(*listed.target.value);
       if (!current) stale.push_back(&listed);
     }
     render_all(stale);
@@ -301,6 +314,7 @@ class Expander {
     causes.add(sites_.not_checked);
     causes.add(family_.diagnostics());
     causes.add(clashes_);
+    for (auto& [key, listed] : applications_) append(listed.target.diagnostics, check_annotations(listed));
     for (auto& [key, listed] : applications_) {
       const bool may_yield = !listed.target.value || listed.goes_to_hub();
       ExpandedApplication& application = expansion.applications.emplace_back(
@@ -329,8 +343,28 @@ class Expander {
     }
     expansion.diagnostics = std::move(causes).take();
     expansion.clusters = std::move(clusters_);
+    expansion.hub = std::move(hub_);
     expansion.sites = std::move(sites_.all);
     return expansion;
+  }
+
+  Diagnostics check_annotations(const Listed& listed) const {
+    const auto neighbour = [](const Listed& one) {
+      return Neighbour{one.member.object, std::string(one.target.value ? one.target.value->cluster.id() : "")};
+    };
+    const Value& application = listed.member.object;
+    Diagnostics problems = check_hold(application);
+    append(problems, check_dependencies(neighbour(listed), [&](const std::string& key) {
+             return applications_.contains(key) ? std::optional(neighbour(applications_.at(key))) : std::nullopt;
+           }));
+    if (!problems.empty()) return problems;
+    for (const std::string& key : dependencies_of(application)) {
+      if (applications_.contains(key)) continue;
+      problems.push_back(
+          warning_at("undeclared-dependency", annotations_of(application).position_of(depends_on_annotation),
+                     "nothing here declares the Application \"{}\", so it must be on the cluster already", key));
+    }
+    return problems;
   }
 
   bool is_complete(const std::string& owner) const {
@@ -342,11 +376,16 @@ class Expander {
     bool sound = true;
     for (const auto& [name, member] : family_.members()) {
       const HubKind kind = *hub_kind(member.object);
+      if (kind != HubKind::Application) causes.add(check_hold(member.object));
+      if (kind == HubKind::AppProject) {
+        causes.add(attempt({}, [&](Diagnostics& found) { return Project::parse(member.object, found); }).diagnostics);
+        continue;
+      }
       if (kind == HubKind::Application || kind == HubKind::ApplicationSet || kind == HubKind::Placement) continue;
       if (kind == HubKind::ClusterInstance) continue;
       const Diagnostics errors = schema::validate(member.object);
       causes.add(errors);
-      if (!errors.empty() && kind != HubKind::AppProject && kind != HubKind::GitOpsCluster) sound = false;
+      if (!errors.empty() && kind != HubKind::GitOpsCluster) sound = false;
     }
     for (const SettledGitOpsCluster& one : gitops_clusters_) {
       if (family_.members().contains(owner_name(one.object))) causes.add(one.warnings);

@@ -61,6 +61,7 @@ struct Expansion {
   std::vector<Value> hub_objects;
   Clusters clusters;
   Settings settings;
+  HubObjects hub;  ///< the given and rendered objects over the stored ones, from which the clusters come
   /// Everything that went wrong, with each cause once.
   Diagnostics diagnostics;
   std::vector<ExpandedApplication> applications;  ///< sorted by key

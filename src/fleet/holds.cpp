@@ -43,18 +43,26 @@ std::optional<Hold> hold_on(const Value& object, Time now) {
   return hold;
 }
 
+std::vector<Value> carriers_of(const Cluster& cluster, const HubObjects& hub) {
+  // The hub's ManagedCluster has another name than the one that most Applications give.
+  const bool has_other_name = cluster.is_hub && cluster.name != ocm_hub_name;
+  std::vector<Value> carriers;
+  for (const Value* found : {hub.find(HubKind::ManagedCluster, "", cluster.name),
+                             has_other_name ? hub.find(HubKind::ManagedCluster, "", ocm_hub_name) : nullptr,
+                             hub.find(HubKind::Secret, namespace_of(cluster.secret), name_of(cluster.secret))}) {
+    if (found != nullptr) carriers.push_back(*found);
+  }
+  return carriers;
+}
+
 std::vector<Hold> holds_over(const Value& application, const Cluster* cluster, const HubObjects& hub,
                              std::string_view hub_namespace, Time now) {
-  std::vector<const Value*> carriers{&application};
-  if (cluster != nullptr) carriers.insert(carriers.end(), {&cluster->managed_cluster, &cluster->secret});
-  // The hub's ManagedCluster has another name than the one that most Applications give.
-  if (cluster != nullptr && cluster->is_hub && cluster->name != ocm_hub_name)
-    carriers.push_back(hub.find(HubKind::ManagedCluster, "", ocm_hub_name));
-  carriers.push_back(hub.find(HubKind::ConfigMap, hub_namespace, fleet_hold_carrier));
+  std::vector<Value> carriers = cluster == nullptr ? std::vector<Value>() : carriers_of(*cluster, hub);
+  carriers.insert(carriers.begin(), application);
+  if (const Value* fleet = hub.find(HubKind::ConfigMap, hub_namespace, fleet_hold_carrier)) carriers.push_back(*fleet);
   std::vector<Hold> holds;
-  for (const Value* carrier : carriers) {
-    if (carrier == nullptr) continue;
-    std::optional<Hold> hold = hold_on(*carrier, now);
+  for (const Value& carrier : carriers) {
+    std::optional<Hold> hold = hold_on(carrier, now);
     if (hold && (holds.empty() || holds.back() != *hold)) holds.push_back(std::move(*hold));
   }
   return holds;

@@ -31,6 +31,8 @@ struct Hold {
 
 /// The hold in force on an Application, a ManagedCluster, a cluster Secret or the fleet's ConfigMap.
 std::optional<Hold> hold_on(const Value& object, Time now);
+/// The ManagedClusters and Secrets of a cluster, as `hub` has them now.
+std::vector<Value> carriers_of(const Cluster& cluster, const HubObjects& hub);
 /// All in force on an Application, its own first. `cluster` is null if its destination names none.
 std::vector<Hold> holds_over(const Value& application, const Cluster* cluster, const HubObjects& hub,
                              std::string_view hub_namespace, Time now);

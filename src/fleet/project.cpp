@@ -5,10 +5,13 @@
 #include <re2/re2.h>
 
 #include "base/glob.hpp"
+#include "base/text.hpp"
 #include "fleet/effective_project.hpp"
+#include "fleet/project_bounds.hpp"
 #include "fleet/unimplemented.hpp"
 #include "object/identity.hpp"
 #include "object/secret.hpp"
+#include "object/sensitive.hpp"
 #include "render/renderer.hpp"
 #include "schema/schema.hpp"
 #include "source/repositories.hpp"
@@ -114,6 +117,39 @@ Value with_own_repositories(Value project, const HubObjects& hub) {
   return project;
 }
 
+namespace {
+
+std::string_view project_name(const Value& name) {
+  return name.text().empty() ? "default" : name.text();
+}
+
+/// Where a set may name its Applications' project.
+std::vector<Value> templates_of(const Value& set) {
+  std::vector<Value> templates{set["spec"]["template"]};
+  for (const Value& generator : set["spec"]["generators"].items()) {
+    for (const auto& [kind, options] : generator.entries()) {
+      if (!options["template"]["spec"]["project"].text().empty()) templates.push_back(options["template"]);
+    }
+  }
+  return templates;
+}
+
+SyncWindows parse_windows(const Value& project, Diagnostics& diagnostics) {
+  for (const Value& window : project["spec"]["syncWindows"].items()) {
+    if (!window["applications"].empty() || !window["namespaces"].empty() || !window["clusters"].empty()) continue;
+    diagnostics.push_back(warning_at("idle-window", window.position(),
+                                     "this window has no applications, namespaces or clusters, so it stops nothing"));
+  }
+  return windows_of(project);
+}
+
+}  // namespace
+
+struct Project::Kin {
+  Clusters clusters;
+  std::map<std::string, Value, std::less<>> projects;
+};
+
 struct Project::Rules {
   Value object;
   std::vector<std::function<bool(std::string_view)>> source_namespaces;
@@ -123,10 +159,18 @@ struct Project::Rules {
   std::vector<KindRule> cluster_kinds_denied;
   std::vector<KindRule> namespaced_kinds_allowed;
   std::vector<KindRule> namespaced_kinds_denied;
+  SyncWindows windows;
 
   Diagnostic refusal(Position position, std::string_view what, std::string_view rule) const {
     Diagnostic error = error_at(position, "the project {} does not allow {}", name_of(object), what);
     error.trace.push_back({locate(object["spec"].position_of(rule)), fmt::format("see the project's {}", rule)});
+    return error;
+  }
+
+  Diagnostic widening(Position position, std::string_view problem, std::string_view pattern) const {
+    Diagnostic error = error_at(position, "{} than the parent's project {}", problem, name_of(object));
+    error.hint = fmt::format("to allow it, annotate the project {} with {}: \"{}\"", name_of(object),
+                             child_projects_annotation, pattern);
     return error;
   }
 
@@ -185,10 +229,10 @@ struct Project::Rules {
 Project Project::parse(const Value& object, Diagnostics& diagnostics) {
   const Value& spec = object["spec"];
   append(diagnostics, schema::validate(object));
-  refuse_fields(spec, {"syncWindows", "signatureKeys", "sourceIntegrity", "destinationServiceAccounts"}, diagnostics);
-  if (spec["orphanedResources"]["warn"].boolean()) {
+  refuse_fields(spec, {"signatureKeys", "sourceIntegrity", "destinationServiceAccounts"}, diagnostics);
+  if (spec["orphanedResources"].is_map()) {
     diagnostics.push_back(warning_at("unimplemented", spec.position_of("orphanedResources"),
-                                     "orphanedResources is not implemented, so no such warning will be given"));
+                                     "orphanedResources is not implemented, so none are listed or warned of"));
   }
   Project project;
   project.rules_ = std::make_shared<Rules>(Rules{
@@ -200,7 +244,11 @@ Project Project::parse(const Value& object, Diagnostics& diagnostics) {
       parse_each(spec["clusterResourceBlacklist"], KindRule::of),
       parse_each(spec["namespaceResourceWhitelist"], KindRule::of),
       parse_each(spec["namespaceResourceBlacklist"], KindRule::of),
+      parse_windows(object, diagnostics),
   });
+  const Value& delegated = annotations_of(object)[child_projects_annotation];
+  for (const std::string_view pattern : split(delegated.text(), ','))
+    compile(trim(pattern), Glob::Syntax::Text, delegated.position());
   return project;
 }
 
@@ -232,21 +280,77 @@ bool Project::allows_repository(std::string_view url) const {
 
 void Project::check_object(const Value& object, bool namespaced, const Cluster& cluster) const {
   check_scope(cluster, object, namespaced);
-  if (!rules_) return;
-  if (const std::string_view rule = rules_->rule_against(object, namespaced); !rule.empty()) {
+  if (const std::string_view rule = rules_ ? rules_->rule_against(object, namespaced) : ""; !rule.empty()) {
     throw Error(
         rules_->refusal(object.position_of("kind"), fmt::format("{} \"{}\"", kind_of(object), name_of(object)), rule));
   }
-  if (namespaced && !rules_->allows_destination(cluster, namespace_of(object))) {
+  if (rules_ && namespaced && !rules_->allows_destination(cluster, namespace_of(object))) {
     throw Error(
         rules_->destination_refusal(object["metadata"].position_of("namespace"), cluster, namespace_of(object)));
   }
+  // What a chart looks up has no spec.
+  if (cluster.is_hub && object.contains("spec")) check_child(object);
 }
 
-Outcome<Project> Admission::project_of(const Application& application) {
-  const std::string& name = application.project;
+std::span<const SyncWindow> Project::windows() const {
+  return rules_ ? rules_->windows : std::span<const SyncWindow>();
+}
+
+void Project::check_child(const Value& object) const {
+  const std::optional<HubKind> kind = hub_kind(object);
+  if (!kind || is_built_in(*kind)) return;
+  if (has_sensitive_fields(object)) {
+    throw Error(position_of_name(object), "{} \"{}\" takes values from a Secret, which its status and plans would show",
+                kind_of(object), name_of(object));
+  }
+  if (!rules_ || !kin_) return;
+  if (kind == HubKind::Application) check_taken(object["spec"]["project"], object["spec"].position_of("project"));
+  for (const Value& one : kind == HubKind::ApplicationSet ? templates_of(object) : std::vector<Value>())
+    check_taken(one["spec"]["project"], one["spec"].position_of("project"));
+  if (kind != HubKind::AppProject || delegates_to(rules_->object, "*") || is_unbounded(rules_->object, kin_->clusters))
+    return;
+  Diagnostics unused;
+  parse(object, unused);
+  if (const std::string_view rule = wider_rule(object, rules_->object, kin_->clusters); !rule.empty()) {
+    throw Error(rules_->widening(position_of_name(object),
+                                 fmt::format("the project {} has wider {}", name_of(object), rule), "*"));
+  }
+}
+
+void Project::check_taken(const Value& name, Position position) const {
+  const std::string_view taken = project_name(name);
+  const Value& own = rules_->object;
+  if (taken == name_of(own) || delegates_to(own, taken) || is_unbounded(own, kin_->clusters)) return;
+  if (contains(taken, "{{"))
+    throw Error(rules_->widening(position, "a project that a generator chooses may be wider", "*"));
+  // The child is judged again once its project exists.
+  const auto project = kin_->projects.find(taken);
+  if (project == kin_->projects.end()) return;
+  if (const std::string_view rule = wider_rule(project->second, own, kin_->clusters); !rule.empty())
+    throw Error(rules_->widening(position, fmt::format("the project {} has wider {}", taken, rule), taken));
+}
+
+Project Admission::as_parent(Project project) {
+  if (!kin_) {
+    Project::Kin kin{clusters_, {{"default", default_project()}}};
+    for (const Value& object : hub_.all(HubKind::AppProject, clusters_.hub_namespace())) {
+      const std::string name(name_of(object));
+      const auto parsed = attempt({}, [&](Diagnostics& diagnostics) {
+        return Project::parse(with_own_repositories(object, hub_), diagnostics);
+      });
+      // One with an error allows nothing.
+      parsed.value ? void(kin.projects[name] = parsed.value->rules_->object) : void(kin.projects.erase(name));
+    }
+    kin_ = std::make_shared<const Project::Kin>(std::move(kin));
+  }
+  project.kin_ = kin_;
+  return project;
+}
+
+Outcome<Project> Admission::project_of(const Value& application) {
+  const std::string name(project_name(application["spec"]["project"]));
   const Value* object = hub_.find(HubKind::AppProject, clusters_.hub_namespace(), name);
-  const Position asked_at = application.object["spec"].position_of("project");
+  const Position asked_at = application["spec"].position_of("project");
   if (object == nullptr && options_.allow_missing_project) return {Project()};
   if (object == nullptr && name != "default") {
     return {.diagnostics = {error_at(asked_at, "there is no AppProject \"{}\" in the namespace {}", name,
@@ -261,16 +365,19 @@ Outcome<Project> Admission::project_of(const Application& application) {
   return known->second;
 }
 
-Outcome<Target> Admission::admit(const Value& application) {
+Outcome<Target> Admission::admit(const Value& application, const Value* parent) {
   return attempt(position_of_name(application), [&](Diagnostics& diagnostics) {
     Target target;
     diagnostics = schema::validate(application);
     if (has_errors(diagnostics)) return target;
     target.application = Application::parse(application, diagnostics);
     target.cluster = clusters_.resolve(application["spec"]["destination"]);
-    const Outcome<Project> project = project_of(target.application);
+    const Outcome<Project> project = project_of(application);
     append(diagnostics, project.diagnostics);
     target.project = project.value.value_or(Project());
+    if (target.cluster.is_hub && !target.project.allows_everything()) target.project = as_parent(target.project);
+    if (parent != nullptr && (*parent)["spec"]["project"] != application["spec"]["project"])
+      as_parent(project_of(*parent).value.value_or(Project())).check_child(application);
     append(diagnostics,
            target.project.check_application(target.application, target.cluster, clusters_.hub_namespace()));
     return target;

@@ -2,11 +2,13 @@
 
 #include <map>
 #include <memory>
+#include <span>
 #include <string>
 
 #include "fleet/application.hpp"
 #include "fleet/clusters.hpp"
 #include "fleet/hub_objects.hpp"
+#include "fleet/sync_windows.hpp"
 #include "value/diagnostic.hpp"
 
 namespace drover::fleet {
@@ -24,12 +26,21 @@ class Project {
                                 std::string_view hub_namespace) const;
   bool allows_everything() const { return !rules_; }
   bool allows_repository(std::string_view url) const;
-  /// A final object, with its namespace filled in. Throws Error at its line if its kind or namespace is not allowed.
+  /// A final object, with its namespace filled in. Throws Error at its line if its kind or namespace is not allowed,
+  /// or if it would give the application a wider project on the hub.
   void check_object(const Value& object, bool namespaced, const Cluster& cluster) const;
+  std::span<const SyncWindow> windows() const;
 
  private:
+  friend class Admission;
   struct Rules;
+  struct Kin;
+
+  void check_child(const Value& object) const;
+  void check_taken(const Value& name, Position position) const;
+
   std::shared_ptr<const Rules> rules_;
+  std::shared_ptr<const Kin> kin_;  ///< the hub's other projects, for an application that goes there
 };
 
 /// An Application that may be rendered, and where it goes.
@@ -51,15 +62,18 @@ class Admission {
       : hub_(hub), clusters_(clusters), options_(options) {}
 
   /// Validates, parses, resolves the cluster and checks the project. Nothing is fetched.
-  Outcome<Target> admit(const Value& application);
+  /// `parent` is the stored Application from which a stored one comes, if any.
+  Outcome<Target> admit(const Value& application, const Value* parent = nullptr);
 
  private:
-  Outcome<Project> project_of(const Application& application);
+  Outcome<Project> project_of(const Value& application);
+  Project as_parent(Project project);
 
   const HubObjects& hub_;
   const Clusters& clusters_;
   AdmitOptions options_;
   std::map<std::string, Outcome<Project>> projects_;
+  std::shared_ptr<const Project::Kin> kin_;
 };
 
 inline Outcome<Target> admit(const Value& application, const HubObjects& hub, const Clusters& clusters,

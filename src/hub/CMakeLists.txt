@@ -16,6 +16,7 @@ drover_library(hub
     controller.cpp
     drift_status.cpp
     events.cpp
+    gatekeeper.cpp
     gitops_keeper.cpp
     health_explainer.cpp
     held_list.cpp
@@ -38,4 +39,5 @@ drover_library(hub
     sites.cpp
     status_writer.cpp
     store.cpp
+    value_watches.cpp
   USES drover_check drover_review drover_sync spdlog::spdlog)

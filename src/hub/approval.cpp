@@ -37,11 +37,12 @@ net::Task<std::string> approve(kube::Client& hub, std::string hub_namespace, std
   for (const fleet::HubKind kind :
        {fleet::HubKind::ApplicationSet, fleet::HubKind::Application, fleet::HubKind::ClusterInstance}) {
     const bool is_site = kind == fleet::HubKind::ClusterInstance;
-    if (is_site ? exists : name.find('/') != std::string::npos) continue;
+    const bool is_elsewhere = name.find('/') != std::string::npos;
+    if (is_site ? exists : is_elsewhere && kind != fleet::HubKind::Application) continue;
     const auto collection = co_await sync::find_collection(discovery, kind, hub_namespace);
     if (!collection) continue;
-    const std::string path =
-        collection->resource.path(is_site ? site_namespace : hub_namespace, name.substr(name.find('/') + 1));
+    const std::string path = collection->resource.path(is_site || is_elsewhere ? site_namespace : hub_namespace,
+                                                       name.substr(name.find('/') + 1));
     const Value object = co_await hub.find(path);
     exists = exists || !object.is_null();
     const std::optional<HeldChange> held = held_change_of(object);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/clock.hpp"
+#include "kube/account_token.hpp"
 #include "kube/client.hpp"
 
 // The ServiceAccount through which drover manages a cluster, and its tokens.
@@ -14,10 +15,8 @@ namespace drover::hub {
 /// On a cluster Secret: the age, such as "720h", at which its token is replaced.
 constexpr std::string_view renewal_annotation = "drover.io/renew-token-after";
 
-struct Account {
-  std::string ns;
-  std::string name = "drover-manager";
-};
+using kube::Account;
+using kube::TokenFacts;
 
 /// Creates the account, with all rights in the cluster or else in `namespaces`, and takes away those it had elsewhere.
 net::Task<> grant_access(kube::Client& admin, Account account, std::vector<std::string> namespaces);
@@ -27,17 +26,5 @@ net::Task<bool> revoke_access(kube::Client& admin, Account account);
 /// It lasts three times as long as `renew_after`, so that a cluster may be away for a while, unless the cluster caps
 /// it.
 net::Task<std::string> request_token(kube::Client& client, Account account, Duration renew_after);
-
-/// What a ServiceAccount's token says about itself.
-struct TokenFacts {
-  Account account;
-  Time issued;
-  std::optional<Time> expires;
-
-  /// Empty for any other kind of token.
-  static std::optional<TokenFacts> of(std::string_view token);
-  /// At the age of `renew_after`, or halfway through its life if that is sooner.
-  Time due(Duration renew_after) const;
-};
 
 }  // namespace drover::hub

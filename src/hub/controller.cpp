@@ -154,7 +154,7 @@ class Controller {
     fleet::Admission admission(store_.objects(), *clusters_);
     for (const std::string& key : changes.applications) {
       const Value* application =
-          store_.objects().find(HubKind::Application, hub_namespace_, key.substr(key.find('/') + 1));
+          store_.objects().find(HubKind::Application, key.substr(0, key.find('/')), key.substr(key.find('/') + 1));
       std::unique_ptr<ApplicationWorker>& worker = workers_[key];
       if (worker && (application == nullptr || uid_of(*application) != worker->uid())) {
         background_.spawn(ApplicationWorker::retire(std::exchange(worker, nullptr)));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "fleet/blind_render.hpp"
 #include "fleet/expand.hpp"
 #include "hub/store.hpp"
 #include "sync/tracking.hpp"
@@ -11,9 +12,14 @@ namespace {
 
 using fleet::HubKind;
 
-bool leads_to_applications(const Value& object) {
-  const auto kind = fleet::hub_kind(object);
-  return kind && !fleet::is_built_in(*kind);
+const Value* renderer_of(const Value& object, const fleet::HubObjects& hub) {
+  const std::string key = sync::owner_of(object);
+  return hub.find(HubKind::Application, key.substr(0, key.find('/')), key.substr(key.find('/') + 1));
+}
+
+const Value* set_of(const Value& object, const fleet::HubObjects& hub) {
+  return hub.find(HubKind::ApplicationSet, namespace_of(object),
+                  controller_of(object, "ApplicationSet")["name"].text());
 }
 
 }  // namespace
@@ -21,10 +27,8 @@ bool leads_to_applications(const Value& object) {
 std::vector<std::string> lineage_of(const Value& application, const fleet::HubObjects& hub) {
   std::vector<std::string> lineage{fleet::owner_name(application)};
   for (const Value* object = &application;;) {
-    const Value set = controller_of(*object, "ApplicationSet");
-    const std::string parent = sync::owner_of(*object);
-    object = set.is_map() ? hub.find(HubKind::ApplicationSet, namespace_of(*object), set["name"].text())
-                          : hub.find(HubKind::Application, namespace_of(*object), parent.substr(parent.find('/') + 1));
+    const Value* set = set_of(*object, hub);
+    object = set != nullptr ? set : renderer_of(*object, hub);
     if (object == nullptr || std::ranges::count(lineage, fleet::owner_name(*object)) > 0) break;
     lineage.insert(lineage.begin(), fleet::owner_name(*object));
   }
@@ -32,14 +36,20 @@ std::vector<std::string> lineage_of(const Value& application, const fleet::HubOb
   return lineage;
 }
 
+const Value* parent_of(const Value& application, const fleet::HubObjects& hub) {
+  const Value* set = set_of(application, hub);
+  const Value* parent = set == nullptr ? nullptr : renderer_of(*set, hub);
+  return parent != nullptr ? parent : renderer_of(application, hub);
+}
+
 bool is_parent(const sync::Delivery& delivery) {
-  return delivery.target.cluster.is_hub && std::ranges::any_of(delivery.rendered.objects, leads_to_applications);
+  return delivery.target.cluster.is_hub && std::ranges::any_of(delivery.rendered.objects, fleet::is_interpreted);
 }
 
 void check_nesting(const sync::Delivery& delivery, Diagnostics& diagnostics) {
   if (!delivery.target.cluster.is_hub) return;
   for (const Value& object : delivery.rendered.objects) {
-    if (!leads_to_applications(object)) continue;
+    if (!fleet::is_interpreted(object)) continue;
     const std::string name =
         fleet::owner_name(fleet::with_default_namespace(object, delivery.target.application.destination_namespace));
     if (std::ranges::count(delivery.lineage, name) > 0) {

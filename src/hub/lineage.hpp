@@ -12,6 +12,9 @@ namespace drover::hub {
 /// The Applications and sets above an Application, from the root down.
 std::vector<std::string> lineage_of(const Value& application, const fleet::HubObjects& hub);
 
+/// The Application that rendered this one or its set, or null.
+const Value* parent_of(const Value& application, const fleet::HubObjects& hub);
+
 /// Whether it puts objects on the hub from which Applications come.
 bool is_parent(const sync::Delivery& delivery);
 

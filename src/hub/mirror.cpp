@@ -21,7 +21,9 @@ Mirror::Mirror(MirrorOptions options)
       store(client, [this](fleet::HubKind kind, const Value& before,
                            const Value& after) { hub_changes.tell(kind, before, after); }),
       pool(options_.hub, [this](const ClusterLink& link, const std::string& key) { cluster_changes.tell(link, key); }),
-      poller(repositories_, options_.poll, [this](const auto& repository) { commits.tell(repository); }) {}
+      poller(repositories_, options_.poll, [this](const auto& repository) { commits.tell(repository); }) {
+  for (const std::string& pattern : options_.application_namespaces) store.follow_applications_in(pattern);
+}
 
 net::Task<> Mirror::load(std::string secret, std::vector<fleet::HubKind> kinds) {
   options_.rendering.random_key = std::move(secret);

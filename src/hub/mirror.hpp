@@ -18,6 +18,7 @@ struct MirrorOptions {
   Duration poll = std::chrono::seconds(30);
   source::RepositoryOptions repositories;
   render::RendererOptions rendering;
+  std::vector<std::string> application_namespaces;  ///< patterns for where else Applications count
 };
 
 /// One process's view of a hub, with the clusters and repositories that it names. It decides and writes nothing:

@@ -112,6 +112,12 @@ void SetMonitor::keep_only(const std::set<std::string>& uids) {
   std::erase_if(sets_, [&](const auto& entry) { return !uids.contains(entry.first); });
 }
 
+bool SetMonitor::has_generated(const Value& set) const {
+  const auto found = sets_.find(uid_of(set));
+  return found != sets_.end() && found->second->set["metadata"]["generation"] == set["metadata"]["generation"] &&
+         found->second->report.is_generated && found->second->report.errors.empty();
+}
+
 std::vector<Value> SetMonitor::applications_of(const Value& set) const {
   std::vector<Value> applications;
   const auto owned = owned_.find(uid_of(set));

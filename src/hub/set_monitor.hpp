@@ -34,6 +34,8 @@ class SetMonitor {
   /// Stops following the sets that have none of these uids.
   void keep_only(const std::set<std::string>& uids);
 
+  /// Whether the last `update` was for this version of the set, and had no error.
+  bool has_generated(const Value& set) const;
   /// Those of the set with this uid, sorted by name.
   std::vector<Value> applications_of(const Value& set) const;
 

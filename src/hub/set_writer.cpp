@@ -5,6 +5,8 @@
 #include <fmt/format.h>
 
 #include "fleet/application.hpp"
+#include "fleet/appset/succession.hpp"
+#include "fleet/holds.hpp"
 #include "hub/approval.hpp"
 #include "hub/held_list.hpp"
 #include "hub/log.hpp"
@@ -21,6 +23,8 @@ using fleet::HubKind;
 constexpr auto removal_window = std::chrono::minutes(10);
 /// On a set: when its Applications were removed lately, so that a restart forgets none.
 constexpr std::string_view removals_annotation = "drover.io/removals";
+/// On an Application: the reason of a hold that came from its set's template, and so goes with it.
+constexpr std::string_view generated_hold_annotation = "drover.io/generated-hold";
 constexpr std::string_view refresh_annotation = "argocd.argoproj.io/application-set-refresh";
 
 /// The generated labels or annotations, with those that others may keep on a generated Application.
@@ -34,7 +38,19 @@ Value with_preserved(std::string_view section, const Value& generated, const Val
     const std::string_view key = entry.key.text();
     if (std::ranges::count(always, key) > 0 || lists(set["spec"]["preservedFields"][section], key)) result.set(entry);
   }
+  const Value& placed = stored["metadata"][section];
+  if (placed.contains(fleet::hold_annotation) && placed[fleet::hold_annotation] != placed[generated_hold_annotation]) {
+    for (const std::string_view key : {fleet::hold_annotation, fleet::hold_until_annotation})
+      placed.contains(key) ? result.set(key, placed[key]) : void(result.erase(key));
+  }
   return result;
+}
+
+/// A set that cannot say what it generates, and whose templates could give this name. Null if there is none.
+const Value* possible_heir(const Value& application, std::span<const Value> unknown_sets) {
+  const auto found = std::ranges::find_if(
+      unknown_sets, [&](const Value& set) { return fleet::may_generate(set, name_of(application)); });
+  return found == unknown_sets.end() ? nullptr : &*found;
 }
 
 /// Others' finalizers stay.
@@ -121,11 +137,13 @@ net::Task<> SetWriter::write(const std::vector<fleet::SettledSet>& sets, const f
   std::set<std::string> generated;
   std::set<std::pair<std::string, int64_t>> requeues;
   std::string_view awaited;
+  std::vector<Value> failed;
   for (const fleet::SettledSet& settled : sets) {
     all.emplace(*uids.emplace(uid_of(settled.set)).first,
                 Work{.settled = &settled, .problems = settled.applications.diagnostics});
     requeues.insert(settled.requeues.begin(), settled.requeues.end());
     if (settled.is_waiting) awaited = name_of(settled.set);
+    if (!settled.applications.value && !settled.is_waiting) failed.push_back(settled.set);
     if (!settled.applications.value) continue;
     for (const Value& application : *settled.applications.value) generated.insert(fleet::key_of(application));
   }
@@ -135,6 +153,10 @@ net::Task<> SetWriter::write(const std::vector<fleet::SettledSet>& sets, const f
       if (is_terminating(application) || generated.contains(fleet::key_of(application))) continue;
       if (is_kept_for_outage(application, *work.settled, clusters)) {
         ++work.kept;
+      } else if (const Value* heir = possible_heir(application, failed)) {
+        work.pending =
+            fmt::format("Application {} stays, as it may have moved to ApplicationSet {}, which has an error",
+                        name_of(application), name_of(*heir));
       } else {
         work.obsolete.push_back(application);
       }
@@ -173,6 +195,8 @@ net::Task<> SetWriter::write_applications(Work& work, const Works& all) {
 
 net::Task<> SetWriter::write_application(Work& work, Value generated, const Works& all) {
   const std::string key = fleet::key_of(generated);
+  if (const Value reason = annotations_of(generated)[fleet::hold_annotation]; !reason.is_null())
+    generated.edit("metadata").edit("annotations").set(generated_hold_annotation, reason);
   const Value owners = Value::list({controller_reference(work.set())});
   const Value* found = store_.objects().find(HubKind::Application, namespace_of(generated), name_of(generated));
   Value written;

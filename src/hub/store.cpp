@@ -29,10 +29,13 @@ void Edit::set(std::string_view path, const Value& current, const Value& wanted)
 }
 
 net::Task<> Store::follow(kube::Discovery& discovery, fleet::HubKind kind, std::string hub_namespace) {
-  const auto found = co_await sync::find_collection(discovery, kind, std::move(hub_namespace));
+  const bool goes_further = kind == fleet::HubKind::Application && !application_namespaces_.empty();
+  const auto found = co_await sync::find_collection(discovery, kind, goes_further ? "" : hub_namespace);
   if (!found) throw Error({}, "the hub does not serve {}", fleet::type_of(kind).kind);
 
-  const auto replace = [this, kind](const ObjectId& id, const Value& after) {
+  const auto replace = [this, kind, goes_further, hub_namespace](const ObjectId& id, const Value& after) {
+    const auto matches = [&](const Glob& pattern) { return pattern.matches(id.ns); };
+    if (goes_further && id.ns != hub_namespace && std::ranges::none_of(application_namespaces_, matches)) return;
     const Value* stored = objects_.find(kind, id.ns, id.name);
     const Value before = stored == nullptr ? Value() : *stored;
     if (after.is_null() || !objects_.put(after)) objects_.erase(kind, id.ns, id.name);

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/glob.hpp"
 #include "fleet/hub_objects.hpp"
 #include "kube/discovery.hpp"
 #include "kube/watch.hpp"
@@ -43,6 +44,10 @@ class Store {
 
   kube::Client& client() { return client_; }
 
+  /// Before `load`: Applications also count in the namespaces that match.
+  void follow_applications_in(std::string_view pattern) {
+    application_namespaces_.emplace_back(pattern, Glob::Syntax::Text);
+  }
   /// Ends once these kinds have been listed, or with none given every kind. A later call may add others.
   net::Task<> load(kube::Discovery& discovery, std::string hub_namespace, std::vector<fleet::HubKind> kinds = {});
 
@@ -69,6 +74,7 @@ class Store {
 
   kube::Client& client_;
   Listener listener_;
+  std::vector<Glob> application_namespaces_;
   fleet::HubObjects objects_;
   net::Signal changes_;
   std::map<fleet::HubKind, Collection> collections_;

@@ -1,3 +1,10 @@
 drover_library(object
-  SOURCES identity.cpp manifest.cpp quantity.cpp redaction.cpp secret.cpp selector.cpp
+  SOURCES
+    identity.cpp
+    manifest.cpp
+    quantity.cpp
+    redaction.cpp
+    secret.cpp
+    selector.cpp
+    sensitive.cpp
   USES drover_value)

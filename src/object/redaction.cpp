@@ -3,10 +3,13 @@
 #include "base/text.hpp"
 #include "object/identity.hpp"
 #include "object/secret.hpp"
+#include "object/sensitive.hpp"
 
 namespace drover {
 
 Value redact(Value object, const Value& other, Masks masks) {
+  const SensitiveFields sensitive(object, other);
+  object = sensitive.hide(std::move(object), other);
   if (!is_secret(object)) return object;
   const auto hide = [&](Value& values, const Value& others, const auto& is_sensitive) {
     for (auto& [key, value] : values.edit_entries()) {

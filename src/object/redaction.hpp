@@ -12,7 +12,7 @@ struct Masks {
   std::string_view changed;
 };
 
-/// Hides a Secret's values in a way that still shows which of them differ from `other`'s. Any other object stays.
+/// Hides a Secret's values, and any object's sensitive fields, in a way that still shows which differ from `other`'s.
 Value redact(Value object, const Value& other, Masks masks);
 
 }  // namespace drover

@@ -15,6 +15,7 @@ drover_library(render
     options.cpp
     plugin.cpp
     renderer.cpp
+    values_from.cpp
     walk.cpp
   USES drover_helm drover_kustomize drover_script ${jsonnet_library})
 add_subdirectory(kustomize)

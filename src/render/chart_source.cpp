@@ -4,6 +4,7 @@
 #include "object/identity.hpp"
 #include "render/chart.hpp"
 #include "render/helm/values.hpp"
+#include "render/values_from.hpp"
 #include "render/walk.hpp"
 #include "value/embedded.hpp"
 #include "value/excerpt.hpp"
@@ -181,22 +182,31 @@ ObjectsPtr render_chart(const Job& job) {
         texts.emplace_back(read_shared(job, locate_files(job, parameter["path"], false).at(0), false))->serial);
   }
 
+  const ClusterValues cluster_values(job);
+  key.push_back(cluster_values.key());
+
   return job.objects(job.key("helm") + to_json(key), [&](Recorder& recorder, Objects& objects) {
     for (const FileContentPtr& file : value_files) {
       recorder.keep(file);
       append(objects.warnings, file->warnings);
       release.add_values(file->value);
     }
-    release.add_values(inline_values(options, recorder, objects.warnings));
-    apply_parameters(release, job, options);
-    for (size_t i = 0; i < texts.size(); ++i) {
-      release.set_values(helm::SetFlag::File, text_option(file_parameters[i], "name") + "=file",
+    const Value own_values = inline_values(options, recorder, objects.warnings);
+    const auto render = [&](const ClusterValues::Layers& add_cluster_values, Diagnostics& diagnostics) {
+      helm::Options whole = release;
+      add_cluster_values(whole);
+      whole.add_values(own_values);
+      apply_parameters(whole, job, options);
+      for (size_t i = 0; i < texts.size(); ++i) {
+        whole.set_values(helm::SetFlag::File, text_option(file_parameters[i], "name") + "=file",
                          file_parameters[i].position(), [&](std::string_view) { return texts[i]->value.string(); });
-    }
-    if (release.provenance) add_unused_values(*release.provenance, recorder, job.folder);
-    objects.items = keep_live_values(recorder, objects.warnings, [&](Drawing& drawing, Diagnostics& warnings) {
-      return run_chart(job, recorder, loaded->chart, release, drawing, warnings)->objects();
-    });
+      }
+      if (whole.provenance) add_unused_values(*whole.provenance, recorder, job.folder);
+      return keep_live_values(recorder, diagnostics, [&](Drawing& drawing, Diagnostics& warnings) {
+        return run_chart(job, recorder, loaded->chart, whole, drawing, warnings)->objects();
+      });
+    };
+    objects.items = cluster_values.render(render, objects.warnings);
   });
 }
 

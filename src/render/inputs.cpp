@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "source/permitted_tree.hpp"
 #include "value/json.hpp"
 
 namespace drover::render {
@@ -21,7 +22,10 @@ source::Snapshot Context::open(source::Address address) const {
     throw Error({}, "the project does not allow the repository {}", shown);
   }
   address.project = request.application["spec"]["project"].text();
-  return repositories->open(address, url);
+  source::Snapshot snapshot = repositories->open(address, url);
+  if (address.chart.empty() && !address.is_file)
+    snapshot.tree = source::with_permitted_submodules(snapshot.tree, address.url, request.permits_repository);
+  return snapshot;
 }
 
 std::string Context::url_named(const std::string& name) const {

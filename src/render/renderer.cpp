@@ -6,7 +6,9 @@
 #include "object/identity.hpp"
 #include "render/job.hpp"
 #include "render/kustomize/kustomize.hpp"
+#include "render/values_from.hpp"
 #include "source/path.hpp"
+#include "source/permitted_tree.hpp"
 #include "value/patch.hpp"
 #include "value/yaml.hpp"
 
@@ -142,6 +144,7 @@ class Run {
     if (parts_.empty() && !has_errors(diagnostics)) {
       throw Error(sources[0].position(), "a ref alone gives no objects: one source needs a path or a chart");
     }
+    if (!has_errors(diagnostics)) require_takers(request_.application, helm_sources_);
     if (parts_.size() == 1) {
       rendered_.objects = parts_[0]->items;
       rendered_.digest = parts_[0]->digest;
@@ -187,6 +190,8 @@ class Run {
     source::Snapshot snapshot;
     try {
       snapshot = repositories_.open(address);
+      if (address.chart.empty() && !is_oci)
+        snapshot.tree = source::with_permitted_submodules(snapshot.tree, address.url, request_.permits_repository);
     } catch (const std::exception& exception) {
       const bool about_revision = dynamic_cast<const source::NoSuchRevision*>(&exception) != nullptr;
       const bool has_revision = source.contains("targetRevision");
@@ -232,6 +237,7 @@ class Run {
     }
     apply_override_files(job, files);
     const Tool& tool = choose_tool(job, files);
+    if (&tool == &helm_tool) helm_sources_.push_back(source);
     if (rendered_.source_type.empty()) rendered_.source_type = tool.type;
     // Positions in the override files must lead somewhere while a failure is described.
     rendered_.sources.push_back(std::make_shared<source::Footprint>(std::move(files.footprint())));
@@ -251,6 +257,7 @@ class Run {
   const Value& spec_;
   std::string name_;
   std::map<std::string, Context> references_;
+  std::vector<Value> helm_sources_;
   std::vector<ObjectsPtr> parts_;
   Rendered rendered_;
 };
@@ -278,9 +285,14 @@ Renderer::Renderer(source::Repositories& repositories, RendererOptions options)
 Renderer::~Renderer() = default;
 
 Outcome<Rendered> Renderer::render(const Request& request) {
-  return attempt_render(request.application.position(), state_->options.past_errors, [&](Diagnostics& diagnostics) {
+  const auto run = [&](Diagnostics& diagnostics) {
     return Run(state_->repositories, state_->options, state_->cache, request).render(diagnostics);
-  });
+  };
+  Outcome<Rendered> outcome = attempt_render(request.application.position(), state_->options.past_errors, run);
+  for (Diagnostic& diagnostic : outcome.diagnostics) {
+    if (diagnostic.rule == unread_values_rule) diagnostic.severity = Severity::Warning;
+  }
+  return outcome;
 }
 
 CacheStatistics Renderer::statistics() const {

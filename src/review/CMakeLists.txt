@@ -7,6 +7,7 @@ drover_library(review
     plan_file.cpp
     report.cpp
     report_json.cpp
+    restraint_codec.cpp
     rollout_codec.cpp
     sealing.cpp
     site_changes.cpp

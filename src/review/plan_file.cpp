@@ -6,8 +6,10 @@
 #include "base/files.hpp"
 #include "base/gzip.hpp"
 #include "base/text.hpp"
+#include "object/sensitive.hpp"
 #include "review/json_words.hpp"
 #include "review/plan_codec.hpp"
+#include "review/restraint_codec.hpp"
 #include "review/rollout_codec.hpp"
 #include "review/sealing.hpp"
 #include "sync/fleet_apply.hpp"
@@ -118,6 +120,8 @@ std::string encode_plan_file(const SavedPlan& plan, const PlanKey& key) {
     summary.edit("clusters").push_back(std::move(entry));
   }
   for (const sync::PlannedRollout& rollout : plan.rollouts) work.edit("rollouts").push_back(encode_rollout(rollout));
+  work.set("hubNamespace", plan.hub_namespace);
+  work.set("restraints", encode_restraints(plan.restraints));
   summary.set("sealed", sealed);
   const std::string head = pack(summary);
   std::string tail = pack(work);
@@ -194,6 +198,8 @@ SavedPlan PlanFile::open(const PlanKey& key) const {
   plan.settings = fleet::Settings(work["settings"]);
   plan.hub_identity = work["hubIdentity"].text();
   plan.random_key = from_base64(work["randomKey"].text()).value_or("");
+  plan.hub_namespace = work.contains("hubNamespace") ? work["hubNamespace"].text() : "argocd";
+  plan.restraints = decode_restraints(work["restraints"]);
   for (const Value& rollout : work["rollouts"].items()) plan.rollouts.push_back(decode_rollout(rollout));
   for (sync::ClusterPlan& cluster : plan.clusters) {
     for (const Value& application : work["clusters"][cluster.cluster].items())

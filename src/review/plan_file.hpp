@@ -15,9 +15,11 @@ struct SavedPlan {
   std::vector<sync::ClusterPlan> clusters;
   Diagnostics diagnostics;   ///< those of no single cluster
   std::string random_key;    ///< that charts drew from, where the hub had none yet
-  std::string hub_identity;  ///< of the hub that is to store it
+  std::string hub_identity;  ///< of the hub that is to store it, and that may have new holds
   std::vector<sync::PlannedRollout> rollouts;
   fleet::Settings settings;  ///< of which only the health checks are stored
+  sync::FleetRestraints restraints;
+  std::string hub_namespace;
 };
 
 /// Where the passphrase for plans comes from.

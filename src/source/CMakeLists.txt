@@ -13,6 +13,7 @@ drover_library(source
     helm_remote.cpp
     oci_remote.cpp
     path.cpp
+    permitted_tree.cpp
     repositories.cpp
     semver.cpp
     submodules.cpp

@@ -10,6 +10,7 @@
 #include "source/git_command.hpp"
 #include "source/path.hpp"
 #include "source/remote.hpp"
+#include "source/submodules.hpp"
 
 namespace drover::source {
 namespace {
@@ -267,8 +268,7 @@ struct Repositories::State : std::enable_shared_from_this<State> {
   }
 
   FileTreePtr open_submodule(const Identity& parent, const std::string& written, const std::string& commit) {
-    const bool relative = written.starts_with("./") || written.starts_with("../");
-    const std::string url = relative ? resolve_url(parent.url, written) : written;
+    const std::string url = submodule_url(parent.url, written);
     if (Url::parse(url).is_local() && !Url::parse(parent.url).is_local()) {
       throw Error({}, "the submodule at {} may not be a path of this machine", url);
     }

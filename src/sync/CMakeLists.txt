@@ -2,6 +2,7 @@ drover_library(sync
   SOURCES
     absence.cpp
     applier.cpp
+    apply_gate.cpp
     apply_lock.cpp
     claims.cpp
     cluster_facts.cpp
@@ -40,6 +41,7 @@ drover_library(sync
     refusal.cpp
     removal_order.cpp
     replacement.cpp
+    self_guard.cpp
     site_guards.cpp
     site_plan.cpp
     staged_apply.cpp

@@ -6,34 +6,15 @@
 
 #include "base/text.hpp"
 #include "object/identity.hpp"
+#include "object/redaction.hpp"
 #include "object/secret.hpp"
+#include "object/sensitive.hpp"
 #include "sync/fingerprint.hpp"
 
 namespace drover::sync {
 namespace {
 
-constexpr std::string_view hidden = "(sensitive)";
-constexpr std::string_view hidden_and_changed = "(sensitive, changed)";
-
-/// Hides a Secret's values in a way that still shows which of them differ from `other`'s.
-Value redact(Value object, const Value& other) {
-  if (!is_secret(object)) return object;
-  const auto hide = [](Value& values, const Value& others, const auto& is_sensitive) {
-    for (auto& [key, value] : values.edit_entries()) {
-      const Value* counterpart = others.find(key.text());
-      if (is_sensitive(value)) value = counterpart == nullptr || *counterpart == value ? hidden : hidden_and_changed;
-    }
-  };
-  for (const std::string_view section : {"data", "stringData"}) {
-    if (object.contains(section)) hide(object.edit(section), other[section], [](const Value&) { return true; });
-  }
-  // kubectl, kapp and others keep a JSON copy of the whole object in an annotation.
-  if (!annotations_of(object).empty()) {
-    hide(object.edit("metadata").edit("annotations"), annotations_of(other),
-         [](const Value& value) { return contains(value.text(), "{"); });
-  }
-  return object;
-}
+constexpr Masks masks{hidden_value, hidden_changed_value};
 
 /// Empty unless every item has a name of its own.
 std::map<std::string_view, const Value*> by_name(const Value& list) {
@@ -93,8 +74,9 @@ bool overlap(std::string_view path, std::string_view other) {
 }
 
 std::vector<FieldChange> diff(const Value& before, const Value& after) {
-  const Value old_state = before.is_null() ? Value::map() : content_of(redact(before, {}));
-  const Value new_state = after.is_null() ? Value::map() : content_of(redact(after, before));
+  const SensitiveFields sensitive(before, after);
+  const Value old_state = before.is_null() ? Value::map() : content_of(redact(sensitive.hide(before), {}, masks));
+  const Value new_state = after.is_null() ? Value::map() : content_of(redact(after, before, masks));
   Comparison comparison;
   comparison.compare("", &old_state, &new_state);
   return comparison.changes;
@@ -102,11 +84,11 @@ std::vector<FieldChange> diff(const Value& before, const Value& after) {
 
 std::string redact_text(std::string_view text, const Value& object) {
   constexpr size_t shortest = 4;  // shorter ones would match ordinary words, and give themselves away by that
-  std::string result(text);
+  std::string result = SensitiveFields(object).hide_in(std::string(text), object);
   if (!is_secret(object)) return result;
   for (const auto& [key, value] : object["data"].entries()) {
     for (const std::string& form : {value.string(), from_base64(value.text()).value_or("")}) {
-      if (form.size() >= shortest) result = replace_all(result, form, hidden);
+      if (form.size() >= shortest) result = replace_all(result, form, hidden_value);
     }
   }
   return result;

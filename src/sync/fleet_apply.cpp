@@ -105,6 +105,8 @@ net::Task<> FleetApplier::apply_one(Session& session, const ClusterPlan& cluster
                       .on_result = [&](std::optional<Record> record) { results[plan.key] = std::move(record); },
                       .on_waiting = [&](const std::string& reason) { options_.on_waiting(cluster.cluster, reason); }});
   append(diagnostics_, result.diagnostics);
+  if (result.state != Applied::State::Waiting && result.state != Applied::State::Failed)
+    options_.on_success(cluster.cluster, plan.key);
   if (result.state == Applied::State::Waiting) {
     diagnostics_.push_back(error_at({}, "{} on cluster {} is still waiting for {}", describe_owner(plan.key),
                                     session.name(), result.waiting_for));

@@ -27,6 +27,9 @@ struct FleetApplyOptions {
   std::function<void(const std::string& cluster, const Step&)> on_written = [](const auto&, const auto&) {};
   std::function<void(const std::string& cluster, const std::string& reason)> on_waiting = [](const auto&, const auto&) {
   };
+  /// Told of each application whose plan was carried out in full.
+  std::function<void(const std::string& cluster, const std::string& application)> on_success = [](const auto&,
+                                                                                                  const auto&) {};
 };
 
 /// Applies a fleet's plan to all its clusters at once, each under its lock. One that fails does not stop the others,

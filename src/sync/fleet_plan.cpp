@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <list>
 
+#include "base/text.hpp"
+#include "fleet/appset/succession.hpp"
 #include "sync/guards.hpp"
 #include "sync/refusal.hpp"
 #include "sync/removal_order.hpp"
@@ -26,6 +28,24 @@ bool has_parents(const fleet::Expansion& expansion) {
   const auto is_set = [](const auto& owner) { return fleet::is_set(owner.first); };
   const auto on_hub = [](const auto& application) { return application.target && application.target->cluster.is_hub; };
   return std::ranges::any_of(expansion.owners, is_set) || std::ranges::any_of(expansion.applications, on_hub);
+}
+
+/// Why an Application that its owner has let go may only have moved to an owner with an error, or "".
+std::string possible_new_owner(const fleet::Expansion& expansion, const std::string& key) {
+  if (find_application(expansion, key) != nullptr) return "";
+  for (const auto& [name, owner] : expansion.owners) {
+    if (owner.known) continue;
+    const std::vector<std::string_view> parts = split(name, '/');
+    const Value* set =
+        fleet::is_set(name) ? expansion.hub.find(fleet::HubKind::ApplicationSet, parts.at(1), parts.at(2)) : nullptr;
+    const fleet::ExpandedApplication* parent =
+        set != nullptr ? nullptr : find_application(expansion, name.substr(name.find('/') + 1));
+    const bool may_yield = set != nullptr ? fleet::may_generate(*set, key.substr(key.find('/') + 1))
+                                          : parent != nullptr && parent->target && parent->target->cluster.is_hub;
+    if (may_yield)
+      return fmt::format("the Application may have moved to {} {}, which has an error", parts.at(0), parts.at(2));
+  }
+  return "";
 }
 
 class FleetPlanner {
@@ -181,7 +201,10 @@ class FleetPlanner {
     for (const std::string& name : visit.names) {
       for (auto [one, end] = unknown_.equal_range(name); one != end; ++one) declare_unknown(session, one->second);
     }
-    if (std::ranges::count(visit.names, fleet::hub_name) > 0) claim_hub_objects(session);
+    if (std::ranges::count(visit.names, fleet::hub_name) > 0) {
+      session.hub_namespace = expansion_.clusters.hub_namespace();
+      claim_hub_objects(session);
+    }
 
     // All claims come first, so that an object which moves between applications is never taken for deleted.
     std::map<const Delivery*, std::vector<Desired>> declared;
@@ -255,9 +278,11 @@ class FleetPlanner {
     const bool is_emptied =
         tally.going > 1 && tally.generated == 0 && fleet::is_set(parent) && expansion_.owners.contains(parent);
     const bool is_held = is_emptied || is_mass_removal(tally.going, tally.total);
+    const std::string reason =
+        is_held ? fmt::format("{} of the {} Applications of {} would go at once", tally.going, tally.total, parent)
+                : possible_new_owner(expansion_, key);
     for (Step& step : plan.steps) {
-      if (step.action != Action::Delete || !step.hold.empty() || !is_held) continue;
-      step.hold = fmt::format("{} of the {} Applications of {} would go at once", tally.going, tally.total, parent);
+      if (step.action == Action::Delete && step.hold.empty()) step.hold = reason;
     }
     plan.lineage = record.lineage;
     plan.rollout_step = order_.of_removal(record);

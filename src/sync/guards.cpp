@@ -5,7 +5,10 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "fleet/appset/succession.hpp"
+#include "sync/self_guard.hpp"
 #include "sync/site_guards.hpp"
+#include "sync/tracking.hpp"
 
 namespace drover::sync {
 
@@ -88,7 +91,57 @@ net::Task<std::string> set_contents(Session& session, const Value& set) {
   co_return is_mass_removal(count, count) ? fmt::format("it would take along {} Applications", count) : "";
 }
 
+/// The hub's sets, each with whether the controller has made its Applications as it now declares them.
+net::Task<std::vector<std::pair<Value, bool>>> sets_around(Session& session, const ApplicationPlan& plan) {
+  const GroupKind type{"argoproj.io", "ApplicationSet"};
+  std::vector<std::pair<Value, bool>> sets;
+  if (const auto resource = co_await session.discovery.find_any(type)) {
+    co_await session.client.list(*resource, {.ns = session.hub_namespace}, [&](const Value& set) {
+      if (!is_terminating(set)) sets.emplace_back(set, session.has_generated(set));
+    });
+  }
+  for (const Step& step : plan.steps) {
+    if (step.id.type == type && step.is_change()) sets.emplace_back(step.desired, false);
+  }
+  co_return sets;
+}
+
+net::Task<> spare_moving(Session& session, const std::vector<std::pair<Value, bool>>& sets, Step& step) {
+  bool may_have_moved = false;
+  for (const auto& [set, has_generated] : sets) {
+    if (!fleet::may_generate(set, step.id.name)) continue;
+    may_have_moved = true;
+    if (!has_generated)
+      step.hold = fmt::format("it may have moved to ApplicationSet {}, which has yet to generate", name_of(set));
+  }
+  if (!may_have_moved || !step.hold.empty()) co_return;
+  // The set may have taken it since it was read.
+  const Value now = co_await session.client.find(step.resource.path_of(step.live));
+  if (owner_of(now) != owner_of(step.live)) step.action = Action::Release;
+}
+
+net::Task<> spare_drover(Session& session, bool is_removal, Step& step) {
+  if (step.action != Action::Delete) co_return;
+  const std::string role = co_await part_of_drover(session, step.live);
+  if (role.empty()) co_return;
+  step.action = is_removal ? Action::Release : Action::Retain;
+  step.hold.clear();
+  step.note = fmt::format("never deleted, as {}", role);
+}
+
 }  // namespace
+
+net::Task<> spare_essentials(Session& session, const ApplicationPlan& plan, std::vector<Step>& leftovers) {
+  co_await net::for_each(leftovers, [&](Step& step) { return spare_drover(session, plan.removal, step); });
+  std::vector<Step*> applications;
+  for (Step& step : leftovers) {
+    if (step.writes() && step.id.type.is("argoproj.io", "Application") && step.id.ns == session.hub_namespace)
+      applications.push_back(&step);
+  }
+  if (applications.empty() || !session.has_generated) co_return;
+  const std::vector<std::pair<Value, bool>> sets = co_await sets_around(session, plan);
+  co_await net::for_each(applications, [&](Step* step) { return spare_moving(session, sets, *step); });
+}
 
 std::string possible_heir(const Session& session, const ObjectId& id, const std::string& owner) {
   const std::string& ns = id.type.is("", "Namespace") ? id.name : id.ns;

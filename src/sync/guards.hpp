@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "sync/plan.hpp"
 #include "sync/session.hpp"
 
 // The reasons for which a deletion waits for approval.
@@ -16,6 +17,10 @@ constexpr bool is_mass_removal(size_t going, size_t total) {
 
 /// Why the object may have moved to an application that cannot be rendered just now, or "".
 std::string possible_heir(const Session& session, const ObjectId& id, const std::string& owner);
+
+/// Takes the deletions of drover's own parts out of `leftovers`, and holds that of an Application which may be moving
+/// to a set. `plan` has the steps for what is declared.
+net::Task<> spare_essentials(Session& session, const ApplicationPlan& plan, std::vector<Step>& leftovers);
 
 /// Whether Kubernetes or OpenShift puts it into every namespace.
 bool is_furniture(const ObjectId& id);

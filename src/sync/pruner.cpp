@@ -49,6 +49,7 @@ class Pruner {
           {.action = Action::Release, .id = id, .resource = {id.type, item.version}, .is_hook = !item.hook.empty()});
     }
     co_await net::for_each(steps, [this](Step& step) { return decide(step); });
+    co_await spare_essentials(session_, plan_, steps);
     hold_mass_removal(steps);
 
     std::set<ObjectId> going;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <set>
 #include <string>
@@ -30,6 +31,9 @@ struct Session {
   Claims claims;
   DriftMemory drift;
   std::string declared_server = client.connection().server;  ///< its URL, as Applications and settings name it
+  std::string hub_namespace;  ///< empty unless the cluster is the hub
+  /// Whether this version of an ApplicationSet has made its Applications. Set on a controller's hub only.
+  std::function<bool(const Value& set)> has_generated;
   std::map<ObjectId, net::Batcher> shared_creates;
 
   /// Asked for at the first render that needs them, and again once they are old.

@@ -260,7 +260,10 @@ StagedApplier::StagedApplier(Sessions& sessions, std::vector<ClusterPlan> plans,
       plans_(std::move(plans)),
       rollouts_(std::move(rollouts)),
       options_(std::move(options)),
-      manner_(manner) {}
+      manner_(std::move(manner)),
+      gate_(sessions, plans_, {std::move(manner_.restraints), manner_.is_manual, options_.patience}) {
+  options_.on_success = std::bind_front(&ApplyGate::note_success, &gate_);
+}
 
 net::Task<> StagedApplier::run() {
   std::list<Driver> drivers;
@@ -298,6 +301,12 @@ net::Task<> StagedApplier::remove_in_order(std::string set, RemovalSteps steps) 
 }
 
 net::Task<std::string> StagedApplier::apply_part(ClusterPlan part, PlanAge age) {
+  return gate_.pass(std::move(part), [this, age](ClusterPlan cleared, bool has_waited) {
+    return apply_cleared(std::move(cleared), has_waited ? std::max(age, PlanAge::Reviewed) : age);
+  });
+}
+
+net::Task<std::string> StagedApplier::apply_cleared(ClusterPlan part, PlanAge age) {
   const net::Semaphore::Permit turn = co_await turns_.try_emplace(part.cluster, 1).first->second.acquire();
   FleetApplyOptions options = options_;
   options.age = age;
@@ -315,6 +324,7 @@ net::Task<> StagedApplier::release_locks() {
 Diagnostics StagedApplier::diagnostics() const {
   Diagnostics all;
   for (const FleetApplier& applier : appliers_) append(all, applier.diagnostics());
+  append(all, gate_.diagnostics());
   append(all, diagnostics_);
   return all;
 }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "sync/apply_gate.hpp"
 #include "sync/fleet_apply.hpp"
 #include "sync/removal_order.hpp"
 
@@ -33,6 +34,8 @@ class StagedApplier {
   struct Manner {
     bool is_approved = false;  ///< a run on part of the fleet then counts as a person's sync
     bool is_partial = false;
+    bool is_manual = false;
+    FleetRestraints restraints;
   };
 
   StagedApplier(Sessions& sessions, std::vector<ClusterPlan> plans, std::vector<PlannedRollout> rollouts,
@@ -48,6 +51,7 @@ class StagedApplier {
 
   /// Answers the errors.
   net::Task<std::string> apply_part(ClusterPlan part, PlanAge age);
+  net::Task<std::string> apply_cleared(ClusterPlan part, PlanAge age);
   net::Task<> remove_in_order(std::string set, RemovalSteps steps);
   /// Unsets `is_clear` if something stays.
   net::Task<> remove_part(ClusterPlan part, bool& is_clear);
@@ -57,6 +61,7 @@ class StagedApplier {
   std::vector<PlannedRollout> rollouts_;
   FleetApplyOptions options_;
   Manner manner_;
+  ApplyGate gate_;
   /// By cluster: its parts take its lock one after the other.
   std::map<std::string, net::Semaphore> turns_;
   std::list<FleetApplier> appliers_;

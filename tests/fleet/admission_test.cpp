@@ -123,8 +123,8 @@ TEST(Admit, RefusesWhatItCannotDoByName) {
     EXPECT_EQ(summary_of(outcome.diagnostics), expected + "\n");
   }
   EXPECT_TRUE(admitted({.project = "shops"}, "", {.allow_missing_project = true}).value);
-  EXPECT_THAT(summary_of(admitted({}, project("syncWindows: [{kind: deny}]")).diagnostics),
-              HasSubstr("syncWindows is not implemented"));
+  EXPECT_THAT(summary_of(admitted({}, project("signatureKeys: [{keyID: a}]")).diagnostics),
+              HasSubstr("signatureKeys is not implemented"));
 }
 
 TEST(Project, LimitsSources) {

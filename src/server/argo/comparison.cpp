@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "object/sensitive.hpp"
 #include "server/argo/rendering.hpp"
 #include "sync/fingerprint.hpp"
 #include "sync/tracking.hpp"
@@ -81,7 +82,7 @@ Sides sides_of(const sync::Step& step, const Value& declared) {
     const Value predicted = step.predicted.is_map() ? step.predicted : merge_patch(step.live, step.desired);
     live = as_it_stands(target, plain(step.live), plain(predicted));
   }
-  return {redacted(live), redacted(target, live)};
+  return {redacted(SensitiveFields(target).hide(live)), redacted(target, live)};
 }
 
 Value with_diff_hints(Value live, const Value& target) {

@@ -3,6 +3,7 @@
 
 #include "fleet/remote_sources.hpp"
 #include "hub/lineage.hpp"
+#include "object/sensitive.hpp"
 #include "server/argo/comparison.hpp"
 #include "server/argo/hub_objects.hpp"
 #include "server/argo/rendering.hpp"
@@ -113,7 +114,7 @@ net::Task<Message> server_side_diff(Context& context, Call& call) {
     const Value live = read(resources[index]["liveState"]);
     const Value target = read(targets[index]);
     Value item = identify(ObjectId::of(live.is_null() ? target : live));
-    item.set("liveState", to_json(redacted(live)));
+    item.set("liveState", to_json(redacted(SensitiveFields(target).hide(live))));
     item.set("targetState", to_json(redacted(target, live)));
     for (Value* verdict : {&item, &answer}) set_unless_empty(*verdict, "modified", live != target);
     answer.edit("items").push_back(std::move(item));

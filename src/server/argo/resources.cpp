@@ -2,6 +2,7 @@
 #include <array>
 
 #include "object/secret.hpp"
+#include "object/sensitive.hpp"
 #include "server/argo/hub_objects.hpp"
 #include "server/argo/rendering.hpp"
 #include "server/argo/service.hpp"
@@ -120,13 +121,14 @@ net::Task<Message> patch_resource(Context& context, Call& call) {
   const auto reads = [](const Value& step) {
     return step["op"] == "copy" || step["op"] == "move" || step["op"] == "test";
   };
-  if (is_secret(node.object) && std::ranges::any_of(changes.items(), reads)) {
-    throw Failure(Code::InvalidArgument, "a patch of a Secret cannot copy, move or test");
+  const bool hides_values = is_secret(node.object) || has_sensitive_fields(node.object);
+  if (hides_values && std::ranges::any_of(changes.items(), reads)) {
+    throw Failure(Code::InvalidArgument, "a patch of an object with secret values cannot copy, move or test");
   }
   try {
     co_return manifest_of(co_await tree.client().patch(node.resource.path_of(node.object), kind, changes));
   } catch (const kube::ApiError& error) {
-    if (!is_secret(node.object)) throw;
+    if (!hides_values) throw;
     // The server's message may quote the whole object.
     throw Failure(Failure::from(error).code, "the cluster refuses this patch of {}", to_string(node.id));
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "object/sensitive.hpp"
 #include "schema/built_in.hpp"
 #include "server/argo/service.hpp"
 #include "sync/health.hpp"
@@ -81,9 +82,10 @@ void describe_pod(Value& node, const Value& pod) {
 }
 
 Value networking_of(const Tree::Node& node) {
-  const Value& spec = node.object["spec"];
+  const Value object = SensitiveFields(node.object).hide(node.object);
+  const Value& spec = object["spec"];
   Value networking = Value::map();
-  if (node.id.type.is("", "Pod")) set_unless_empty(networking, "labels", labels_of(node.object));
+  if (node.id.type.is("", "Pod")) set_unless_empty(networking, "labels", labels_of(object));
   if (node.id.type.is("", "Service")) set_unless_empty(networking, "targetLabels", spec["selector"]);
   set_unless_empty(networking, "ingress", node.object["status"]["loadBalancer"]["ingress"]);
   const auto add_url = [&](const Value& host) {
@@ -217,7 +219,8 @@ Value Tree::describe() const {
     if (const Value& revision = metadata["annotations"]["deployment.kubernetes.io/revision"]; revision.is_string()) {
       add_info(shown, "Revision", "Rev:" + revision.string());
     }
-    if (node.id.type.is("", "Pod") && node.object.is_map()) describe_pod(shown, node.object);
+    if (node.id.type.is("", "Pod") && node.object.is_map())
+      describe_pod(shown, SensitiveFields(node.object).hide(node.object));
     described.push_back(std::move(shown));
   }
   return Value::map({{"nodes", described}});

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "render/job.hpp"
+
+// Helm values from Secrets and ConfigMaps of the Application's cluster.
+namespace drover::render {
+
+namespace helm {
+struct Options;
+}
+
+constexpr std::string_view values_from_annotation = "drover.io/values-from";
+/// Of what a chart says offline, where it lacks these values. None of that is an error.
+constexpr std::string_view unread_values_rule = "values-not-read";
+
+struct ValuesReference {
+  LookupQuery object;
+  std::string key;
+  std::string target_path;  ///< if set, the text is one value, and not a file of them
+  std::string chart;        ///< the `chart` or `path` of the one source that it is for, if any
+  bool optional = false;
+
+  bool is_for(const Value& source) const;
+};
+
+/// Throws Error at the annotation.
+std::vector<ValuesReference> values_references(const Value& application);
+/// Throws Error for a reference that none of the Application's Helm sources takes.
+void require_takers(const Value& application, std::span<const Value> helm_sources);
+
+/// What one source's references lead to.
+class ClusterValues {
+ public:
+  using Layers = std::function<void(helm::Options&)>;
+  using Render = std::function<std::vector<Value>(const Layers& add_values, Diagnostics&)>;
+
+  /// Reads them. Throws Error, which quotes nothing of them.
+  explicit ClusterValues(const Job& job);
+
+  /// Differs whenever they do. Empty if there are none.
+  std::string key() const;
+
+  /// A chart may make anything of a secret value, so it is rendered with decoys as well. What then differs is marked
+  /// as sensitive, and all messages come from the render with decoys.
+  std::vector<Value> render(const Render& chart, Diagnostics& diagnostics) const;
+
+ private:
+  struct Layer {
+    Value values;  ///< a string where there is a path
+    std::string path;
+    bool is_secret = false;
+  };
+
+  void add_to(helm::Options& release, bool decoys) const;
+  std::vector<Value> render_offline(const Render& chart, Diagnostics& diagnostics) const;
+  std::vector<Value> render_secretly(const Render& chart, Diagnostics& diagnostics) const;
+  void require_public_name(const Value& object) const;
+
+  std::vector<Layer> layers_;
+  Position position_;
+  bool is_offline_ = false;
+};
+
+}  // namespace drover::render
