@@ -1,6 +1,7 @@
 drover_library(hub
   SOURCES
     answer_keeper.cpp
+    application_gate.cpp
     application_removal.cpp
     application_request.cpp
     application_rollout.cpp

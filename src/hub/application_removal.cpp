@@ -73,6 +73,7 @@ net::Task<> ApplicationWorker::renew_removal_hooks(ClusterLink& link) {
 
 /// True once they are all gone.
 net::Task<bool> ApplicationWorker::remove_objects(Pass& pass, ClusterLink& link, fleet::SyncOptions options) {
+  if (!may_start(pass, fleet::Trigger::Removal)) co_return false;
   const bool skips_hooks = annotations_of(pass.application)[skip_hooks_annotation] == "true";
   link.claims.declare(key_, {});
   co_await link.inventory.load();

@@ -51,7 +51,8 @@ void ApplicationWorker::admit_request(fleet::Admission& admission) {
                                     return true;
                                   }).diagnostics;
   // Its sources are subject to the project like any others.
-  if (requested_target_.diagnostics.empty()) requested_target_ = admission.admit(operation.applied_to(admitted_));
+  if (requested_target_.diagnostics.empty())
+    requested_target_ = admit_variant(admission, operation.applied_to(admitted_));
   if (requested_target_.value && !link_) requested_target_ = {.diagnostics = target_.diagnostics};
 }
 
@@ -113,6 +114,11 @@ net::Task<> ApplicationWorker::serve_request(Pass& pass, net::Barrier::Hold& cla
   Attempt attempt{.operation = Operation(pass.application["operation"])};
   attempt.goes_on = state.is_running() && state.operation().value() == attempt.operation.value();
 
+  const std::optional<Time> started = attempt.goes_on ? std::optional(state.started()) : std::nullopt;
+  if (!attempt.operation.is_dry_run() && !may_start(pass, fleet::Trigger::Manual, started)) {
+    pass.has_request = true;
+    co_return;
+  }
   if (is_held_back() && !attempt.goes_on && !attempt.operation.is_dry_run()) {
     // A request is for the newest content, and stays until that can be rendered.
     if (!delivery_.value) co_return;

@@ -57,7 +57,7 @@ void ApplicationWorker::admit_release(fleet::Admission& admission) {
   releases_ = is_staged_ ? Releases::of(admitted_) : Releases();
   // Anyone who may edit the Application may edit its release, so the project has its say on that too.
   const bool is_here = link_ && releases_.current["cluster"] == cluster_;
-  released_target_ = is_here ? admission.admit(pinned_to(admitted_, releases_.current)).value : std::nullopt;
+  released_target_ = is_here ? admit_variant(admission, pinned_to(admitted_, releases_.current)).value : std::nullopt;
   if (!released_target_) released_.reset();
 }
 

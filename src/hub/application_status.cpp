@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "object/sensitive.hpp"
 #include "sync/pruner.hpp"
 
 namespace drover::hub {
@@ -91,7 +92,7 @@ void StatusBuilder::set_compared(const render::Rendered& rendered, const sync::A
     if (step.wave != 0) resource.set("syncWave", step.wave);
     const bool ignored = fleet::has_compare_option(step.live, "IgnoreExtraneous");
     synced = synced && (agrees || (step.action == Action::Retain && ignored));
-    collect_images(step.desired["spec"], images);
+    collect_images(SensitiveFields(step.desired).hide(step.desired)["spec"], images);
 
     if (step.action == Action::Create && !done) {
       resource.edit("health").set("status", to_string(Health::Missing));

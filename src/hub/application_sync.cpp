@@ -154,7 +154,8 @@ net::Task<> ApplicationWorker::keep_synced(Pass& pass, ClusterLink& link, const 
   const bool is_automatic = automates(delivery.target.application) && !pass.has_request;
   if (!pass.has_request) co_await review_holds(pass, plan);
   if (report_drift(plan, status)) wake_at(net::now() + look_again_after);
-  std::optional<Attempt> attempt = is_automatic ? automatic_attempt(pass, delivery, plan) : std::nullopt;
+  const bool may_attempt = is_automatic && !is_deferred(pass, plan, delivery.target.application);
+  std::optional<Attempt> attempt = may_attempt ? automatic_attempt(pass, delivery, plan) : std::nullopt;
   if (attempt || (is_automatic && !plan.writes())) has_news_ = false;
 
   // With nothing to write, this only brings the inventory up to date.

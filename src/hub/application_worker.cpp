@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "check/renders.hpp"
+#include "fleet/dependencies.hpp"
 #include "fleet/expand.hpp"
 #include "hub/lineage.hpp"
 #include "hub/log.hpp"
@@ -58,16 +59,21 @@ void ApplicationWorker::admit(fleet::Admission& admission, const fleet::Clusters
   if (admitted_.is_map() && admitted_["spec"] != application["spec"]) has_news_ = true;
   if (admitted_["operation"] != application["operation"]) request_is_fresh_ = request_is_newest_ = false;
   admitted_ = application;
-  target_ = admission.admit(application);
+  target_ = admit_variant(admission, application);
 
   // Even an Application that is not admitted any more must be able to leave its cluster.
   const auto cluster = attempt({}, [&](Diagnostics&) { return clusters.resolve(application["spec"]["destination"]); });
+  destination_ = cluster.value;
   cluster_ = cluster.value ? cluster.value->id() : "";
   const auto link =
       attempt({}, [&](Diagnostics&) { return cluster.value ? services_.pool.open(*cluster.value) : nullptr; });
   if (target_.value && !link.value) target_ = {.diagnostics = link.diagnostics};
   const auto earlier = std::exchange(link_, link.value.value_or(nullptr));
   if (earlier && earlier != link_) earlier->claims.forget(key_);
+  if (link_ && cluster_ == fleet::hub_name) {
+    link_->hub_namespace = clusters.hub_namespace();
+    link_->has_generated = std::bind_front(&SetMonitor::has_generated, &services_.sets);
+  }
 
   admit_release(admission);
   admit_request(admission);
@@ -90,6 +96,7 @@ void ApplicationWorker::render_again() {
   claiming_ = link_ ? link_->claiming.hold() : nullptr;
   if (cluster_ == fleet::hub_name && (is_parent_ || !delivery_.value)) generating_ = services_.generating.hold();
   if (is_staged_) services_.sets.doubt(admitted_);
+  services_.gate.doubt(key_, cluster_);
   must_render_ = true;
   compare_again();
 }
@@ -105,7 +112,8 @@ void ApplicationWorker::wake_at(net::Instant time) {
 
 net::Task<> ApplicationWorker::retire(std::unique_ptr<ApplicationWorker> worker) {
   worker->task_.reset();
-  worker->claiming_ = worker->generating_ = nullptr;
+  worker->claiming_ = worker->generating_ = worker->values_ = nullptr;
+  worker->services_.gate.forget(worker->key_);
   if (!worker->link_) co_return;
   worker->link_->claims.forget(worker->key_);
   try {
@@ -171,6 +179,7 @@ net::Task<> ApplicationWorker::publish(Pass& pass, bool is_refreshed, std::strin
   const std::string_view is = written["health"]["status"].text();
   if (was != is && (was == "Degraded" || is == "Degraded"))
     status_.tell({"ResourceUpdated", fmt::format("Updated health status: {} -> {}", was, is), is == "Degraded"});
+  if (!pass.is_void && !is_superseded(application)) services_.gate.hear(key_, written);
   // An edit brings another pass.
   if (is_staged_ && pass.edit.empty() && !is_superseded(application) && !is_superseded(stored())) {
     tell_standing(application, written, outage);
@@ -204,12 +213,14 @@ net::Task<> ApplicationWorker::render() {
   newest_ = {};
   const Outcome<sync::Delivery> earlier = std::exchange(delivery_, {});
   if (link_) declare_unknown(*link_, admitted_);
-  if (!target_.value) co_return;
+  if (!target_.value) co_return values_.reset();
   const fleet::Target target = *target_.value;
   const Followed repositories = repositories_;
+  co_await services_.values.follow(link_, target.application.object, [this] { render_again(); }, values_);
   Outcome<render::Rendered> rendered = co_await render_target(target);
-  // The earlier steps must have heard of a commit before a later one offers it.
-  if (is_staged_) co_await net::for_each(repositories, [](const auto& repository) { return repository->await_news(); });
+  // Earlier steps and dependencies must have heard of a commit before this one goes by them.
+  if (is_staged_ || !fleet::dependencies_of(target.application.object).empty())
+    co_await net::for_each(repositories, [](const auto& repository) { return repository->await_news(); });
   delivery_.diagnostics = rendered.diagnostics;
   if (!rendered.value) {
     // A new Application may name a path that was committed since the last poll.

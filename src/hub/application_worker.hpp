@@ -7,11 +7,13 @@
 #include "fleet/project.hpp"
 #include "hub/application_status.hpp"
 #include "hub/cluster_pool.hpp"
+#include "hub/gatekeeper.hpp"
 #include "hub/health_explainer.hpp"
 #include "hub/releases.hpp"
 #include "hub/repository_poller.hpp"
 #include "hub/set_monitor.hpp"
 #include "hub/status_writer.hpp"
+#include "hub/value_watches.hpp"
 #include "sync/planner.hpp"
 
 namespace drover::hub {
@@ -29,6 +31,8 @@ struct Services {
   net::Barrier& generating;
   net::Semaphore& status_turns;
   SetMonitor& sets;
+  Gatekeeper& gate;
+  ValueWatches& values;
   std::string secret;  ///< the installation's own
 };
 
@@ -112,6 +116,12 @@ class ApplicationWorker {
   net::Task<> try_request(Pass& pass, Attempt& attempt, net::Barrier::Hold& claiming);
   net::Task<Outcome<sync::Delivery>> requested_delivery(const Operation& operation, std::vector<std::string> revisions);
 
+  // In application_gate.cpp.
+  /// `application` is the stored one, perhaps with other sources.
+  Outcome<fleet::Target> admit_variant(fleet::Admission& admission, const Value& application) const;
+  bool may_start(Pass& pass, fleet::Trigger trigger, std::optional<Time> started = {});
+  bool is_deferred(Pass& pass, const sync::ApplicationPlan& plan, const fleet::Application& application);
+
   // In application_removal.cpp.
   net::Task<> finalize(Pass& pass);
   net::Task<bool> remove_objects(Pass& pass, ClusterLink& link, fleet::SyncOptions options);
@@ -135,7 +145,9 @@ class ApplicationWorker {
   std::string uid_;
 
   std::string cluster_;  ///< its Cluster::id, or "" if the destination names none
+  std::optional<fleet::Cluster> destination_;
   std::shared_ptr<ClusterLink> link_;
+  ValueWatches::Subscription values_;
   net::Barrier::Hold claiming_;
   net::Barrier::Hold generating_;
   bool is_parent_ = false;

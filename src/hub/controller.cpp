@@ -40,7 +40,8 @@ class Controller {
         placements_(store_, options.ocm_placement),
         gitops_(mirror.client, store_, placements_, hub_namespace_),
         answers_(mirror.client, [this] { unsettle(); }),
-        services_{store_, pool_, poller_, mirror.renderer(), generating_, status_turns_, monitor_, mirror.secret()},
+        services_{store_,        pool_,    poller_, mirror.renderer(), generating_,
+                  status_turns_, monitor_, gate_,   values_,           mirror.secret()},
         subscriptions_{mirror.hub_changes.add(std::bind_front(&Controller::on_hub_change, this)),
                        mirror.cluster_changes.add(std::bind_front(&Controller::on_cluster_change, this)),
                        mirror.commits.add(std::bind_front(&Controller::on_commit, this))} {}
@@ -76,8 +77,10 @@ class Controller {
     if (kind == HubKind::ConfigMap && name_of(object) == pushes_config_map)
       return refresh_pushed(poller_, before, after);
     const bool is_input = matters(kind, before, after);
-    if (kind == HubKind::Application) monitor_.notice(before, after, is_input);
+    if (kind == HubKind::Application && namespace_of(object) == hub_namespace_)
+      monitor_.notice(before, after, is_input);
     if (!is_input) return;
+    gate_.notice(before, after);
     if (kind == HubKind::ClusterInstance) {
       sites_.note(object);
       return changed_.notify();
@@ -116,9 +119,14 @@ class Controller {
     changed_.notify();
   }
 
+  void wake(const std::string& application) {
+    const auto worker = workers_.find(application);
+    if (worker != workers_.end() && worker->second) worker->second->compare_again();
+  }
+
   void on_cluster_change(const ClusterLink& link, const std::string& application) {
     sites_.wake(application);
-    if (const auto worker = workers_.find(application); worker != workers_.end()) worker->second->compare_again();
+    wake(application);
     if (!application.empty()) return;
     for (const auto& [key, worker] : workers_) {
       if (worker->link() == &link) worker->compare_again();
@@ -250,6 +258,8 @@ class Controller {
   SetMonitor monitor_{store_, generating_};
   SetWriter sets_{store_, monitor_, answers_, poller_};
   Sites sites_{store_, pool_};
+  Gatekeeper gate_{store_, hub_namespace_, [this](const std::string& key) { wake(key); }};
+  ValueWatches values_;
   Services services_;
   Followed generator_repositories_;
   std::map<std::string, std::unique_ptr<ApplicationWorker>> workers_;

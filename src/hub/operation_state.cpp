@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "object/sensitive.hpp"
 
 namespace drover::hub {
 namespace {
@@ -54,7 +55,7 @@ Value result_for(const sync::Step& step, std::string_view suffix) {
       result_for(step.id, step.resource.version, step.phase, status, Phase::Succeeded, message + std::string(suffix));
   if (step.is_declared() && stays) result.erase("status");
   std::set<std::string> images;
-  collect_images(step.desired["spec"], images);
+  collect_images(SensitiveFields(step.desired).hide(step.desired)["spec"], images);
   if (!images.empty()) result.set("images", to_list(images));
   return result;
 }
@@ -121,8 +122,7 @@ void Attempt::take(const sync::ApplicationPlan& plan, const sync::Applied& appli
     if (const auto refusal = applied.refused.find(step.id); refusal != applied.refused.end()) {
       resources.push_back(
           result_for(step.id, step.resource.version, step.phase, "SyncFailed", Phase::Failed, refusal->second));
-    } else if (applied.carried_out[index] ||
-               (needs_nothing && lists_all)) {
+    } else if (applied.carried_out[index] || (needs_nothing && lists_all)) {
       resources.push_back(result_for(step, ""));
     }
   }

@@ -64,8 +64,12 @@ Diagnostics errors_in(const Value& owner) {
 
 /// The inventory's digest of a Secret that does not change would let a reader guess its values too.
 bool has_secrets(const sync::ApplicationPlan& plan) {
-  const auto is_secret = [](const Value& object) { return GroupKind::of(object).is("", "Secret"); };
-  const auto is_for_secret = [](const sync::Step& step) { return step.id.type.is("", "Secret"); };
+  const auto is_secret = [](const Value& object) {
+    return GroupKind::of(object).is("", "Secret") || has_sensitive_fields(object);
+  };
+  const auto is_for_secret = [&](const sync::Step& step) {
+    return step.id.type.is("", "Secret") || is_secret(step.desired) || is_secret(step.live);
+  };
   return std::ranges::any_of(plan.steps, is_for_secret) || std::ranges::any_of(plan.hooks, is_for_secret) ||
          std::ranges::any_of(plan.removal_hooks, is_secret) ||
          (plan.listed && std::ranges::any_of(plan.listed->removal_hooks, is_secret));

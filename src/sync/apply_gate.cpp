@@ -29,7 +29,8 @@ std::vector<fleet::Hold> holds_on(const ClusterPlan& plan, const Value& applicat
 
 /// The given objects that belong to no application are how a hold in the files is set and lifted.
 bool may_be_stopped(const ApplicationPlan& plan) {
-  return !plan.key.empty() && !fleet::site::is_site_key(plan.key) && std::ranges::any_of(plan.steps, &Step::is_change);
+  return !plan.key.empty() && !fleet::site::is_site_key(plan.key) &&
+         (plan.writes() || std::ranges::any_of(plan.steps, &Step::is_change));
 }
 
 std::string describe(const Deferrals::value_type& deferral, std::string_view fate) {
@@ -56,8 +57,7 @@ net::Task<std::pair<Health::Status, std::string>> ailment_in(Session& session, R
 
 fleet::Trigger trigger_of(const ApplicationPlan& plan) {
   if (plan.removal) return fleet::Trigger::Removal;
-  const auto is_new = [](const Step& step) { return step.writes() && step.tracked && !step.drift; };
-  return std::ranges::any_of(plan.steps, is_new) ? fleet::Trigger::Change : fleet::Trigger::Heal;
+  return plan.delivers_change() || plan.runs_hooks() ? fleet::Trigger::Change : fleet::Trigger::Heal;
 }
 
 fleet::Restraints PlannedRestraints::all() const {

@@ -79,6 +79,21 @@ net::Task<Collateral> definition_contents(Session& session, const Value& definit
   });
 }
 
+/// A StatefulSet may be told to own its claims, and an operator's kind often does.
+bool may_own_claims(const ObjectId& id) {
+  const bool is_custom = contains(id.type.group, ".") && !id.type.group.ends_with(".k8s.io");
+  return !id.ns.empty() && (id.type.is("apps", "StatefulSet") || (is_custom && id.type.group != "argoproj.io"));
+}
+
+net::Task<Collateral> owned_claims(Session& session, const Value& owner) {
+  const kube::Resource claims{{"", "PersistentVolumeClaim"}, "v1", "persistentvolumeclaims"};
+  const auto is_owned = [&](const Value& claim) {
+    const auto names_it = [&](const Value& reference) { return reference["uid"] == uid_of(owner); };
+    return !is_terminating(claim) && std::ranges::any_of(claim["metadata"]["ownerReferences"].items(), names_it);
+  };
+  co_return co_await describe_contents(session, {claims}, std::string(namespace_of(owner)), is_owned);
+}
+
 net::Task<std::string> set_contents(Session& session, const Value& set) {
   const auto resource = co_await session.discovery.find_any({"argoproj.io", "Application"});
   if (!resource) co_return "";
@@ -165,6 +180,7 @@ net::Task<Collateral> collateral_of(Session& session, const Value& object, const
     }
     if (kube::is_definition(id.type)) co_return co_await definition_contents(session, object, going);
     if (id.type.is("argoproj.io", "ApplicationSet")) co_return Collateral{co_await set_contents(session, object)};
+    if (may_own_claims(id) && !holds_data(id.type)) co_return co_await owned_claims(session, object);
   } catch (const kube::ApiError& error) {
     co_return Collateral{fmt::format("its contents are unknown: {}", error.what())};
   }

@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "sync/guards.hpp"
+#include "sync/self_guard.hpp"
 #include "value/json.hpp"
 
 namespace drover::sync {
@@ -54,6 +55,8 @@ net::Task<bool> plan_replacement(Session& session, Step& step, const Value& decl
                                  bool is_forced) {
   const auto causes = refusal.status["details"]["causes"].items();
   if (refusal.code != 422 || causes.empty() || !std::ranges::all_of(causes, says_immutable)) co_return false;
+  // Nothing would be left to make it anew.
+  if (!(co_await part_of_drover(session, step.live)).empty()) co_return false;
   const Value fresh = co_await predict_creation(session.client, step, declared);
   if (fresh.is_null()) co_return false;
 
@@ -81,6 +84,7 @@ net::Task<> plan_renewal(Session& session, Step& step) {
   if (step.action == Action::Create || step.replaces() || !step.hold.empty()) co_return;
   const Value live = step.live.is_map() ? step.live : co_await session.client.find(step.resource.path_of(step.desired));
   if (live.is_null() || !(co_await collateral_of(session, live, {})).reason.empty()) co_return;
+  if (!(co_await part_of_drover(session, live)).empty()) co_return;
   if (step.action == Action::Keep) step.predicted = live;
   step.action = Action::Update;
   step.live = live;

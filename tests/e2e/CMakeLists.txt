@@ -6,6 +6,7 @@ drover_test(e2e
     check_test.cpp
     client_test.cpp
     cluster_test.cpp
+    convergence_test.cpp
     drift_test.cpp
     example_test.cpp
     fleet.cpp
@@ -18,6 +19,7 @@ drover_test(e2e
     own_routes_test.cpp
     placement_test.cpp
     plans_test.cpp
+    policy_test.cpp
     sandbox_test.cpp
     serve_test.cpp
     sets_test.cpp

@@ -224,6 +224,8 @@ void Catalog::record(const ItemPtr& item) {
 }
 
 void Catalog::notice(const Value& before, const Value& after) {
+  // The controller may serve other namespaces too, whose names could be the same.
+  if (namespace_of(after.is_null() ? before : after) != mirror_.ns()) return;
   const std::string name(name_of(after.is_null() ? before : after));
   ItemPtr earlier;
   if (const auto known = by_name_.find(name); known != by_name_.end()) {

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "fleet/holds.hpp"
 #include "fleet/remote_sources.hpp"
 #include "fleet/sync_windows.hpp"
 #include "server/argo/hub_objects.hpp"
@@ -8,6 +9,13 @@
 
 namespace drover::server::argo {
 namespace {
+
+/// Whether an automatic sync would take back what a person syncs now.
+bool would_undo(const hub::Mirror& mirror, const fleet::Target& target) {
+  return target.application.automated &&
+         fleet::holds_over(target.application.object, &target.cluster, mirror.objects(), mirror.ns(), current_time())
+             .empty();
+}
 
 fleet::SyncWindows windows_over(const hub::Mirror& mirror, const Value& application) {
   const Value* project = mirror.objects().find(fleet::HubKind::AppProject, mirror.ns(), project_of(application));
@@ -74,8 +82,9 @@ net::Task<Message> sync_now(Context& context, Call& call) {
     call.require({"applications", "override", policy_name(application)});
   }
   const fleet::Target target = cleared_target(context.mirror, application);
-  if ((is_local || is_elsewhere) && target.application.automated && !input["dryRun"].boolean()) {
-    throw Failure(Code::FailedPrecondition, "cannot sync to {} while auto-sync is enabled, which would undo it",
+  if ((is_local || is_elsewhere) && would_undo(context.mirror, target) && !input["dryRun"].boolean()) {
+    throw Failure(Code::FailedPrecondition,
+                  "cannot sync to {} while auto-sync is enabled, which would undo it: `drover hold` stops that",
                   is_local ? "local manifests" : "another revision");
   }
 
@@ -99,8 +108,9 @@ net::Task<Message> sync_now(Context& context, Call& call) {
 net::Task<Message> roll_back(Context& context, Call& call) {
   const bool has_own_action = context.setting("server.rbac.rollback.enforce.enable") == "true";
   const Value application = context.application(call, has_own_action ? "rollback" : "sync");
-  if (cleared_target(context.mirror, application).application.automated) {
-    throw Failure(Code::FailedPrecondition, "rollback cannot be initiated when auto-sync is enabled");
+  if (would_undo(context.mirror, cleared_target(context.mirror, application))) {
+    throw Failure(Code::FailedPrecondition,
+                  "rollback cannot be initiated when auto-sync is enabled: `drover hold` stops that");
   }
   const int64_t id = call.input["id"].integer();
   const std::span<const Value> history = application["status"]["history"].items();

@@ -1,0 +1,328 @@
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+#include "e2e/api.hpp"
+#include "e2e/manifests.hpp"
+#include "value/json.hpp"
+
+// Projects, holds, dependencies, values from Secrets and the guards, under the controller and in the commands.
+namespace drover::test {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::Not;
+
+std::string annotated(const std::string& manifest, std::string_view annotations) {
+  return replace_all(manifest, "namespace: $NS, finalizers",
+                     fmt::format("namespace: $NS, annotations: {{{}}}, finalizers", annotations));
+}
+
+std::string in_project(const std::string& manifest, std::string_view name) {
+  return replace_all(manifest, "project: default", fmt::format("project: {}", name));
+}
+
+/// Allows the test's namespace on any cluster.
+std::string project(std::string_view name, std::string_view more = "", std::string_view annotations = "") {
+  return fmt::format(
+      "{{apiVersion: argoproj.io/v1alpha1, kind: AppProject, metadata: {{name: {}, namespace: $NS, annotations: "
+      "{{{}}}}}, "
+      "spec: {{sourceRepos: ['*'], destinations: [{{server: '*', namespace: $NS}}], {}}}}}\n---\n",
+      name, annotations, more);
+}
+
+std::string always_denied(bool manual_sync) {
+  return fmt::format(
+      "syncWindows: [{{kind: deny, schedule: '0 0 * * *', duration: 25h, clusters: [cluster01], manualSync: {}}}]",
+      manual_sync);
+}
+
+std::string listed(std::string_view name, std::string_view elements) {
+  const std::string set = app_set(name, fmt::format("{{list: {{elements: [{}]}}}}", elements), "{{name}}", "cluster01");
+  return replace_all(set, fmt::format("{}-{{{{name}}}}", name), "app-{{name}}");
+}
+
+/// It is Suspended, and so never healthy.
+constexpr std::string_view paused_database =
+    "{apiVersion: apps/v1, kind: Deployment, metadata: {name: db}, spec: {paused: true, selector: {matchLabels: {app: "
+    "db}}, "
+    "template: {metadata: {labels: {app: db}}, spec: {containers: [{name: main, image: "
+    "'registry.example.test/db:1'}]}}}}\n";
+
+constexpr std::string_view values_chart = R"(apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web}
+spec:
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}}
+    spec:
+      containers:
+      - name: main
+        image: registry.example.test/web:{{ required "a tag is needed" .Values.tag }}
+        env: [{name: URL, value: "db://{{ .Values.db.password | upper }}"}]
+{{ if hasPrefix "bad" .Values.db.password }}{{ fail .Values.db.password }}{{ end }}
+)";
+
+class Policy : public ApiTest {
+ protected:
+  Policy() { small.apply(fill(own_namespace())); }
+
+  void store(const std::string& manifests) { hub.apply(fill(manifests)); }
+  Value value_of(std::string_view name) { return small.get("ConfigMap", ns, name)["data"]["key"]; }
+  [[nodiscard]] bool becomes(std::string_view name, const Value& value) {
+    return eventually([&] { return value_of(name) == value; });
+  }
+  [[nodiscard]] bool defers(std::string_view name, std::string_view reason) {
+    return eventually(
+        [&] { return contains(condition_of(application(name), "DeferredWarning")["message"].text(), reason); });
+  }
+  void request_sync(const std::string& name) {
+    hub.kubectl({"patch", "-n", ns, "application", name, "--type=merge", "-p", R"({"operation": {"sync": {}}})"});
+  }
+  void set_password(std::string_view password) {
+    small.apply(
+        fill(fmt::format("{{apiVersion: v1, kind: Secret, metadata: {{name: db, namespace: $NS}}, "
+                         "stringData: {{values.yaml: 'db: {{password: {}}}'}}}}",
+                         password)));
+  }
+  std::string prepare_values() {
+    commit({{"shop/Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0}"},
+            {"shop/templates/web.yaml", std::string(values_chart)}});
+    set_password("first-pass");
+    small.apply(fill(replace_all(config_map("tag", "blue"), "name: tag", "name: tag, namespace: $NS")));
+    return annotated(app("shop", "shop"),
+                     "drover.io/values-from: '[{kind: Secret, name: db}, {kind: ConfigMap, name: tag, valuesKey: key, "
+                     "targetPath: tag}]'");
+  }
+  Value container() {
+    const Value containers = small.get("Deployment.apps", ns, "web")["spec"]["template"]["spec"]["containers"];
+    return containers.empty() ? Value() : containers.items()[0];
+  }
+};
+
+TEST_F(Policy, AHoldKeepsAnEmergencyEditUntilItIsReleasedOrExpires) {
+  serve();
+  commit({{"a/all.yaml", config_map("a")}, {"b/all.yaml", config_map("b")}});
+  store(listed("shop", "{name: a}, {name: b}"));
+  ASSERT_TRUE(becomes("a", "one") && becomes("b", "one"));
+
+  // The set must leave the annotation on its Application.
+  EXPECT_TRUE(exits(drover({"hold", "app-a"}), 1));
+  ASSERT_TRUE(exits(drover({"hold", "app-a", "--reason", "bad release"}), 0));
+  small.kubectl({"patch", "-n", ns, "configmap", "a", "-p", R"({"data": {"key": "fixed"}})"});
+  ASSERT_TRUE(defers("app-a", "Application app-a is on hold: bad release"));
+  commit({{"a/all.yaml", config_map("a", "two")}, {"b/all.yaml", config_map("b", "two")}});
+  ASSERT_TRUE(becomes("b", "two"));
+  EXPECT_EQ(value_of("a"), "fixed");
+  EXPECT_EQ(drover({"hold"}).output, "Application app-a is on hold: bad release\n");
+  const Value first = application("app-a")["status"]["history"].items().front()["id"];
+  ASSERT_TRUE(answers(admin().call("POST /api/v1/applications/app-a/rollback", Value::map({{"id", first}})), 200));
+  ASSERT_TRUE(becomes("a", "one") && eventually([&] { return !application("app-a").contains("operation"); }));
+  ASSERT_TRUE(defers("app-a", "bad release"));
+  EXPECT_EQ(value_of("a"), "one");
+  ASSERT_TRUE(exits(drover({"release", "app-a"}), 0));
+
+  ASSERT_TRUE(exits(drover({"hold", "--cluster", "cluster01", "--reason", "moving racks"}), 0));
+  commit({{"a/all.yaml", config_map("a", "three")}});
+  store(listed("shop", "{name: a}"));
+  ASSERT_TRUE(defers("app-a", "cluster cluster01 is on hold") && defers("app-b", "moving racks"));
+  EXPECT_EQ(value_of("b"), "two");
+  ASSERT_TRUE(exits(drover({"hold", "--fleet", "--reason", "freeze", "--for", "2s"}), 0));
+  ASSERT_TRUE(exits(drover({"release", "--cluster", "cluster01"}), 0));
+  EXPECT_TRUE(becomes("a", "three") && becomes("b", {}));
+  EXPECT_EQ(drover({"hold"}).output, "Nothing is on hold.\n");
+}
+
+TEST_F(Policy, TheControllerWaitsForWindowsAndDependencies) {
+  serve();
+  commit({{"a/all.yaml", config_map("a")},
+          {"db/all.yaml", std::string(paused_database)},
+          {"web/all.yaml", config_map("web")}});
+  store(project("night", always_denied(false)) + in_project(app("a", "a"), "night") +
+        annotated(app("web", "web"), "drover.io/depends-on: db"));
+  ASSERT_TRUE(defers("a", "deny window \"0 0 * * *\" for 25h is active") && defers("web", "which does not exist"));
+  request_sync("a");
+  store(annotated(app("db", "db"), "drover.io/depends-on: web"));
+  ASSERT_TRUE(defers("db", "in a circle: db -> web -> db"));
+  store(app("db", "db"));
+  ASSERT_TRUE(defers("web", "which is Suspended"));
+  EXPECT_EQ(value_of("a"), Value());
+  EXPECT_EQ(value_of("web"), Value());
+
+  store(project("night", always_denied(true)));
+  commit({{"db/all.yaml", deployment("db", 1)}});
+  ASSERT_TRUE(becomes("a", "one") && becomes("web", "one"));
+  // The dependency's status is still about the commit before.
+  commit({{"db/all.yaml", std::string(paused_database)}, {"web/all.yaml", config_map("web", "two")}});
+  ASSERT_TRUE(defers("web", "which is Suspended"));
+  EXPECT_EQ(value_of("web"), "one");
+}
+
+TEST_F(Policy, ApplyObeysThemTooAlsoFromASavedPlan) {
+  hub.apply(fill(own_namespace()));
+  commit({{"a/all.yaml", config_map("a")},
+          {"db/all.yaml", std::string(paused_database)},
+          {"web/all.yaml", config_map("web")}});
+  declare({{"hub.yaml", project("night", always_denied(true)) + in_project(app("a", "a"), "night") + app("db", "db") +
+                            annotated(app("web", "web"), "drover.io/depends-on: db")}});
+  EXPECT_THAT(plan().errors, HasSubstr("must wait: the project's deny window"));
+  const Completed first = apply({"--timeout", "500ms"});
+  EXPECT_TRUE(exits(first, 1));
+  EXPECT_THAT(first.errors, AllOf(HasSubstr("deny window"), HasSubstr("/db, which is Suspended")));
+  EXPECT_EQ(value_of("a"), Value());
+  EXPECT_EQ(value_of("web"), Value());
+
+  commit({{"db/all.yaml", deployment("db", 1)}});
+  const Folder plans;
+  const std::string file = plans.path() / "fleet.plan";
+  ASSERT_TRUE(exits(drover({"plan", ".", "--out", file}), 0));
+  ASSERT_TRUE(exits(drover({"hold", "--fleet", "--reason", "freeze"}), 0));
+  EXPECT_THAT(drover({"apply", file, "--yes"}).errors, HasSubstr("the fleet is on hold: freeze"));
+  EXPECT_EQ(small.get("Deployment.apps", ns, "db")["spec"]["paused"], true);
+  ASSERT_TRUE(exits(drover({"release", "--fleet"}), 0));
+  EXPECT_THAT(drover({"apply", file, "--yes"}).errors, HasSubstr("deny window"));
+  EXPECT_EQ(value_of("web"), "one");
+  EXPECT_EQ(value_of("a"), Value());
+  EXPECT_TRUE(exits(apply({"--manual"}), 0));
+  EXPECT_EQ(value_of("a"), "one");
+}
+
+TEST_F(Policy, ValuesFromASecretReachTheClusterAndNoPlan) {
+  declare({{"hub.yaml", prepare_values()}});
+  const Completed offline = drover({"check", "."});
+  EXPECT_TRUE(exits(offline, 0));
+  EXPECT_THAT(offline.output, HasSubstr("without the values from its cluster"));
+  const auto shown = [](const Completed& done) { return to_lower(done.output + done.errors); };
+  EXPECT_THAT(shown(apply()), AllOf(HasSubstr("web:blue"), HasSubstr("(sensitive)"), Not(HasSubstr("-pass"))));
+  EXPECT_EQ(container()["env"].items()[0]["value"], "db://FIRST-PASS");
+  EXPECT_TRUE(exits(plan(), 0));
+  set_password("second-pass");
+  EXPECT_THAT(shown(plan()), AllOf(HasSubstr("(sensitive, changed)"), Not(HasSubstr("-pass"))));
+  set_password("bad-pass");
+  EXPECT_THAT(shown(plan()), AllOf(HasSubstr("web.yaml:13"), Not(HasSubstr("-pass"))));
+
+  const std::string elsewhere = "drover.io/values-from: '[{kind: Secret, name: db, namespace: kube-system}]'";
+  declare({{"hub.yaml", project("team") + in_project(annotated(app("shop", "shop"), elsewhere), "team")}});
+  EXPECT_THAT(plan().errors, HasSubstr("does not allow the namespace \"kube-system\""));
+}
+
+TEST_F(Policy, TheControllerRendersAgainWhenTheValuesChange) {
+  serve();
+  store(prepare_values());
+  ASSERT_TRUE(eventually([&] { return is_settled("shop"); }));
+  set_password("second-pass");
+  ASSERT_TRUE(eventually([&] { return contains(to_json(container()), "db://SECOND-PASS"); }));
+  const ApiUser user = admin();
+  const std::string live = fill("resource?group=apps&version=v1&kind=Deployment&namespace=$NS&resourceName=web");
+  for (const std::string& route : {live, std::string("manifests"), std::string("managed-resources")}) {
+    EXPECT_THAT(to_lower(user.call("GET /api/v1/applications/shop/" + route).text),
+                AllOf(HasSubstr("(sensitive"), Not(HasSubstr("-pass"))));
+  }
+  set_password("bad-pass");
+  EXPECT_THAT(await_condition("shop", "ComparisonError"), HasSubstr("its reason is not shown"));
+  EXPECT_THAT(to_lower(to_json(application("shop")) + controller_log()), Not(HasSubstr("-pass")));
+}
+
+TEST_F(Policy, AChildTakesNoWiderProjectAndOtherNamespacesNeedTheProjectsLeave) {
+  serve({"--application-namespaces", ns + "-*"});
+  commit({{"root/child.yaml", app("child", "a")}, {"a/all.yaml", config_map("a")}, {"b/all.yaml", config_map("b")}});
+  store(project("team") + in_project(app("root", "root", "in-cluster"), "team"));
+  EXPECT_THAT(await_condition("root", "ComparisonError"),
+              HasSubstr("child.yaml:5:3: the project default has wider destinations"));
+  EXPECT_TRUE(application("child").is_null());
+  store(project("team", "", "drover.io/child-projects: default"));
+  ASSERT_TRUE(becomes("a", "one"));
+  store(project("team"));
+  EXPECT_THAT(await_condition("child", "InvalidSpecError"), HasSubstr("than the parent's project team"));
+
+  store(replace_all(own_namespace(), "$NS", "$NS-team") +
+        replace_all(in_project(app("tenant", "b"), "team"), "namespace: $NS, fin", "namespace: $NS-team, fin"));
+  ASSERT_TRUE(eventually([&] {
+    return contains(to_json(hub.get("Application.argoproj.io", ns + "-team", "tenant")["status"]),
+                    "does not allow Applications in");
+  }));
+  store(project("team", "sourceNamespaces: ['*-team']"));
+  EXPECT_TRUE(becomes("b", "one"));
+}
+
+TEST_F(Policy, AnApplicationThatMovesToASetWithAnErrorStays) {
+  commit({{"a/all.yaml", config_map("a")}, {"b/all.yaml", config_map("b")}, {"c/all.yaml", config_map("c")}});
+  const std::string broken = listed("old", "{name: b}") + listed("new", "{name: a}, {nom: c}");
+  declare({{"hub.yaml", listed("old", "{name: a}, {name: b}")}});
+  ASSERT_TRUE(exits(apply(), 0));
+  const std::string uid(uid_of(small.get("ConfigMap", ns, "a")));
+  declare({{"hub.yaml", broken}});
+  EXPECT_THAT(apply().output, HasSubstr("may have moved to ApplicationSet new"));
+
+  serve();
+  commit({{"root/all.yaml", listed("old", "{name: a}, {name: b}") + app("app-c", "c")}});
+  store(app("root", "root", "in-cluster"));
+  ASSERT_TRUE(eventually([&] { return is_settled("app-a") && is_settled("app-c"); }));
+  const std::string other_uid(uid_of(small.get("ConfigMap", ns, "c")));
+  commit({{"root/all.yaml", broken}});
+  EXPECT_THAT(await_condition("root", "HeldWarning"), HasSubstr("may have moved to ApplicationSet new"));
+  ASSERT_TRUE(eventually(
+      [&] { return contains(to_json(hub.get("ApplicationSet.argoproj.io", ns, "old")["status"]), "app-a stays"); }));
+  commit({{"root/all.yaml", replace_all(broken, "nom:", "name:")}});
+  const auto has_moved = [&](std::string_view name) {
+    return contains(to_json(application(name)["metadata"]["ownerReferences"]), "\"new\"");
+  };
+  ASSERT_TRUE(eventually([&] { return has_moved("app-a") && has_moved("app-c") && is_synced("root"); }));
+  EXPECT_EQ(uid_of(small.get("ConfigMap", ns, "a")), uid);
+  EXPECT_EQ(uid_of(small.get("ConfigMap", ns, "c")), other_uid);
+}
+
+TEST_F(Policy, DeletingWhatOwnsAClaimIsHeld) {
+  const std::string database = replace_all(deployment("db", 0), "kind: Deployment", "kind: StatefulSet");
+  commit({{"shop/db.yaml", database}, {"shop/rest.yaml", config_map("rest")}});
+  declare({{"hub.yaml", app("shop", "shop")}});
+  ASSERT_TRUE(exits(apply(), 0));
+  small.apply(fill(fmt::format(R"(apiVersion: v1
+kind: PersistentVolumeClaim
+metadata: {{name: data, namespace: $NS, ownerReferences: [{{apiVersion: apps/v1, kind: StatefulSet, name: db, uid: {}}}]}}
+spec: {{accessModes: [ReadWriteOnce], resources: {{requests: {{storage: 1Gi}}}}}})",
+                               uid_of(small.get("StatefulSet.apps", ns, "db")))));
+  commit({{"shop/db.yaml", ""}});
+  EXPECT_THAT(apply().output, HasSubstr("it would take along 1 object: PersistentVolumeClaim"));
+  EXPECT_TRUE(small.has("StatefulSet.apps", ns, "db"));
+}
+
+TEST_F(Policy, DroverNeverPrunesItselfEvenIfApproved) {
+  const std::string own = R"(
+{apiVersion: v1, kind: Namespace, metadata: {name: $NS}}
+---
+{apiVersion: v1, kind: ServiceAccount, metadata: {name: robot}}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: $NS}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: $NS}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: $NS}
+subjects: [{kind: ServiceAccount, name: robot, namespace: $NS}]
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: gitops}
+spec:
+  replicas: 0
+  selector: {matchLabels: {app: gitops}}
+  template:
+    metadata: {labels: {app: gitops}}
+    spec: {serviceAccountName: robot, containers: [{name: main, image: "registry.example.test/drover:1", args: [serve]}]}
+---
+)";
+  commit({{"self/own.yaml", own + "{apiVersion: v1, kind: ServiceAccount, metadata: {name: other}}\n"},
+          {"self/rest.yaml", config_map("rest")}});
+  declare({{"hub.yaml", app("self", "self", "in-cluster")}});
+  ASSERT_TRUE(exits(apply(), 0));
+  commit({{"self/own.yaml", ""}});
+  const Completed done = apply({"--approve"});
+  EXPECT_THAT(done.output, HasSubstr("0 created, 0 updated, 1 deleted")) << done.errors;
+  EXPECT_FALSE(hub.has("ServiceAccount", ns, "other"));
+  EXPECT_TRUE(hub.has("ServiceAccount", ns, "robot"));
+}
+
+}  // namespace
+}  // namespace drover::test
