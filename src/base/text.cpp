@@ -70,6 +70,10 @@ std::string printable(std::string_view text) {
       result += "\\n";
     } else if ((c >= 0 && c < ' ' && c != '\t') || c == '\x7F') {
       result += fmt::format("\\x{:02x}", c);
+    } else if ((c & 0xE0) == 0x80 && result.ends_with('\xC2')) {
+      // U+0080 to U+009F, which some terminals obey like ESC and a letter.
+      result.pop_back();
+      result += fmt::format("\\u{:04x}", static_cast<unsigned char>(c));
     } else {
       result += c;
     }

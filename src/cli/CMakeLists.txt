@@ -7,6 +7,7 @@ drover_library(cli
     command.cpp
     command_line.cpp
     commands.cpp
+    completion.cpp
     expand_command.cpp
     explain_command.cpp
     import_command.cpp
@@ -16,6 +17,32 @@ drover_library(cli
     plan_outline.cpp
     plan_output.cpp
     planning.cpp
+    remote/account_command.cpp
+    remote/app.cpp
+    remote/app_command.cpp
+    remote/app_content.cpp
+    remote/app_spec.cpp
+    remote/app_state.cpp
+    remote/app_sync.cpp
+    remote/app_view.cpp
+    remote/appset_command.cpp
+    remote/client.cpp
+    remote/difference.cpp
+    remote/fields.cpp
+    remote/follow.cpp
+    remote/group.cpp
+    remote/hub_transport.cpp
+    remote/input.cpp
+    remote/login_commands.cpp
+    remote/logins.cpp
+    remote/output.cpp
+    remote/proj_command.cpp
+    remote/proj_lists.cpp
+    remote/proj_roles.cpp
+    remote/proj_windows.cpp
+    remote/repo_command.cpp
+    remote/server_transport.cpp
+    remote/sso.cpp
     render_command.cpp
     rollout_command.cpp
     sandbox_command.cpp

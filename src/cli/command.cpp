@@ -1,6 +1,18 @@
 #include "cli/command.hpp"
 
+#include <array>
+
 namespace drover::cli {
+
+std::vector<std::string> names_of(const std::vector<Format>& formats) {
+  // In the order of Format.
+  static constexpr std::array all = {"text",   "json",   "yaml", "wide", "name", "markdown",     "sarif",
+                                     "github", "server", "url",  "id",   "tree", "tree=detailed"};
+  std::vector<std::string> names;
+  names.reserve(formats.size());
+  for (const Format format : formats) names.emplace_back(all.at(static_cast<size_t>(format)));
+  return names;
+}
 
 Flags common_flags(CommonOptions& common) {
   return {{"--kubeconfig", &common.kubeconfig, "FILE", "Instead of $KUBECONFIG or ~/.kube/config"},
@@ -8,6 +20,31 @@ Flags common_flags(CommonOptions& common) {
           {"--hub-namespace", &common.hub_namespace, "NAME", "Where Argo CD's objects live [argocd]"},
           {"--cluster", &common.clusters, "NAME", "Only this cluster; repeatable"},
           {"--repo", &common.repositories, "URL=DIR", "Read a repository from a folder; repeatable"}};
+}
+
+Flags server_flags(CommonOptions& common) {
+  ServerOptions& server = common.server;
+  return {{"--server", &server.address, "HOST", "The API server, instead of the login's [$ARGOCD_SERVER]"},
+          {"--auth-token", &server.token, "TOKEN", "Instead of the login's [$ARGOCD_AUTH_TOKEN]"},
+          {"--argocd-context", &server.login, "NAME", "A stored login, if not the current one"},
+          {"--config", &server.logins_file, "FILE", "Where logins are stored [~/.config/drover/logins.json]"},
+          {"--core", &server.core, "", "Work through the hub's kubeconfig, although logged in"},
+          {"--kube-context", &common.context, "NAME", "The same as --context"},
+          {"--insecure", &server.insecure, "", "Do not verify the server's certificate"},
+          {"--plaintext", &server.plaintext, "", "Do not use TLS"},
+          {"--server-crt", &server.authority_file, "FILE", "Trust this certificate"},
+          {"--client-crt", &server.certificate_file, "FILE", "A client certificate, for a proxy that asks for one"},
+          {"--client-crt-key", &server.key_file, "FILE", "Its key"},
+          {"-H,--header", &server.headers, "'NAME: VALUE'", "Send this header too; repeatable"},
+          {"--http-retry-max", &server.retries, "N", "How often to repeat a read that gets no answer [0]"},
+          {"--grpc-web", &server.grpc_web, "", "Always on: drover needs no HTTP/2"},
+          {"--grpc-web-root-path", &server.root_path, "PATH", "Where a proxy serves the API"},
+          unsupported("--port-forward,--port-forward-namespace", "use --core, or `kubectl port-forward` and --server"),
+          unsupported(
+              "--controller-name,--server-name,--repo-server-name,--redis-name,--redis-haproxy-name,--redis-compress",
+              "drover is one program, and has no such parts"),
+          unsupported("--loglevel,--logformat", "the commands write no log"),
+          unsupported("--prompts-enabled", "the commands ask only before they uninstall something")};
 }
 
 Flags path_flags(CommonOptions& common) {

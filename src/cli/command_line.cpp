@@ -1,23 +1,17 @@
 #include "cli/command_line.hpp"
 
+#include <iostream>
+
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
 
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "cli/completion.hpp"
 #include "cli/terminal.hpp"
 
 namespace drover::cli {
 namespace {
-
-/// In the order of Format.
-const std::vector<std::string> format_names = {"text",     "json",  "yaml",   "wide",  "name",
-                                               "markdown", "sarif", "github", "server"};
-
-std::vector<std::string> names_of(const std::vector<Format>& formats) {
-  std::vector<std::string> names;
-  names.reserve(formats.size());
-  for (const Format format : formats) names.push_back(format_names.at(static_cast<size_t>(format)));
-  return names;
-}
 
 /// Declares one flag, by the type of its target.
 struct Binder {
@@ -25,6 +19,16 @@ struct Binder {
   const Flag& flag;
 
   CLI::Option* operator()(bool* target) const { return app.add_flag(flag.names, *target, flag.help); }
+  CLI::Option* operator()(std::optional<bool>* target) const {
+    return app.add_flag_function(flag.names, [target](int64_t count) { *target = count > 0; }, flag.help);
+  }
+  CLI::Option* operator()(Flag::Unsupported) const {
+    const auto refuse = [names = replace_all(flag.names, ",", ", "),
+                         reason = flag.help](const CLI::results_t&) -> bool {
+      throw CLI::ValidationError(fmt::format("drover does not support {}: {}", names, reason));
+    };
+    return app.add_option(flag.names, refuse)->expected(0, 1)->take_last()->group("");
+  }
   CLI::Option* operator()(std::vector<std::string>* target) const {
     return app.add_option(flag.names, *target, flag.help)->allow_extra_args(!flag.names.starts_with('-'));
   }
@@ -41,49 +45,95 @@ struct Binder {
   CLI::Option* operator()(auto* target) const { return app.add_option(flag.names, *target, flag.help); }
 };
 
-void add_flags(CLI::App& app, const Flags& flags) {
+/// With `last_wins`, a flag of one value may be given again, as `argocd` allows.
+void add_flags(CLI::App& app, const Flags& flags, bool last_wins = false) {
   for (const Flag& flag : flags) {
     CLI::Option& option = *std::visit(Binder{app, flag}, flag.target);
     if (!flag.type.empty()) option.type_name(flag.type);
     if (!flag.choices.empty()) option.check(CLI::IsMember(flag.choices));
     if (flag.splits_at_commas) option.delimiter(',');
+    if (last_wins && option.nonpositional() && option.get_expected_max() == 1) option.take_last();
     option.required(flag.required);
   }
 }
 
-void add_command(CLI::App& parent, const Command& command, const Command*& chosen) {
+std::string footer_of(const Command& command) {
+  std::string text = command.examples.empty() ? "" : "Examples:\n";
+  for (const std::string& example : command.examples) text += fmt::format("  drover {}\n", example);
+  if (!text.empty()) text += "\n";
+  if (command.run) text += fmt::format("-o takes {}. ", fmt::join(names_of(command.formats), ", "));
+  return text + "`drover --help` lists the flags that commands share.";
+}
+
+/// It is read before the command line's values are stored, so those win.
+void read_default_flags(CommonOptions& common) {
+  CLI::App defaults;
+  add_flags(defaults, server_flags(common));
+  try {
+    defaults.parse(environment("ARGOCD_OPTS"));
+  } catch (const CLI::ExtrasError&) {
+    throw CLI::ValidationError("ARGOCD_OPTS", "it may hold only the API's flags, which `drover --help` lists");
+  } catch (const CLI::ParseError& error) {
+    throw CLI::ValidationError("ARGOCD_OPTS", error.what());
+  }
+}
+
+/// The commands that the arguments have named so far, outermost first.
+using Trail = std::vector<const Command*>;
+
+/// Its flags and subcommands are declared only once it is named, since there are hundreds.
+void add_command(CLI::App& parent, const Command& command, CommonOptions& common, Trail& trail) {
   CLI::App& app = *parent.add_subcommand(command.name, command.summary);
   if (command.summary.empty()) app.group("");
-  add_flags(app, command.flags);
-  for (const Command& subcommand : command.subcommands) add_command(app, subcommand, chosen);
-  if (!command.run) {
-    app.require_subcommand(1);
-    return;
-  }
-  app.callback([&] { chosen = &command; });
-  app.footer(fmt::format("-o takes {}. `drover --help` lists the flags that all commands take.",
-                         fmt::join(names_of(command.formats), ", ")));
+  for (const std::string& alias : command.aliases) app.alias(alias);
+  app.preparse_callback([&](size_t) {
+    if (!command.refusal.empty()) throw Error({}, "drover does not support {}: {}", command.name, command.refusal);
+    trail.push_back(&command);
+    if (command.uses_api) read_default_flags(common);
+    add_flags(app, command.flags, trail.front()->uses_api);
+    for (const Command& subcommand : command.subcommands) add_command(app, subcommand, common, trail);
+    app.footer(footer_of(command));
+  });
 }
 
 int parse_and_run(int argc, char** argv, const std::vector<Command>& commands, CommonOptions& common) {
-  CLI::App program("Drover delivers what Git declares to a fleet of Kubernetes clusters, and keeps it there.",
-                   "drover");
+  constexpr const char* api_group = "Options of the commands that use the API, also read from $ARGOCD_OPTS";
   bool version = false;
   std::string format;
+  const Flags shared = Flags{{"--version", &version, "", "Print drover's version"}} + common_flags(common) +
+                       Flags{{"-o,--output", &format, "FORMAT", "text, json, or what the command's help lists"}};
+  if (argc > 1 && argv[1] == completion_request) {
+    print(complete(commands, shared, server_flags(common), std::vector<std::string>(argv + 2, argv + argc)));
+    return 0;
+  }
+  CLI::App program("Drover delivers what Git declares to a fleet of Kubernetes clusters, and keeps it there.",
+                   "drover");
   program.require_subcommand(0, 1);
   program.fallthrough();
-  add_flags(program, Flags{{"--version", &version, "", "Print drover's version"}} + common_flags(common) +
-                         Flags{{"-o,--output", &format, "FORMAT", "text, json, or what the command's help lists"}});
-  const Command* chosen = nullptr;
-  for (const Command& command : commands) add_command(program, command, chosen);
+  add_flags(program, shared);
+  Trail trail;
+  for (const Command& command : commands) add_command(program, command, common, trail);
+  program.option_defaults()->group(api_group);
+  add_flags(program, server_flags(common), true);
   try {
     program.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
-    return program.exit(error) == 0 ? 0 : 1;
+    if (program.exit(error) == 0) return 0;
+    return trail.empty() ? 1 : trail.back()->misuse_status;
   }
-  if (chosen == nullptr) {
+  if (trail.empty()) {
     print(version ? "drover " DROVER_VERSION "\n" : program.help());
     return 0;
+  }
+  const Command* chosen = trail.back();
+  if (!chosen->run) {
+    std::cerr << program.help();
+    return 1;
+  }
+  for (const CLI::Option* option : program.get_options()) {
+    if (!trail.front()->uses_api && option->get_group() == api_group && option->count() > 0) {
+      throw Error({}, "{} does not use the API, and takes no {}", trail.front()->name, option->get_name());
+    }
   }
   if (version) throw Error({}, "--version prints drover's version, and goes with no command");
   if (!format.empty()) {

@@ -1,5 +1,8 @@
 #include "cli/commands.hpp"
 
+#include "cli/completion.hpp"
+#include "cli/remote/commands.hpp"
+
 namespace drover::cli {
 
 std::vector<Command> all_commands(CommonOptions& common) {
@@ -15,8 +18,15 @@ std::vector<Command> all_commands(CommonOptions& common) {
   all.push_back(serve_command(common));
   all.push_back(approve_command(common));
   all.push_back(rollout_command(common));
+  for (Command& command : remote::login_commands(common)) all.push_back(std::move(command));
+  all.push_back(remote::app_command(common));
+  all.push_back(remote::appset_command(common));
   all.push_back(cluster_command(common));
+  all.push_back(remote::repo_command(common));
+  all.push_back(remote::proj_command(common));
+  all.push_back(remote::account_command(common));
   all.push_back(sandbox_command());
+  all.push_back(completion_command());
   return all;
 }
 

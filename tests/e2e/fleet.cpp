@@ -120,8 +120,14 @@ void FleetTest::declare(const Files& files) const {
 
 Command FleetTest::command(Arguments arguments) const {
   arguments.insert(arguments.begin(), {drover_program(), "--hub-namespace", ns});
+  // The developer's own logins would take the commands to a real server.
   return {.arguments = std::move(arguments),
-          .environment = {{"KUBECONFIG", shared_sandbox().kubeconfig()}, {"XDG_CACHE_HOME", scratch_.path()}},
+          .environment = {{"KUBECONFIG", shared_sandbox().kubeconfig()},
+                          {"XDG_CACHE_HOME", scratch_.path()},
+                          {"XDG_CONFIG_HOME", scratch_.path()},
+                          {"ARGOCD_SERVER", {}},
+                          {"ARGOCD_AUTH_TOKEN", {}},
+                          {"ARGOCD_OPTS", {}}},
           .folder = hub_files.path()};
 }
 
