@@ -20,6 +20,9 @@ export const routes: RouteObject[] = [
         errorElement: <Crashed />,
         children: [
           { index: true, element: <FleetPage /> },
+          page('applications/:name/:tab?', () => import('./pages/application')),
+          page('applicationsets', () => import('./pages/sets/SetList')),
+          page('applicationsets/:name/:tab?', () => import('./pages/sets')),
           page('create', () => import('./pages/wizard')),
           page('placements/*', () => import('./pages/placements')),
           page('clusters/*', () => import('./pages/clusters')),

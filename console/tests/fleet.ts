@@ -8,38 +8,57 @@ import { expect } from '@playwright/test';
 import { stringify } from 'yaml';
 
 const root = join(import.meta.dirname, '../..');
-const drover = process.env.DROVER ?? join(root, 'build/release/drover');
+export const built = (name: string) => join(root, 'build/release', name);
+const drover = process.env.DROVER ?? built('drover');
 
 export const repository = 'https://git.example.test/fleet.git';
 
-/** A sandbox, a Git repository that starts as examples/, and `drover serve`. All of it is in one folder. */
+/** A hub, a Git repository that starts as examples/, and `drover serve`. All of it is in one folder. */
 export class Fleet {
+  private readonly endings: (() => unknown)[] = [];
+
   constructor(readonly folder: string) {}
 
-  /** Answers the fleet, whose hub is still empty, and the function that ends it. */
-  static async start(clusters: number): Promise<[Fleet, () => Promise<void>]> {
+  /** `startHub` must leave the hub's kubeconfig at sandbox/kubeconfig. */
+  static async start(startHub: (fleet: Fleet) => unknown): Promise<Fleet> {
     const fleet = new Fleet(mkdtempSync(join(tmpdir(), 'drover-console-')));
-    const sandbox = ['--dir', fleet.path('sandbox')];
-    let stopServer = () => Promise.resolve();
-    const stop = async () => {
-      await stopServer();
-      fleet.run(drover, ['sandbox', 'down', ...sandbox]);
-      rmSync(fleet.folder, { recursive: true });
-    };
     try {
-      fleet.run(drover, ['sandbox', 'up', '--clusters', String(clusters), ...sandbox]);
-      fleet.kubectl('config', 'set-context', 'hub', '--namespace', 'argocd');
       cpSync(join(root, 'examples'), fleet.path('work'), { recursive: true });
       fleet.run('git', ['init', '-q', '--bare', '-b', 'main', fleet.path('fleet.git')]);
       fleet.git('init', '-q', '-b', 'main');
       fleet.commit({}, 'Add the fleet');
-      stopServer = fleet.serve();
+      await startHub(fleet);
+      const flags = ['--listen', '127.0.0.1:0', '--poll', '1s', '--repo', `${repository}=${fleet.path('fleet.git')}`];
+      fleet.keepRunning(drover, ['serve', ...flags], 'serve.log');
       await expect.poll(() => fleet.log, { timeout: 120_000 }).toContain('listening at');
     } catch (error) {
-      await stop();
+      await fleet.stop();
       throw error;
     }
-    return [fleet, stop];
+    return fleet;
+  }
+
+  async stop() {
+    for (const end of this.endings.toReversed()) await end();
+    rmSync(this.folder, { recursive: true });
+  }
+
+  startSandbox(clusters: number) {
+    const sandbox = (...words: string[]) => this.run(drover, ['sandbox', ...words, '--dir', this.path('sandbox')]);
+    sandbox('up', '--clusters', String(clusters));
+    this.endings.push(() => sandbox('down'));
+    this.kubectl('config', 'set-context', 'hub', '--namespace', 'argocd');
+  }
+
+  /** Until the fleet is stopped. */
+  keepRunning(program: string, words: string[], logName: string) {
+    const log = openSync(this.path(logName), 'w');
+    const child = spawn(program, words, { env: this.environment, stdio: ['ignore', log, log] });
+    const ended = once(child, 'exit');
+    this.endings.push(() => {
+      child.kill();
+      return ended;
+    });
   }
 
   get log() {
@@ -109,16 +128,5 @@ export class Fleet {
 
   private run(program: string, words: string[], input?: string) {
     return execFileSync(program, words, { input, env: this.environment, encoding: 'utf8', stdio: 'pipe' });
-  }
-
-  private serve() {
-    const flags = ['--listen', '127.0.0.1:0', '--poll', '1s', '--repo', `${repository}=${this.path('fleet.git')}`];
-    const log = openSync(this.path('serve.log'), 'w');
-    const server = spawn(drover, ['serve', ...flags], { env: this.environment, stdio: ['ignore', log, log] });
-    const ended = once(server, 'exit');
-    return async () => {
-      server.kill();
-      await ended;
-    };
   }
 }

@@ -39,3 +39,22 @@ test.describe('without a login', () => {
     for (const path of ['/assets/gone.js', '/api/v1/misspelt']) expect((await request.get(path)).status()).toBe(404);
   });
 });
+
+test('it says when the server is away, when a page does not exist, and when the login has ended', async ({ page }) => {
+  await page.goto('/applicationsets');
+  await expect(page.getByRole('link', { name: 'storefront' })).toBeVisible();
+  await page.context().setOffline(true);
+  await expect(page.getByText('Disconnected.')).toBeVisible();
+  await expect(page.getByRole('link', { name: 'storefront' })).toBeVisible();
+  await expectAccessible(page, 'disconnected');
+  await page.context().setOffline(false);
+  await expect(page.getByText('Disconnected.')).toBeHidden();
+
+  await page.goto('/nowhere');
+  await expect(page.getByText('There is no page at this address')).toBeVisible();
+  await expectAccessible(page, 'not-found');
+
+  await page.context().clearCookies();
+  await page.getByRole('link', { name: 'Go to the fleet' }).click();
+  await expect(page.getByText('Your login has ended.')).toBeVisible();
+});

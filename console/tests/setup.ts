@@ -31,7 +31,7 @@ async function addAccounts(fleet: Fleet) {
 
 /** The tests start from examples/hub on three clusters, as scripts/demo does. */
 export default async function setUp() {
-  const [fleet, stop] = await Fleet.start(3);
+  const fleet = await Fleet.start((starting) => starting.startSandbox(3));
   try {
     const clusters = fleet.path('sandbox/clusters.yaml');
     fleet.kubectl('apply', '-f', fleet.path('sandbox/cluster-secrets.yaml'), '-f', clusters);
@@ -39,9 +39,9 @@ export default async function setUp() {
     fleet.kubectl('apply', '-f', fleet.path('work/hub'));
     await addAccounts(fleet);
   } catch (error) {
-    await stop();
+    await fleet.stop();
     throw error;
   }
   process.env.DROVER_TEST_FLEET = fleet.folder;
-  return stop;
+  return () => fleet.stop();
 }

@@ -32,6 +32,8 @@ drover_library(server
     metrics.cpp
     openapi.cpp
     outbox.cpp
+    own/application_review.cpp
+    own/application_routes.cpp
     own/approvals.cpp
     own/clusters.cpp
     own/diagnostics.cpp

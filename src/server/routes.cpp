@@ -3,6 +3,7 @@
 #include <iterator>
 
 #include "server/argo/routes.hpp"
+#include "server/own/application_routes.hpp"
 #include "server/own/fleet_routes.hpp"
 #include "server/own/routes.hpp"
 
@@ -15,6 +16,7 @@ void append(Routes& routes, Routes more) {
 Routes hub_routes(hub::Mirror& mirror) {
   Routes routes;
   append(routes, argo_routes(mirror));
+  append(routes, own::application_routes(mirror));
   append(routes, own::fleet_routes(mirror));
   append(routes, own::routes(mirror));
   return routes;

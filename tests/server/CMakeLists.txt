@@ -1,4 +1,5 @@
 drover_test(server
   SOURCES
+    fleet_test.cpp
     transport_test.cpp
   USES drover_server)

@@ -67,7 +67,7 @@ export interface FieldChange {
 }
 
 export interface Change extends ObjectId {
-  action: 'create' | 'update' | 'replace' | 'delete';
+  action: 'create' | 'update' | 'replace' | 'delete' | 'run';
   cluster: string;
   application: string;
   drift: boolean;
@@ -81,7 +81,7 @@ export interface Change extends ObjectId {
 
 /** As `drover plan -o json` prints it. */
 export interface Plan {
-  summary: { create: number; update: number; replace?: number; delete: number; held: number };
+  summary: { create: number; update: number; replace?: number; delete: number; run?: number; held: number };
   changes: Change[];
   applications: { action: 'arrive' | 'leave' | 'orphan'; application: string; cluster: string }[];
   failedClusters: string[];

@@ -30,7 +30,9 @@ export function Notes({ notes }: { notes: Note[] }) {
     <ol className="dr-notes">
       {notes.map((note, index) => (
         <li key={index}>
-          <Place {...note} /> <span className="dr-message">{note.text}</span>
+          <Place {...note} />
+          {note.file && ': '}
+          <span className="dr-message">{note.text}</span>
           <Excerpt {...note} />
         </li>
       ))}

@@ -1,27 +1,20 @@
-import {
-  DescriptionList,
-  DescriptionListDescription,
-  DescriptionListGroup,
-  DescriptionListTerm,
-  Label,
-  LabelGroup,
-} from '@patternfly/react-core';
+import { Label, LabelGroup } from '@patternfly/react-core';
 import type { ReactNode } from 'react';
 
-/** Terms and their values, in as many columns as fit. An empty value leaves its term out. */
+/** Terms and their values, side by side for as long as they fit. An empty value leaves its term out. */
 export function Facts({ facts }: { facts: Record<string, ReactNode> }) {
   return (
-    <DescriptionList isCompact isAutoFit autoFitMinModifier={{ default: '13rem' }}>
+    <dl className="dr-facts">
       {Object.entries(facts).map(
         ([term, value]) =>
           (value || value === 0) && (
-            <DescriptionListGroup key={term}>
-              <DescriptionListTerm>{term}</DescriptionListTerm>
-              <DescriptionListDescription className="dr-message">{value}</DescriptionListDescription>
-            </DescriptionListGroup>
+            <div key={term}>
+              <dt>{term}</dt>
+              <dd className="dr-message">{value}</dd>
+            </div>
           ),
       )}
-    </DescriptionList>
+    </dl>
   );
 }
 

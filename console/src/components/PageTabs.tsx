@@ -1,4 +1,3 @@
-import { Nav, NavItem, NavList } from '@patternfly/react-core';
 import { Link } from 'react-router';
 
 interface Props {
@@ -10,14 +9,12 @@ interface Props {
 /** A page's sections. They are links, so that each has an address. */
 export function PageTabs({ tabs, current }: Props) {
   return (
-    <Nav variant="horizontal-subnav" aria-label="Sections" className="dr-tabs">
-      <NavList>
-        {tabs.map(({ title, to, count }) => (
-          <NavItem key={title} isActive={title === current}>
-            <Link to={to}>{count ? `${title} (${count})` : title}</Link>
-          </NavItem>
-        ))}
-      </NavList>
-    </Nav>
+    <nav aria-label="Sections" className="dr-tabs">
+      {tabs.map(({ title, to, count }) => (
+        <Link key={title} to={to} aria-current={title === current ? 'page' : undefined}>
+          {count ? `${title} (${count.toLocaleString('en')})` : title}
+        </Link>
+      ))}
+    </nav>
   );
 }

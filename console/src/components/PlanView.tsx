@@ -10,6 +10,7 @@ const actions: Record<Change['action'], [string, LabelProps['color']]> = {
   create: ['+ Create', 'green'],
   update: ['~ Update', 'blue'],
   replace: ['± Replace', 'orange'],
+  run: ['> Run', 'purple'],
   delete: ['− Delete', 'red'],
 };
 
@@ -66,7 +67,7 @@ function ChangeItem({ change, namesCluster }: { change: Change; namesCluster: bo
 }
 
 function summarise({ summary, changes }: Plan): string {
-  const parts = (['create', 'update', 'replace', 'delete'] as const)
+  const parts = (['create', 'update', 'replace', 'delete', 'run'] as const)
     .filter((action) => summary[action])
     .map((action) => `${summary[action] ?? 0} to ${action}`);
   if (summary.held > 0) parts.push(`${summary.held} held`);

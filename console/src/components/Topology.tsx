@@ -18,9 +18,9 @@ export interface TopologyNode {
   control?: ReactNode;
 }
 
-const width = 176;
+const width = 168;
 const height = 48;
-const gap = 36;
+const gap = 32;
 
 type Shape = [id: string, parents: string[]][];
 
@@ -44,6 +44,9 @@ function arrange(shape: Shape) {
   return { places, edges: edges.join(''), size: { width: extent('x') + width / 2, height: extent('y') + height / 2 } };
 }
 
+/** Generated names differ at their ends, so it is the middle that gives way. */
+const shorten = (name: string) => (name.length > 21 ? `${name.slice(0, 11)}…${name.slice(-7)}` : name);
+
 function Card({ node: { kind, name, marks = [], to } }: { node: TopologyNode }) {
   const label = [`${kind} ${name}`, ...marks.map(([, words]) => words)].join(', ');
   const className = `dr-node ${marks[0] ? colourOf(marks[0][0]) : ''}`;
@@ -55,10 +58,7 @@ function Card({ node: { kind, name, marks = [], to } }: { node: TopologyNode }) 
           <Mark key={index} tone={tone} />
         ))}
       </span>
-      <span className="dr-node-name">
-        <span>{name.slice(0, -6)}</span>
-        <span>{name.slice(-6)}</span>
-      </span>
+      <span className="dr-node-name">{shorten(name)}</span>
     </>
   );
   return to ? (

@@ -25,6 +25,9 @@ std::unique_ptr<sync::Session> session_for_plans(hub::Mirror& mirror, const flee
   const std::shared_ptr<hub::ClusterLink> link = mirror.pool.open(cluster);
   auto session = std::make_unique<sync::Session>(link->client.connection());
   session->live.lists_once = true;
+  session->live.use(link->live.settings());
+  session->declared_server = link->declared_server;
+  session->drift = link->drift;
   session->claims = link->claims;
   session->expected_kinds = link->expected_kinds;
   session->expected_namespaces = link->expected_namespaces;

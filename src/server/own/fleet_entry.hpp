@@ -6,14 +6,11 @@
 #include <vector>
 
 #include "fleet/holds.hpp"
-#include "object/identity.hpp"
 #include "sync/health.hpp"
 
 namespace drover::server::own {
 
 enum class SyncState : uint8_t { Synced, OutOfSync, Unknown };
-
-std::string_view to_string(SyncState state);
 
 struct Problem {
   std::string id;  ///< the same wherever the cause is the same
@@ -36,20 +33,12 @@ struct FleetEntry {
   std::optional<fleet::Hold> hold;
   std::vector<Problem> problems;
 
-  /// A workload that is not healthy, and whose Pods may know why.
-  std::optional<ObjectId> ailing;
-  Time ailing_since;
-
-  /// `pod_fault` is what the ailing workload's Pods last said, if anything.
-  static FleetEntry of(const Value& application, const fleet::Clusters& clusters, std::string_view pod_fault, Time now);
+  static FleetEntry of(const Value& application, const fleet::Clusters& clusters, Time now);
 };
 
 /// Null if it names none.
 const fleet::Cluster* cluster_at(const Value& destination, const fleet::Clusters& clusters);
 /// As in FleetEntry.
 std::string_view cluster_name_at(const Value& destination, const fleet::Clusters& clusters);
-
-/// Why a Pod does not run, in words that are the same on every cluster. Empty if it shows no fault.
-std::string fault_of_pod(const Value& pod);
 
 }  // namespace drover::server::own

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -22,16 +21,7 @@ class FleetIndex {
   net::Signal& changes() { return changes_; }
 
  private:
-  /// What an ailing workload's Pods said.
-  struct Inquiry {
-    std::string fault;
-    net::Instant next = net::Instant::min();
-  };
-
-  void note_change();
   void refresh();
-  void inquire_if_due(const FleetEntry& entry, Time now);
-  net::Task<> inquire(std::string application, fleet::Cluster cluster, ObjectId workload);
 
   hub::Mirror& mirror_;
   std::shared_ptr<const fleet::Clusters> clusters_;  ///< as the entries know them
@@ -40,9 +30,6 @@ class FleetIndex {
   size_t version_ = 1;
   size_t sorted_version_ = 0;
   net::Signal changes_;
-  std::map<std::string, Inquiry> inquiries_;  ///< by Application
-  net::Semaphore turns_{4};
-  net::Scope inquiring_;
   net::Subscription subscription_;
 };
 

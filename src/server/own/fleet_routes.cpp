@@ -11,7 +11,7 @@ using namespace std::chrono_literals;
 
 /// More than fit on a screen, so the first message is enough to draw one.
 constexpr size_t first_rows = 100;
-/// For what no change announces: a hold's expiry, and Pods that are due to be asked.
+/// For what no change announces: a hold's expiry or a change of rights.
 constexpr auto look_again_after = 5s;
 
 net::Task<Message> get_fleet(FleetIndex& index, Call& call) {

@@ -9,6 +9,9 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "object/identity.hpp"
+#include "server/own/rights.hpp"
+#include "value/diagnostic_json.hpp"
 
 namespace drover::server::own {
 namespace {
@@ -58,8 +61,7 @@ std::set<std::string_view> selected_clusters(const fleet::Clusters& clusters, co
                                              const access::Caller& caller) {
   std::set<std::string_view> names;
   for (const fleet::Cluster& cluster : clusters.all()) {
-    const std::string object = cluster.project.empty() ? cluster.server : cluster.project + "/" + cluster.server;
-    if (selector.matches(cluster.labels) && caller.may({"clusters", "get", object})) names.insert(cluster.name);
+    if (selector.matches(cluster.labels) && caller.may(permission_for(cluster, "get"))) names.insert(cluster.name);
   }
   return names;
 }
@@ -98,6 +100,7 @@ void add_problems(Value& head, const Entries& entries) {
     const Problem* first = nullptr;
     std::string_view example;
     bool is_verbatim = true;
+    Severity severity = Severity::Warning;
     size_t applications = 0;
     std::set<std::string_view> clusters;
   };
@@ -106,6 +109,7 @@ void add_problems(Value& head, const Entries& entries) {
     for (const Problem& problem : entry->problems) {
       Group& group = groups.try_emplace(problem.id, Group{&problem, entry->name}).first->second;
       group.is_verbatim = group.is_verbatim && problem.message == group.first->message;
+      group.severity = std::max(group.severity, problem.severity);
       ++group.applications;
       group.clusters.insert(entry->cluster);
     }
@@ -114,7 +118,7 @@ void add_problems(Value& head, const Entries& entries) {
   order.reserve(groups.size());
   for (const auto& [id, group] : groups) order.push_back(&group);
   std::ranges::stable_sort(order, std::greater(), [](const Group* group) {
-    return std::tuple(group->first->severity, group->clusters.size(), group->applications);
+    return std::tuple(group->severity, group->clusters.size(), group->applications);
   });
   Value problems = Value::list();
   for (const Group* group : std::span(order).first(std::min(order.size(), most_problems))) {
@@ -123,7 +127,7 @@ void add_problems(Value& head, const Entries& entries) {
                                    {"example", group->example},
                                    {"id", group->first->id},
                                    {"message", group->is_verbatim ? group->first->message : group->first->cause},
-                                   {"severity", group->first->severity == Severity::Error ? "error" : "warning"}}));
+                                   {"severity", name_of(group->severity)}}));
   }
   head.set("problems", std::move(problems));
   head.set("problemCount", order.size());
@@ -135,8 +139,7 @@ Value failing_sets(const fleet::HubObjects& hub, std::string_view ns, const acce
   for (const Value& set : hub.all(fleet::HubKind::ApplicationSet, ns)) {
     const Value& error = condition_of(set, "ErrorOccurred");
     if (error["status"] != "True" || sets.size() == most_problems) continue;
-    const std::string object = fmt::format("{}/{}", set["spec"]["template"]["spec"]["project"].text(), name_of(set));
-    if (caller.may({"applicationsets", "get", object}))
+    if (caller.may(permission_for(set, "get")))
       sets.push_back(Value::map({{"message", error["message"]}, {"name", name_of(set)}}));
   }
   return sets;

@@ -1,4 +1,4 @@
-import { Alert, Button, Label, PageSection, SearchInput } from '@patternfly/react-core';
+import { Button, Label, PageSection, SearchInput } from '@patternfly/react-core';
 import SearchIcon from '@patternfly/react-icons/dist/esm/icons/search-icon';
 import { useEffect, useEffectEvent, useState } from 'react';
 
@@ -6,6 +6,7 @@ import { useAddress } from '../../address';
 import { useFleet, type Fleet } from '../../api/fleet';
 import { useSettled } from '../../api/queries';
 import { CreateButton } from '../../components/CreateButton';
+import { Notice } from '../../components/Notice';
 import { PageHeader } from '../../components/PageHeader';
 import { Empty, ErrorAlert, Failed, Loading } from '../../components/States';
 import { countOf, sentence } from '../../text';
@@ -60,8 +61,8 @@ export default function FleetPage() {
         badges={fleet && <span className="dr-subtle">{summarise(fleet)}</span>}
         actions={<CreateButton />}
       />
-      <PageSection isFilled hasBodyWrapper={false} className="dr-fleet">
-        {fleet?.hold && <Alert variant="info" isInline title={sentence(fleet.hold)} component="p" />}
+      <PageSection isFilled hasBodyWrapper={false} className="dr-stack">
+        {fleet?.hold && <Notice variant="info" title={sentence(fleet.hold)} />}
         <div className="dr-row" role="search">
           <TextFilter label="Search" placeholder="Name, project or cluster" {...filter('search')} />
           <TextFilter label="Application labels" placeholder="Application labels: team=shop" {...filter('selector')} />

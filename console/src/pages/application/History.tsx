@@ -1,0 +1,77 @@
+import { Label } from '@patternfly/react-core';
+import { useState } from 'react';
+
+import type { TabProps } from '.';
+import { automationOf, revisionsOf, sourcesOf, toApplication, type Deployed } from '../../api/argo';
+import { route } from '../../api/client';
+import { useGet } from '../../api/queries';
+import { ActionButton } from '../../components/ActionButton';
+import { Age } from '../../components/Age';
+import { None, Rows, type Column } from '../../components/Listing';
+import { Empty } from '../../components/States';
+import { shortRevision } from '../../text';
+import { obstacleTo } from './Actions';
+import { argoPath } from './api';
+import { SyncDialog } from './SyncDialog';
+
+function Commit({ application, entry }: { application: string; entry: Deployed }) {
+  const [source] = sourcesOf(entry);
+  const path = argoPath(application, route`/revisions/${revisionsOf(entry)[0] ?? ''}/metadata`);
+  const { data } = useGet<{ author?: string; message?: string }>(
+    path,
+    { versionId: entry.id },
+    { enabled: !source?.chart },
+  );
+  if (!data?.message) return source?.chart ?? source?.path;
+  return (
+    <>
+      {data.message.split('\n')[0]}{' '}
+      {data.author && <span className="dr-subtle">· {data.author.replace(/ <.*/, '')}</span>}
+    </>
+  );
+}
+
+export function HistoryTab({ application, holds }: TabProps) {
+  const [chosen, setChosen] = useState<Deployed>();
+  const history = application.status?.history?.toReversed() ?? [];
+  if (history.length === 0) return <Empty title="No history">Each sync that succeeds is listed here.</Empty>;
+  const wouldBeUndone = automationOf(application.spec) && holds.length === 0;
+  const obstacle = wouldBeUndone
+    ? 'Automatic sync would undo it. Put the application on hold first.'
+    : obstacleTo(application);
+  const columns: Column<Deployed>[] = [
+    { title: 'Revision', width: 10, cell: (entry) => <code>{revisionsOf(entry).map(shortRevision).join(', ')}</code> },
+    { title: 'Change', cell: (entry) => <Commit application={application.metadata.name} entry={entry} /> },
+    { title: 'Synced', width: 15, cell: ({ deployedAt }) => <Age time={deployedAt} /> },
+    {
+      title: 'By',
+      width: 15,
+      cell: ({ initiatedBy }) =>
+        initiatedBy?.username ?? <None>{initiatedBy?.automated ? 'Automatic' : 'Unknown'}</None>,
+    },
+    {
+      title: 'Action',
+      width: 10,
+      cell: (entry) =>
+        entry === history[0] ? (
+          <Label isCompact>Current</Label>
+        ) : (
+          <ActionButton
+            variant="link"
+            isInline
+            needs={toApplication('sync', application)}
+            unavailable={obstacle}
+            onClick={() => setChosen(entry)}
+          >
+            Roll back
+          </ActionButton>
+        ),
+    },
+  ];
+  return (
+    <>
+      <Rows label="History" columns={columns} items={history} identify={({ id }) => String(id)} />
+      {chosen && <SyncDialog application={application} entry={chosen} onClose={() => setChosen(undefined)} />}
+    </>
+  );
+}

@@ -1,0 +1,137 @@
+import { Link } from 'react-router';
+
+import type { TabProps } from '.';
+import { automationOf, revisionsOf, setOf, sourcesOf, toApplication, type ApplicationSpec } from '../../api/argo';
+import { send } from '../../api/client';
+import { useChange } from '../../api/queries';
+import { ActionButton } from '../../components/ActionButton';
+import { Age } from '../../components/Age';
+import { Facts } from '../../components/Facts';
+import { Notice } from '../../components/Notice';
+import { paths } from '../../paths';
+import { sentence, shortRevision } from '../../text';
+import { argoPath } from './api';
+
+const conditionTitles: Record<string, string> = {
+  InvalidSpecError: 'The application is not valid',
+  ComparisonError: 'Git and the cluster cannot be compared',
+  SyncError: 'The sync failed',
+  DeletionError: 'Its objects cannot be deleted',
+  DeferredWarning: 'Its sync has to wait',
+  HeldWarning: 'A change waits for approval',
+};
+
+const titleOf = (type: string) =>
+  conditionTitles[type] ?? type.replace(/\B[A-Z]/g, (capital) => ` ${capital.toLowerCase()}`);
+
+function OperationNotice({ application }: Pick<TabProps, 'application'>) {
+  const { metadata, status } = application;
+  const { phase, message } = status?.operationState ?? {};
+  const terminate = useChange(() => send('DELETE', argoPath(metadata.name, '/operation')));
+  if (phase === 'Running' || phase === 'Terminating') {
+    const title = phase === 'Running' ? 'A sync is under way' : 'The sync is being stopped';
+    return (
+      <Notice variant="info" title={title} message={terminate.error?.message ?? message}>
+        <ActionButton
+          variant="link"
+          isInline
+          needs={toApplication('sync', application)}
+          onClick={() => terminate.mutate()}
+        >
+          Stop it
+        </ActionButton>
+      </Notice>
+    );
+  }
+  const isReported = status?.conditions?.some(({ type }) => type.endsWith('Error'));
+  if ((phase !== 'Failed' && phase !== 'Error') || isReported) return null;
+  return <Notice variant="danger" title="The last sync failed" message={message} />;
+}
+
+export function Notices({ application, holds }: TabProps) {
+  const {
+    metadata: { name, namespace = '', deletionTimestamp },
+    status,
+  } = application;
+  // Under a hold it would repeat the hold's reason.
+  const conditions = status?.conditions?.filter(({ type }) => type !== 'DeferredWarning' || holds.length === 0);
+  return (
+    <>
+      {deletionTimestamp && <Notice variant="warning" title="It is being deleted" />}
+      {holds.map(({ subject, reason, until, isOwn }) => (
+        <Notice
+          key={subject}
+          variant="info"
+          title={isOwn ? 'On hold' : `${sentence(subject)} is on hold`}
+          message={reason}
+        >
+          {until && (
+            <span className="dr-subtle">
+              Ends <Age time={until} />
+            </span>
+          )}
+        </Notice>
+      ))}
+      {conditions?.map(({ type, message }, index) => (
+        <Notice
+          key={index}
+          variant={type.endsWith('Error') ? 'danger' : 'warning'}
+          title={titleOf(type)}
+          message={message}
+        >
+          {type === 'HeldWarning' && <Link to={paths.approval('Application', namespace, name)}>Review it</Link>}
+          {type.endsWith('Error') && <Link to={paths.application(name, 'diagnostics')}>Show the source</Link>}
+        </Notice>
+      ))}
+      <OperationNotice application={application} />
+    </>
+  );
+}
+
+export function Sources({ spec }: { spec: ApplicationSpec }) {
+  return sourcesOf(spec).map(({ repoURL, path, chart, targetRevision }, index) => (
+    <div key={index}>
+      {chart ?? path} at {targetRevision || 'HEAD'}
+      <div className="dr-subtle">{repoURL}</div>
+    </div>
+  ));
+}
+
+export function describePolicy(spec: ApplicationSpec): string {
+  const automation = automationOf(spec);
+  if (!automation) return 'Manual';
+  return ['Automatic', automation.selfHeal && 'self-heal', automation.prune && 'prune'].filter(Boolean).join(', ');
+}
+
+export function Summary({ application, cluster }: TabProps) {
+  const { spec, status } = application;
+  const set = setOf(application);
+  const revision = revisionsOf(status?.sync).map(shortRevision).join(', ');
+  const operation = status?.operationState;
+  return (
+    <Facts
+      facts={{
+        Source: <Sources spec={spec} />,
+        Revision: revision && (
+          <>
+            {revision}
+            {operation?.phase === 'Succeeded' && (
+              <div className="dr-subtle">
+                last sync <Age time={operation.finishedAt} />
+              </div>
+            )}
+          </>
+        ),
+        Destination: (
+          <>
+            <Link to={paths.cluster(cluster)}>{cluster || spec.destination.server}</Link>
+            {spec.destination.namespace && <div className="dr-subtle">namespace {spec.destination.namespace}</div>}
+          </>
+        ),
+        Project: spec.project,
+        ApplicationSet: set && <Link to={paths.set(set)}>{set}</Link>,
+        'Sync policy': describePolicy(spec),
+      }}
+    />
+  );
+}

@@ -1,0 +1,114 @@
+import './application.css';
+
+import { PageSection } from '@patternfly/react-core';
+import type { ComponentType } from 'react';
+import { Link, useParams } from 'react-router';
+
+import type { Application } from '../../api/argo';
+import { useGet } from '../../api/queries';
+import { PageHeader } from '../../components/PageHeader';
+import { PageTabs } from '../../components/PageTabs';
+import { Empty, Failed, Loading } from '../../components/States';
+import { HealthBadge, SyncBadge } from '../../components/Status';
+import { paths } from '../../paths';
+import { sentence } from '../../text';
+import { Actions } from './Actions';
+import { ownPath, useApplication, type Hold } from './api';
+import { DiagnosticsTab, DiffTab, TopologyTab } from './Comparison';
+import { EventsTab } from './Events';
+import { HistoryTab } from './History';
+import { LogsTab } from './Logs';
+import { ObjectsTab } from './Objects';
+import { Notices, Summary } from './Summary';
+
+export interface TabProps {
+  application: Application;
+  cluster: string;
+  holds: Hold[];
+}
+
+const tabs = new Map<string, ComponentType<TabProps>>([
+  ['topology', TopologyTab],
+  ['objects', ObjectsTab],
+  ['diff', DiffTab],
+  ['diagnostics', DiagnosticsTab],
+  ['events', EventsTab],
+  ['logs', LogsTab],
+  ['history', HistoryTab],
+]);
+
+const trail = [{ title: 'Fleet', to: paths.fleet() }];
+
+function Details({ application, tab }: { application: Application; tab: string }) {
+  const { metadata, spec, status } = application;
+  const version = JSON.stringify([metadata.annotations, spec.destination]);
+  const { data } = useGet<{ cluster: string; items: Hold[] }>(
+    ownPath(metadata.name, '/hold'),
+    {},
+    { live: 10_000, version },
+  );
+  const props: TabProps = {
+    application,
+    cluster: data?.cluster ?? spec.destination.name ?? '',
+    holds: data?.items ?? [],
+  };
+  const counts: Record<string, number | undefined> = {
+    diff: status?.resources?.filter((object) => object.status === 'OutOfSync').length,
+    diagnostics: status?.conditions?.filter(({ type }) => type.endsWith('Error')).length,
+  };
+  const Tab = tabs.get(tab) ?? TopologyTab;
+  return (
+    <>
+      <PageHeader
+        title={metadata.name}
+        trail={trail}
+        badges={
+          <>
+            <HealthBadge status={status?.health?.status} />
+            <SyncBadge status={status?.sync?.status} />
+          </>
+        }
+        actions={<Actions {...props} />}
+      >
+        {status?.health?.message}
+      </PageHeader>
+      <PageSection hasBodyWrapper={false} className="dr-stack">
+        <Notices {...props} />
+        <Summary {...props} />
+        <PageTabs
+          current={sentence(tab)}
+          tabs={[...tabs.keys()].map((key) => ({
+            title: sentence(key),
+            to: paths.application(metadata.name, key),
+            count: counts[key],
+          }))}
+        />
+        <Tab {...props} />
+      </PageSection>
+    </>
+  );
+}
+
+function Followed({ name, tab }: { name: string; tab: string }) {
+  const { application, query } = useApplication(name);
+  if (application) return <Details application={application} tab={tab} />;
+  return (
+    <>
+      <PageHeader title={name} trail={trail} />
+      {application === null ? (
+        <Empty title="This application has been deleted">
+          <Link to={paths.fleet()}>Go to the fleet</Link>
+        </Empty>
+      ) : query.error ? (
+        <Failed error={query.error} retry={() => void query.refetch()} />
+      ) : (
+        <Loading />
+      )}
+    </>
+  );
+}
+
+export default function ApplicationPage() {
+  const { name = '', tab = '' } = useParams();
+  return <Followed key={name} name={name} tab={tabs.has(tab) ? tab : 'topology'} />;
+}

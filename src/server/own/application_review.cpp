@@ -1,0 +1,167 @@
+#include "server/own/application_review.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "check/explain.hpp"
+#include "check/renders.hpp"
+#include "hub/lineage.hpp"
+#include "object/secret.hpp"
+#include "review/json_words.hpp"
+#include "review/report.hpp"
+#include "server/argo/hub_objects.hpp"
+#include "source/url.hpp"
+#include "sync/planner.hpp"
+#include "value/diagnostic_json.hpp"
+
+namespace drover::server::own {
+namespace {
+
+void quote(Value& entry, Location location, const check::SecretValues& secrets) {
+  secrets.hide(location);
+  if (!location.excerpt.empty()) entry.set("excerpt", location.excerpt);
+}
+
+Value with_lines(const std::vector<Note>& notes, const check::SecretValues& secrets) {
+  Value list = Value::list();
+  for (Note note : notes) {
+    note.text = source::without_credentials(note.text);
+    quote(list.edit_items().emplace_back(to_value(note)), note.location, secrets);
+  }
+  return list;
+}
+
+Value with_lines(Diagnostics diagnostics, const check::SecretValues& secrets) {
+  std::erase_if(diagnostics, is_silenced);
+  std::ranges::stable_sort(diagnostics, std::greater(), &Diagnostic::severity);
+  for (Diagnostic& diagnostic : diagnostics) diagnostic.message = source::without_credentials(diagnostic.message);
+  Value list = to_value(diagnostics);
+  for (size_t index = 0; index < diagnostics.size(); ++index) {
+    Value& entry = list.edit_items()[index];
+    quote(entry, diagnostics[index].location, secrets);
+    if (entry.contains("trace")) entry.set("trace", with_lines(diagnostics[index].trace, secrets));
+  }
+  return list;
+}
+
+/// Goes from stage to stage for as long as each has an answer.
+class SyncReview {
+ public:
+  SyncReview(hub::Mirror& mirror, bool prune) : mirror_(mirror), prune_(prune) {}
+
+  net::Task<Value> run(const Value& application, argo::Freshness freshness) {
+    try {
+      co_await plan(application, freshness);
+    } catch (const std::exception& error) {
+      diagnostics_.push_back(diagnose(error));
+    }
+    Value answer = review::to_value(review::describe({planned_}));
+    answer.set("diagnostics", with_lines(std::move(diagnostics_), secrets_));
+    answer.set("failedClusters", Value::list());
+    answer.set("retained", retained_);
+    answer.set("revisions", to_list(delivery_.rendered.revisions));
+    co_return answer;
+  }
+
+ private:
+  template <class T>
+  bool take(Outcome<T> outcome, T& result) {
+    append(diagnostics_, outcome.diagnostics);
+    if (outcome.value) result = std::move(*outcome.value);
+    return outcome.value.has_value();
+  }
+
+  net::Task<> plan(const Value& application, argo::Freshness freshness) {
+    const fleet::Target& target = delivery_.target;
+    if (!take(fleet::admit(application, mirror_.objects(), *mirror_.clusters()), delivery_.target)) co_return;
+    delivery_.lineage = hub::lineage_of(application, mirror_.objects());
+
+    // A render that fails its checks has no objects, and the lines that it quotes may hold their Secrets' values.
+    const auto render = [renderer = mirror_.renderer(), request = argo::request_for(mirror_, target), target] {
+      return std::pair(check::render_checked(*renderer, request, target), renderer->render(request));
+    };
+    auto [checked, unchecked] =
+        co_await argo::with_repositories(mirror_, target.application.repositories, freshness, render);
+    if (unchecked.value) secrets_.add(unchecked.value->objects);
+    if (!take(std::move(checked), delivery_.rendered)) co_return;
+
+    const std::unique_ptr<sync::Session> session = argo::session_for_plans(mirror_, target.cluster);
+    announce(*session, delivery_);
+    std::vector<sync::Desired> desired;
+    if (!take(co_await declare(*session, delivery_), desired)) co_return;
+    planned_.cluster = target.cluster.name;
+    keep(co_await plan_delivery(*session, delivery_, std::move(desired), {.prune = prune_, .verify_creates = true}));
+  }
+
+  void keep(sync::ApplicationPlan plan) {
+    append(diagnostics_, plan.diagnostics);
+    for (sync::Step& step : plan.steps) {
+      if (step.action == sync::Action::Retain) retained_.push_back(review::id_to_value(step.id));
+      if (step.id.type.group != "argoproj.io") continue;
+      for (Value* state : {&step.desired, &step.live, &step.predicted}) *state = argo::as_shown(*state);
+    }
+    planned_.applications.push_back(std::move(plan));
+  }
+
+  hub::Mirror& mirror_;
+  bool prune_;
+  sync::Delivery delivery_;
+  check::SecretValues secrets_;
+  Diagnostics diagnostics_;
+  sync::ClusterPlan planned_;
+  Value retained_ = Value::list();
+};
+
+/// An object may leave its namespace to the destination, and a cluster-wide one may name a namespace in vain.
+const Value* find_rendered(const std::vector<Value>& objects, const ObjectId& wanted) {
+  const Value* found = nullptr;
+  for (const Value& object : objects) {
+    const ObjectId id = ObjectId::of(object);
+    if (id == wanted) return &object;
+    if (id.type == wanted.type && id.name == wanted.name && (id.ns.empty() || wanted.ns.empty())) found = &object;
+  }
+  return found;
+}
+
+check::Explanation explain(render::Rendered& traced, const ObjectId& id, const std::string& field,
+                           const check::SecretValues& secrets) {
+  const Value* object = find_rendered(traced.objects, id);
+  if (object == nullptr) throw Failure(Code::NotFound, "the application's sources give no {}", to_string(id));
+  if (field == "metadata.namespace" && namespace_of(*object).empty()) {
+    return {fmt::format("{} names no namespace, so it goes to that of the Application's destination", id.name)};
+  }
+  const auto explain_as = [&](const std::string& path) {
+    return check::explain_field(*object, traced.earlier[object->identity()], path, secrets);
+  };
+  try {
+    return explain_as(field);
+  } catch (const Error&) {
+    // A Secret is delivered with its stringData as data.
+    if (!is_secret(*object) || !object->contains("stringData") || !field.starts_with("data")) throw;
+    return explain_as("stringData" + field.substr(std::string_view("data").size()));
+  }
+}
+
+}  // namespace
+
+net::Task<Value> review_sync(hub::Mirror& mirror, Value application, bool prune, argo::Freshness freshness) {
+  co_return co_await SyncReview(mirror, prune).run(application, freshness);
+}
+
+net::Task<Value> trace_field(hub::Mirror& mirror, Value application, ObjectId id, std::string field) {
+  const fleet::Target target = argo::target_of(mirror, application);
+  const auto trace = [renderer = mirror.renderer(), request = argo::request_for(mirror, target), id, field] {
+    Outcome<render::Rendered> traced = check::render_of(*renderer, request)(true);
+    if (!traced.value) {
+      throw Failure(Code::FailedPrecondition, "{}", source::without_credentials(describe_errors(traced.diagnostics)));
+    }
+    check::SecretValues secrets;
+    secrets.add(traced.value->objects);
+    const check::Explanation explanation = explain(*traced.value, id, field, secrets);
+    return Value::map({{"answer", explanation.answer}, {"reasons", with_lines(explanation.reasons, secrets)}});
+  };
+  co_return co_await argo::with_repositories(mirror, target.application.repositories, argo::Freshness::Polled, trace);
+}
+
+}  // namespace drover::server::own
