@@ -331,17 +331,27 @@ TEST_F(SignOn, TrustsOnlyWhatTheProviderSignedForIt) {
   EXPECT_THAT(browse(callback, "0", "second"), HasSubstr("did not start that login"));
   EXPECT_THAT(browse(callback, "0", "first"), testing::EndsWith(" to " + base + "/"));
 
-  if (!environment("DROVER_TEST_ARGOCD").empty()) {
-    const std::filesystem::path log = files.path() / "argocd.log";
+  for (const std::string program : {"drover", "argocd"}) {
+    if (program == "argocd" && environment("DROVER_TEST_ARGOCD").empty()) continue;
+    const auto typed = [&](Arguments words) {
+      words.emplace_back("--insecure");
+      return program == "argocd" ? argocd(words) : command(words);
+    };
+    const std::filesystem::path log = files.path() / (program + ".log");
     Process login(
-        argocd({"login", address(), "--sso", "--sso-launch-browser=false", "--sso-port", to_json(facts["sparePort"])}),
+        typed({"login", address(), "--sso", "--sso-launch-browser=false", "--sso-port", to_json(facts["sparePort"])}),
         log);
-    ASSERT_TRUE(eventually([&] { return contains(read_file(log), "preferred browser") || login.wait(0ms); }));
+    ASSERT_TRUE(eventually([&] { return contains(read_file(log), "browser: ") || login.wait(0ms); }));
     const std::string output = read_file(log);
     const std::string url(trim(output.substr(output.rfind(' '))));
-    EXPECT_TRUE(eventually([&] { return contains(browse(url), "successful") || login.wait(0ms); }));
+    if (program == "drover") {
+      const std::string stray =
+          fmt::format("http://127.0.0.1:{}/auth/callback?code=a&state=b", facts["sparePort"].integer());
+      EXPECT_THAT(browse(stray), HasSubstr("not the login"));
+    }
+    EXPECT_TRUE(eventually([&] { return contains(browse(url), "can close this page") || login.wait(100ms); }));
     ASSERT_EQ(login.wait(90s), 0) << read_file(log);
-    EXPECT_EQ(run_argocd({"account", "can-i", "sync", "applications", "shop/web"}), "yes");
+    EXPECT_EQ(run_command(typed({"account", "can-i", "sync", "applications", "shop/web"})).output, "yes\n");
   }
 
   const ApiUser left = issued("dana", "drover");

@@ -8,14 +8,20 @@ namespace drover::test {
 class TerminalUser {
  public:
   explicit TerminalUser(std::string_view program)
-      : program_(program == "drover" ? drover_program().string() : environment("DROVER_TEST_ARGOCD")) {}
+      : program_(program.starts_with("drover") ? drover_program().string() : environment("DROVER_TEST_ARGOCD")) {}
 
   bool has_program() const { return !program_.empty(); }
 
   Completed run(Arguments arguments) const {
+    arguments.insert(arguments.begin(), flags.begin(), flags.end());
     arguments.insert(arguments.begin(), program_);
     return run_command({.arguments = std::move(arguments),
-                        .environment = {{"HOME", home.path()}, {"KUBECONFIG", {}}, {"XDG_CONFIG_HOME", {}}},
+                        .environment = {{"HOME", home.path()},
+                                        {"KUBECONFIG", {}},
+                                        {"XDG_CONFIG_HOME", {}},
+                                        {"ARGOCD_SERVER", {}},
+                                        {"ARGOCD_AUTH_TOKEN", {}},
+                                        {"ARGOCD_OPTS", {}}},
                         .folder = home.path(),
                         .timeout = std::chrono::minutes(3)});
   }
@@ -29,6 +35,7 @@ class TerminalUser {
   }
 
   Folder home;
+  Arguments flags;  ///< before each command
 
  private:
   std::string program_;

@@ -167,13 +167,17 @@ class WorkshopByHand : public Workshop, public testing::WithParamInterface<std::
 TEST_P(WorkshopByHand, FromLoginToDelete) {
   using testing::ContainsRegex;
   using testing::HasSubstr;
-  const TerminalUser user(GetParam());
+  TerminalUser user(GetParam());
   if (!user.has_program()) GTEST_SKIP() << "DROVER_TEST_ARGOCD does not name the argocd program";
   serve({"--repo", mapping, "--poll", "1h"});
   hub.kubectl({"apply", "-f", hub_files.path() / "clusters.yaml"});
   hub.kubectl({"apply", "-k", bootstrap()});
 
-  user.output({"login", address(), "--username", "admin", "--password", admin_password(), "--insecure"});
+  if (GetParam() == "drover_without_login") {
+    user.flags = {"--kubeconfig", shared_sandbox().kubeconfig(), "--hub-namespace", ns, "--repo", mapping};
+  } else {
+    user.output({"login", address(), "--username", "admin", "--password", admin_password(), "--insecure"});
+  }
   EXPECT_THAT(user.output({"cluster", "list"}), ContainsRegex("https://127.0.0.1:[0-9]+ +cluster02 "));
   EXPECT_THAT(user.output({"app", "create", "workshop", "--project", "default", "--repo", url, "--path",
                            applications + "argocd", "--sync-policy", "automated", "--dest-namespace", ns,
@@ -212,7 +216,8 @@ TEST_P(WorkshopByHand, FromLoginToDelete) {
   EXPECT_TRUE(eventually([&] { return application("workshop").is_null() && placement_of("04").empty(); }));
 }
 
-INSTANTIATE_TEST_SUITE_P(With, WorkshopByHand, testing::Values("argocd"), [](const auto& test) { return test.param; });
+INSTANTIATE_TEST_SUITE_P(With, WorkshopByHand, testing::Values("argocd", "drover", "drover_without_login"),
+                         [](const auto& test) { return test.param; });
 
 }  // namespace
 }  // namespace drover::test
