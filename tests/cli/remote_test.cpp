@@ -182,6 +182,7 @@ TEST(Differences, FromOtherObjectsShowOnlyWhatWouldChange) {
                        {"name", name},
                        {"namespace", "shop"},
                        {"normalizedLiveState", to_json(yaml(head + declared + "}"))},
+                       {"targetState", to_json(yaml(head + declared + "}"))},
                        {"liveState", to_json(yaml(head + live + "}"))}});
   };
   const Value resources =

@@ -11,6 +11,7 @@
 #include "cli/remote/difference.hpp"
 #include "cli/remote/fields.hpp"
 #include "cli/terminal.hpp"
+#include "fleet/sync_annotations.hpp"
 #include "object/secret.hpp"
 #include "sync/desired.hpp"
 #include "value/json.hpp"
@@ -133,7 +134,8 @@ bool print_differences(Client& client, const Value& application, const Content& 
   if (!content.empty()) {
     const bool is_locked = lists(application["spec"]["syncPolicy"]["syncOptions"], "Locked=true");
     for (const Value& object : content.objects(client, application)) {
-      objects.push_back(sync::normalize(object, is_locked));
+      if (fleet::hook_phases_of(object).empty() && !fleet::is_never_applied(object))
+        objects.push_back(sync::normalize(object, is_locked));
       if (is_secret(object)) print_aside(fmt::format("The values of the Secret {} are not compared", name_of(object)));
     }
   }

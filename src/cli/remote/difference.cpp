@@ -21,12 +21,14 @@ Value state_in(const Value& item, std::string_view key) {
 
 /// `known` has only the fields that the application declares now. This adds, from `live`, those that only `target` has.
 Value widened(Value known, const Value& live, const Value& target) {
-  if (known.is_list() && known.size() == live.size() && known.size() == target.size()) {
-    for (size_t i = 0; i < known.size() && live.is_list() && target.is_list(); ++i) {
-      known.edit_items()[i] = widened(known.items()[i], live.items()[i], target.items()[i]);
-    }
+  const bool lines_up = live.is_list() && target.is_list() && live.size() == target.size();
+  if (lines_up && (known.is_null() || (known.is_list() && known.size() == live.size()))) {
+    std::vector<Value>& items = known.edit_items();
+    items.resize(live.size());
+    for (size_t i = 0; i < items.size(); ++i) items[i] = widened(items[i], live.items()[i], target.items()[i]);
   }
   if (!live.is_map() || !target.is_map()) return known.is_null() ? live : known;
+  if (known.is_null()) known = Value::map();
   for (const auto& [key, value] : target.entries()) {
     const Value field = widened(known[key.text()], live[key.text()], value);
     if (!field.is_null()) known.set(key.text(), field);
@@ -75,7 +77,11 @@ std::vector<Difference> differences_from(const Value& resources, const std::vect
     const auto item = items.extract(ObjectId::of(target));
     Value live = item ? state_in(item.mapped(), "normalizedLiveState") : Value();
     if (live.is_map() && is_secret(target)) continue;
-    if (live.is_map()) live = widened(live, state_in(item.mapped(), "liveState"), target);
+    if (live.is_map()) {
+      // Of an object that is no longer declared, the API gives every field, the server's defaults too.
+      const bool is_declared = state_in(item.mapped(), "targetState").is_map();
+      live = widened(is_declared ? live : Value(), state_in(item.mapped(), "liveState"), target);
+    }
     if (is_secret(target)) target = redact(target, {}, {.same = "++++++++", .changed = "++++++++"});
     if (live != target) found.push_back({ObjectId::of(target), live, target});
   }
