@@ -1,6 +1,7 @@
 #include "hub/application_worker.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "check/renders.hpp"
 #include "fleet/dependencies.hpp"
@@ -94,7 +95,9 @@ void ApplicationWorker::admit(fleet::Admission& admission, const fleet::Clusters
 
 void ApplicationWorker::render_again() {
   claiming_ = link_ ? link_->claiming.hold() : nullptr;
-  if (cluster_ == fleet::hub_name && (is_parent_ || !delivery_.value)) generating_ = services_.generating.hold();
+  if (cluster_ == fleet::hub_name && (is_parent_ || !delivery_.value))
+    generating_ = std::make_shared<std::array<net::Barrier::Hold, 2>>(
+        std::array{services_.generating.hold(), services_.parenting.hold()});
   if (is_staged_) services_.sets.doubt(admitted_);
   services_.gate.doubt(key_, cluster_);
   must_render_ = true;

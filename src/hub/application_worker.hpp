@@ -29,6 +29,7 @@ struct Services {
   std::shared_ptr<render::Renderer> renderer;
   /// Held while a change may yet bring new Applications, which could want what others are about to prune.
   net::Barrier& generating;
+  net::Barrier& parenting;  ///< the part of that which Applications hold
   net::Semaphore& status_turns;
   SetMonitor& sets;
   Gatekeeper& gate;

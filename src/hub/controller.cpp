@@ -40,7 +40,7 @@ class Controller {
         placements_(store_, options.ocm_placement),
         gitops_(mirror.client, store_, placements_, hub_namespace_),
         answers_(mirror.client, [this] { unsettle(); }),
-        services_{store_,        pool_,    poller_, mirror.renderer(), generating_,
+        services_{store_,        pool_,    poller_, mirror.renderer(), generating_,    parenting_,
                   status_turns_, monitor_, gate_,   values_,           mirror.secret()},
         subscriptions_{mirror.hub_changes.add(std::bind_front(&Controller::on_hub_change, this)),
                        mirror.cluster_changes.add(std::bind_front(&Controller::on_cluster_change, this)),
@@ -232,7 +232,7 @@ class Controller {
     generator_repositories_ = std::move(read);
     if (co_await refresh_stale(generator_repositories_)) co_return net::now();
 
-    co_await sets_.write(settled.sets, *clusters);
+    if (!co_await sets_.write(settled.sets, *clusters, parenting_)) co_return net::now() + 200ms;
     if (!settled.again) co_return std::nullopt;
     co_return net::now() + std::clamp<std::chrono::seconds>(*settled.again - current_time(), 1s, 1h);
   }
@@ -249,6 +249,7 @@ class Controller {
   /// Few enough that statuses cannot crowd out the writes that make Applications, or the hub's own watches.
   net::Semaphore status_turns_{16};
   net::Barrier generating_;
+  net::Barrier parenting_;
   net::Barrier::Hold until_settled_ = generating_.hold();
 
   PlacementKeeper placements_;

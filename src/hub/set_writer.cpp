@@ -13,6 +13,7 @@
 #include "hub/metadata_edits.hpp"
 #include "hub/releases.hpp"
 #include "sync/guards.hpp"
+#include "sync/tracking.hpp"
 #include "value/json.hpp"
 
 namespace drover::hub {
@@ -86,6 +87,19 @@ bool is_kept_for_outage(const Value& application, const fleet::SettledSet& set, 
   return cluster.value && set.kept_clusters.contains(std::string(cluster.value->id()));
 }
 
+/// Lets go of those that a parent has taken, and leaves the others in the list.
+net::Task<> hand_over(Store& store, const Value& set, std::vector<Value>& obsolete) {
+  const auto is_this_set = [&](const Value& owner) { return owner["uid"] == uid_of(set); };
+  for (const Value& seen : std::exchange(obsolete, {})) {
+    const Value* now = store.objects().find(HubKind::Application, namespace_of(seen), name_of(seen));
+    if (now == nullptr || sync::owner_of(*now).empty()) {
+      obsolete.push_back(seen);
+    } else {
+      co_await store.edit(without_items(Value(*now), "ownerReferences", is_this_set));
+    }
+  }
+}
+
 std::vector<Value> recent_removals(const Value& set, Time now) {
   const auto stored =
       attempt({}, [&](Diagnostics&) { return parse_json(annotations_of(set)[removals_annotation].text()); });
@@ -126,11 +140,13 @@ struct SetWriter::Work {
   Diagnostics problems;
   std::string pending;
   size_t kept = 0;
+  bool is_early = false;
 
   const Value& set() const { return settled->set; }
 };
 
-net::Task<> SetWriter::write(const std::vector<fleet::SettledSet>& sets, const fleet::Clusters& clusters) {
+net::Task<bool> SetWriter::write(const std::vector<fleet::SettledSet>& sets, const fleet::Clusters& clusters,
+                                 const net::Barrier& parenting) {
   answers_.follow(sets);
   Works all;
   std::set<std::string> uids;
@@ -169,6 +185,15 @@ net::Task<> SetWriter::write(const std::vector<fleet::SettledSet>& sets, const f
 
   // New Applications come first, so that a renamed one takes its objects over before the old one could delete them.
   co_await net::for_each(all, [&](auto& entry) { return write_applications(entry.second, all); });
+  const auto is_settled = [&](const Value& set) {
+    const auto work = all.find(std::string(uid_of(set)));
+    return is_terminating(set) ||
+           (work != all.end() && work->second.set()["metadata"]["generation"] == set["metadata"]["generation"]);
+  };
+  const bool removes = std::ranges::any_of(all, [](const auto& entry) { return !entry.second.obsolete.empty(); });
+  const bool is_early = removes && !(parenting.is_open() &&
+                                     std::ranges::all_of(store_.objects().all(HubKind::ApplicationSet), is_settled));
+  for (auto& [uid, work] : all) work.is_early = is_early;
   co_await net::for_each(all, [&](auto& entry) { return remove_and_report(entry.second, awaited); });
   net::Scope chores;
   for (const fleet::SettledSet& settled : sets) chores.spawn(tend(settled));
@@ -181,6 +206,7 @@ net::Task<> SetWriter::write(const std::vector<fleet::SettledSet>& sets, const f
       throw Error({}, "ApplicationSet {}: {}", fleet::key_of(work.set()), describe_errors(work.problems));
     }
   }
+  co_return !is_early;
 }
 
 net::Task<> SetWriter::write_applications(Work& work, const Works& all) {
@@ -219,6 +245,9 @@ net::Task<> SetWriter::write_application(Work& work, Value generated, const Work
       throw Error({}, "Application {} belongs to ApplicationSet {}", key, name_of(owner->second.set()));
     }
     generated = work.settled->ignored.keep(std::move(generated), stored);
+    // A parent may be taking it over, in a change that has yet to reach this set.
+    if (owner != all.end() && &owner->second == &work && !sync::owner_of(stored).empty())
+      generated = sync::with_tracking(std::move(generated), sync::owner_of(stored));
     Edit edit(stored);
     const auto earlier = rewritten_.find(key);
     if (earlier == rewritten_.end() || earlier->second != std::pair(generated["spec"], stored["spec"])) {
@@ -244,8 +273,11 @@ net::Task<> SetWriter::remove_and_report(Work& work, std::string_view awaited) {
   Hold& hold = holds_.try_emplace(std::string(uid_of(work.set())), earlier).first->second;
   if (!work.obsolete.empty() && !awaited.empty()) {
     work.pending = fmt::format("nothing is removed until ApplicationSet {} has its answers", awaited);
+  } else if (!work.obsolete.empty() && work.is_early) {
+    work.pending = "nothing is removed until the parents on the hub have delivered their changes";
   } else if (!has_errors(work.problems)) {
     try {
+      co_await hand_over(store_, work.set(), work.obsolete);
       co_await remove_obsolete(work, hold);
       if (hold.message.empty()) co_await keep_held_list(store_, std::string(namespace_of(work.set())), work.set(), {});
     } catch (const std::exception& error) {

@@ -19,7 +19,9 @@ class SetWriter {
       : store_(store), monitor_(monitor), answers_(answers), poller_(poller) {}
 
   /// Goes on past failures, and then throws the first.
-  net::Task<> write(const std::vector<fleet::SettledSet>& sets, const fleet::Clusters& clusters);
+  /// False if removals were put off: while `parenting` is held, a parent may yet bring the new owner of an Application.
+  net::Task<bool> write(const std::vector<fleet::SettledSet>& sets, const fleet::Clusters& clusters,
+                        const net::Barrier& parenting);
 
  private:
   struct Work;

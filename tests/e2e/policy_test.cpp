@@ -269,6 +269,8 @@ TEST_F(Policy, AnApplicationThatMovesToASetWithAnErrorStays) {
     return contains(to_json(application(name)["metadata"]["ownerReferences"]), "\"new\"");
   };
   ASSERT_TRUE(eventually([&] { return has_moved("app-a") && has_moved("app-c") && is_synced("root"); }));
+  commit({{"root/all.yaml", listed("old", "{name: b}") + listed("new", "{name: a}") + app("app-c", "c")}});
+  ASSERT_TRUE(eventually([&] { return !has_moved("app-c") && is_synced("app-c"); }));
   EXPECT_EQ(uid_of(small.get("ConfigMap", ns, "a")), uid);
   EXPECT_EQ(uid_of(small.get("ConfigMap", ns, "c")), other_uid);
 }
