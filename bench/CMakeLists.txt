@@ -1,4 +1,4 @@
-foreach(bench fleet_bench delivery_bench placement_bench simulated_hub)
+foreach(bench api_bench fleet_bench delivery_bench placement_bench simulated_hub)
   add_executable(${bench} ${bench}.cpp)
   target_link_libraries(${bench} PRIVATE drover_hub drover_sandbox)
   target_precompile_headers(${bench} REUSE_FROM drover_base)

@@ -14,6 +14,7 @@
 #include "kube/watch.hpp"
 #include "object/manifest.hpp"
 #include "sandbox/sandbox.hpp"
+#include "timing.hpp"
 #include "value/json.hpp"
 
 namespace drover {
@@ -51,18 +52,6 @@ spec:
     spec: {{containers: [{{name: main, image: "registry.example.test/app:1"}}]}}
 )",
                      number, tag);
-}
-
-template <class Action>
-double seconds_for(Action action) {
-  const net::Instant start = net::now();
-  action();
-  return std::chrono::duration<double>(net::now() - start).count();
-}
-
-double median(std::vector<double> samples) {
-  std::ranges::sort(samples);
-  return samples[samples.size() / 2];
 }
 
 class Bench {

@@ -319,6 +319,81 @@ TEST_F(ArgoApi, LiveObjectsAreReachedThroughTheirApplicationAlone) {
   small.kubectl({"delete", "node", ns});
 }
 
+TEST_F(ArgoApi, SyncsAreRefusedStartedAndEnded) {
+  const std::string stuck =
+      "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: stuck}, "
+      "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}\n---\n";
+  commit({{"till/a.yaml", stuck + config_map("late", "one", "argocd.argoproj.io/sync-wave: '1'")}});
+  start();
+  ASSERT_TRUE(answers(sam->call("POST " + applications, declared("till", "shop")), 200));
+  const std::string till = applications + "/till";
+  const auto phase = [&] { return application("till")["status"]["operationState"]["phase"]; };
+  ASSERT_TRUE(answers(sam->call("POST " + till + "/sync", Value::map()), 200));
+  ASSERT_TRUE(eventually([&] { return phase() == "Running"; }));
+  EXPECT_THAT(sam->call("POST " + till + "/sync", Value::map()).text,
+              HasSubstr("another operation is already in progress"));
+  ASSERT_TRUE(answers(sam->call("DELETE " + till + "/operation"), 200));
+  ASSERT_TRUE(eventually([&] { return phase() == "Failed" && !application("till").contains("operation"); }));
+  EXPECT_FALSE(small.has("ConfigMap", ns, "late"));
+  EXPECT_TRUE(answers(sam->call("POST " + till + "/rollback", yaml("id: 7")), 400));
+
+  const ApiReply local =
+      sam->call("POST " + till + "/sync",
+                Value::map({{"manifests", Value::list({to_json(manifests(secret("hunter-1")).front())})}}));
+  ASSERT_TRUE(eventually([&] { return phase() == "Succeeded"; }));
+  EXPECT_EQ(secret_field(small.get("Secret", ns, "key"), "key"), "hunter-1");
+  EXPECT_THAT(local.text + sam->call("GET " + applications).text,
+              AllOf(HasSubstr("++++++++"), Not(HasSubstr("hunter"))));
+}
+
+TEST_F(ArgoApi, RepositoriesAreTriedStoredAndBrowsed) {
+  commit({{"plain/a.yaml", config_map("a")},
+          {"overlay/kustomization.yaml", "resources: [../plain]"},
+          {"chart/Chart.yaml", "{apiVersion: v2, name: web, version: 1.0.0}"},
+          {"chart/values.yaml", "{image: {tag: a}, ports: [80]}"},
+          {"chart/templates/a.yaml", config_map("a")}});
+  repository.git({"tag", "v1"});
+  const WebServer server("Basic " + to_base64("me:hunter-1"));
+  const std::string git = server.publish(repository, "shop");
+  server.publish({{"index.yaml", "entries: {web: [{version: 1.9.0, urls: [a]}, {version: 1.10.0, urls: [b]}]}"}});
+  start();
+  const auto at = [](const std::string& address) { return "/api/v1/repositories/" + net::url_escape(address); };
+  Value given = Value::map({{"insecure", true}, {"password", "hunter-2"}, {"repo", git}, {"username", "me"}});
+  const ApiReply refused = root->call("POST /api/v1/repositories", given);
+  EXPECT_TRUE(answers(refused, 400));
+  given.set("password", "hunter-1");
+  const ApiReply added = root->call("POST /api/v1/repositories", given);
+  EXPECT_EQ(added.json["connectionState"]["status"], "Successful") << added.text;
+
+  // What comes back without the password keeps it.
+  Value shown = added.json;
+  shown.set("name", "shop");
+  const ApiReply renamed = root->call("PUT " + at(git), shown);
+  EXPECT_EQ(renamed.json["connectionState"]["status"], "Successful") << renamed.text;
+  EXPECT_EQ(root->call("GET " + at(git) + "/refs").json, yaml("{branches: [main], tags: [v1]}"));
+  EXPECT_EQ(root->call("GET " + at(git) + "/apps?appProject=shop").json["items"],
+            yaml("[{path: chart, type: Helm}, {path: overlay, type: Kustomize}, {path: plain, type: Directory}]"));
+  EXPECT_EQ(root->call("POST " + at(git) + "/appdetails", yaml("source: {path: chart}")).json["helm"]["parameters"],
+            yaml("[{name: image.tag, value: a}, {name: 'ports[0]', value: '80'}]"));
+  EXPECT_TRUE(answers(sam->call("GET " + at(git) + "/refs"), 403));
+  EXPECT_TRUE(sam->call("GET /api/v1/repositories").json["items"].empty());
+
+  const std::string charts = server.url("/files");
+  ASSERT_TRUE(answers(
+      root->call("POST /api/v1/repocreds", Value::map({{"password", "hunter-1"}, {"url", charts}, {"username", "me"}})),
+      200));
+  const ApiReply helm =
+      root->call("POST /api/v1/repositories", Value::map({{"insecure", true}, {"repo", charts}, {"type", "helm"}}));
+  EXPECT_EQ(helm.json["inheritedCreds"], true) << helm.text;
+  EXPECT_EQ(root->call("GET " + at(charts) + "/helmcharts").json["items"],
+            yaml("[{name: web, versions: [1.10.0, 1.9.0]}]"));
+  EXPECT_THAT(refused.text + added.text + root->call("GET /api/v1/repositories").text +
+                  root->call("GET /api/v1/repocreds").text + controller_log(),
+              Not(HasSubstr("hunter")));
+  EXPECT_TRUE(answers(root->call("DELETE " + at(git)), 200));
+  EXPECT_TRUE(answers(root->call("GET " + at(git)), 404));
+}
+
 TEST_F(ArgoApi, ArgocdShowsJustThePlansDifferences) {
   const TerminalUser user("argocd");
   if (!user.has_program()) GTEST_SKIP() << "DROVER_TEST_ARGOCD does not name the argocd program";

@@ -17,7 +17,7 @@ namespace {
 using namespace std::chrono_literals;
 
 /// All streams of many objects share this rate, so that they cannot slow the controller, whose loop they are on.
-constexpr auto time_per_event = 200us;
+constexpr auto time_per_event = 100us;
 constexpr size_t events_per_turn = 256;
 /// How long a stream may be away and still hear of a deletion.
 constexpr auto deletions_last = 10min;
@@ -29,10 +29,6 @@ uint64_t number_in(std::string_view version) {
   uint64_t number = 0;
   std::from_chars(version.data(), version.data() + version.size(), number);
   return number;
-}
-
-bool is_among(const Value& wanted, std::string_view text) {
-  return wanted.empty() || lists(wanted, text);
 }
 
 }  // namespace
@@ -117,7 +113,7 @@ class Catalog::Filter {
  private:
   static bool has_status(const Value& application, std::string_view part, const Value& wanted) {
     const std::string_view status = application["status"][part]["status"].text();
-    return is_among(wanted, status.empty() ? "Unknown" : status);
+    return lists(wanted, status.empty() ? "Unknown" : status);
   }
 
   bool reads_repository(const Value& application) const {

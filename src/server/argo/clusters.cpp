@@ -86,7 +86,7 @@ Value describe(const Context& context, Cluster cluster) {
   }
   Value shown = hub::describe_cluster(cluster);
   if (needs_probe(cluster)) {
-    const Probes::Result result = context.probes.result(subject_of(cluster));
+    const Probes::Result result = context.cluster_probes.result(subject_of(cluster));
     shown.set("info", Value::map({{"connectionState", result.state}, {"serverVersion", result.version}}));
   }
   const Value info = shown["info"];
@@ -98,10 +98,10 @@ net::Task<std::vector<Value>> describe_all(Context& context, std::vector<Cluster
   std::vector<Digest> subjects;
   for (const Cluster& cluster : clusters) {
     if (!needs_probe(cluster)) continue;
-    context.probes.start(subjects.emplace_back(subject_of(cluster)),
-                         [&mirror = context.mirror, cluster] { return version_at(mirror, cluster); });
+    context.cluster_probes.start(subjects.emplace_back(subject_of(cluster)),
+                                 [&mirror = context.mirror, cluster] { return version_at(mirror, cluster); });
   }
-  co_await context.probes.await(subjects);
+  co_await context.cluster_probes.await(subjects);
   auto counts = count_applications(context.mirror);
   std::vector<Value> described;
   for (const Cluster& cluster : clusters) {
@@ -187,6 +187,8 @@ Value changes_to(const Value& shown, const Value& wanted) {
 /// Changes these fields of the Cluster message, or with none all of them. Answers the cluster's name.
 net::Task<std::string> change(Context& context, const Call& call, Cluster cluster, Value given, Value fields) {
   const auto says = [&](std::string_view field) { return fields.empty() || lists(fields, field); };
+  if (cluster.is_hub)
+    call.require(right_to("update", "", cluster.server));  // it has the controller's rights to fall back on
   const Value shown = describe(context, cluster);
   const auto changes = [&](std::string_view field) { return says(field) && given[field] != shown[field]; };
   hub::ClusterSettings settings;
@@ -300,8 +302,9 @@ net::Task<Message> update(Context& context, Call& call) {
 }
 
 net::Task<Message> remove(Context& context, Call& call) {
-  co_await hub::ClusterRegistry(context.mirror.client, context.mirror.ns())
-      .remove(asked_cluster(context, call, "delete"));
+  const Cluster cluster = asked_cluster(context, call, "delete");
+  co_await hub::ClusterRegistry(context.mirror.client, context.mirror.ns()).remove(cluster);
+  if (cluster.secret.is_map()) co_await context.mirror.store.remove(cluster.secret);  // so that no later list has it
   co_return Message();
 }
 

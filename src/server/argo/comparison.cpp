@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "object/sensitive.hpp"
-#include "server/argo/rendering.hpp"
+#include "server/argo/hub_objects.hpp"
 #include "sync/fingerprint.hpp"
 #include "sync/tracking.hpp"
 #include "value/json.hpp"

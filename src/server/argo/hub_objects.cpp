@@ -6,8 +6,11 @@
 #include "base/text.hpp"
 #include "hub/metadata_edits.hpp"
 #include "hub/releases.hpp"
+#include "object/manifest.hpp"
+#include "object/redaction.hpp"
 #include "server/argo/service.hpp"
 #include "source/url.hpp"
+#include "value/json.hpp"
 
 namespace drover::server::argo {
 namespace {
@@ -35,6 +38,18 @@ Value concealed(const Value& text) {
   return contains(text.text(), "@") ? Value(source::without_credentials(text.text())) : text;
 }
 
+/// A sync from somebody's own files carries them, Secrets and all.
+void hide_manifests(Value& operation) {
+  for (Value& text : operation.edit("sync").edit("manifests").edit_items()) {
+    const auto hide = [&](Diagnostics&) {
+      std::vector<Value> objects = parse_manifests(*Source::make("", text.string()));
+      for (Value& object : objects) object = redacted(object);
+      return objects.size() == 1 ? to_json(objects.front()) : to_yaml_stream(objects);
+    };
+    text = attempt({}, hide).value.value_or("");
+  }
+}
+
 /// A JSON patch whose test fails is refused with no cause.
 bool lost_a_race(const kube::ApiError& error) {
   return error.conflict() || (error.code == 422 && error.status["details"]["causes"].empty());
@@ -44,7 +59,17 @@ bool lost_a_race(const kube::ApiError& error) {
 
 Value as_shown(Value object) {
   if (object["metadata"].contains("managedFields")) object.edit("metadata").erase("managedFields");
+  const auto has_manifests = [](const Value& holder) { return !holder["operation"]["sync"]["manifests"].empty(); };
+  if (has_manifests(object)) hide_manifests(object.edit("operation"));
+  if (has_manifests(object["status"]["operationState"]))
+    hide_manifests(object.edit("status").edit("operationState").edit("operation"));
   return rewrite_urls(object, concealed);
+}
+
+Value redacted(Value object, const Value& other) {
+  // Argo CD's masks. Its clients decode them as base64.
+  object = redact(std::move(object), other, {"++++++++", "++++++++++++"});
+  return group_of(object) == "argoproj.io" ? as_shown(std::move(object)) : object;
 }
 
 Value declared_in(const Value& given, fleet::HubKind kind, const std::string& hub_namespace) {
@@ -151,7 +176,8 @@ net::Task<Value> overwrite(hub::Mirror& mirror, Value seen, Value wanted) {
 
 void require_valid(const Diagnostics& diagnostics, const Value& object) {
   if (!has_errors(diagnostics)) return;
-  throw Failure(Code::InvalidArgument, "{} spec for {} is invalid: {}", to_lower(kind_of(object)), name_of(object),
+  throw Failure(Code::InvalidArgument, "{} spec for {} is invalid: {}",
+                kind_of(object) == "AppProject" ? "project" : to_lower(kind_of(object)), name_of(object),
                 source::without_credentials(describe_errors(diagnostics)));
 }
 

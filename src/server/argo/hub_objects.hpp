@@ -10,8 +10,10 @@
 // How the API shows and writes Applications, ApplicationSets and AppProjects.
 namespace drover::server::argo {
 
-/// Without the passwords and tokens that its repositories' URLs may hold.
+/// Without the passwords and tokens that its repositories' URLs may hold, and the Secrets of a sync from local files.
 Value as_shown(Value object);
+/// Any object of a cluster, as the API shows it. A Secret shows which of its values differ from `other`'s.
+Value redacted(Value object, const Value& other = {});
 
 /// What a client may declare of an object that it sent: the name, labels, annotations, finalizers and spec.
 Value declared_in(const Value& given, fleet::HubKind kind, const std::string& hub_namespace);

@@ -83,7 +83,8 @@ net::Task<Message> managed_resources(Context& context, Call& call) {
   const std::unique_ptr<sync::Session> session = session_for_plans(mirror, delivery.target.cluster);
   announce(*session, delivery);
   const std::vector<sync::Desired> desired = known(co_await declare(*session, delivery));
-  sync::ApplicationPlan plan = co_await plan_delivery(*session, delivery, desired, {.prune = false});
+  sync::ApplicationPlan plan =
+      co_await plan_delivery(*session, delivery, desired, {.prune = false, .hooks = sync::PlanOptions::Hooks::None});
 
   std::erase_if(plan.steps, [&](const sync::Step& step) {
     return !step.tracked || step.action == sync::Action::Release || !is_asked_for(step.id, call.input);

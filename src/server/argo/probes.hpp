@@ -23,6 +23,8 @@ class Probes {
     std::string version;
   };
 
+  explicit Probes(size_t at_once) : turns_(at_once) {}
+
   /// `subject` stands for the address and the credentials.
   void start(const Digest& subject, Ask ask, bool afresh = false);
   /// Waits a few seconds at most for these to be answered.
@@ -40,7 +42,7 @@ class Probes {
 
   std::map<Digest, Probe> probes_;
   net::Signal answered_;
-  net::Semaphore turns_{4};  ///< of the pool's threads, which renders need too
+  net::Semaphore turns_;
   net::Scope tasks_;
 };
 

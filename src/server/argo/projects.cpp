@@ -3,6 +3,7 @@
 
 #include "base/text.hpp"
 #include "fleet/effective_project.hpp"
+#include "fleet/rbac.hpp"
 #include "fleet/sync_windows.hpp"
 #include "server/argo/hub_objects.hpp"
 #include "server/argo/rendering.hpp"
@@ -31,6 +32,7 @@ Value given_project(const Context& context, const Call& call) {
   const Value project = declared_in(call.input["project"], HubKind::AppProject, context.mirror.ns());
   const auto parse = [&](Diagnostics& diagnostics) { return fleet::Project::parse(project, diagnostics); };
   require_valid(attempt({}, parse).diagnostics, project);
+  require_valid(fleet::rbac::check(project), project);
   return project;
 }
 

@@ -2,7 +2,6 @@
 
 #include "check/renders.hpp"
 #include "fleet/expand.hpp"
-#include "object/redaction.hpp"
 #include "server/argo/hub_objects.hpp"
 #include "sync/cluster_facts.hpp"
 
@@ -61,12 +60,6 @@ Value at_revisions(Value application, const Value& request) {
                                                                             request["revisions"].items()[index]);
   }
   return application;
-}
-
-Value redacted(Value object, const Value& other) {
-  // Argo CD's masks. Its clients decode them as base64.
-  object = redact(std::move(object), other, {"++++++++", "++++++++++++"});
-  return group_of(object) == "argoproj.io" ? as_shown(std::move(object)) : object;
 }
 
 }  // namespace drover::server::argo

@@ -43,7 +43,4 @@ net::Task<Outcome<render::Rendered>> render_target(hub::Mirror& mirror, fleet::T
 /// The Application with the `revision`, or the `revisions` at their `sourcePositions`, that a request names.
 Value at_revisions(Value application, const Value& request);
 
-/// Any object of a cluster, as the API shows it. A Secret shows which of its values differ from `other`'s.
-Value redacted(Value object, const Value& other = {});
-
 }  // namespace drover::server::argo

@@ -1,6 +1,8 @@
 #include <algorithm>
 
+#include "object/secret.hpp"
 #include "server/argo/hub_objects.hpp"
+#include "server/argo/rendering.hpp"
 #include "server/argo/repository_secret.hpp"
 #include "server/argo/service.hpp"
 #include "source/credentials.hpp"
@@ -44,14 +46,15 @@ std::vector<Value> credentials_with(const hub::Mirror& mirror, const Stored& rep
 }
 
 /// Asks afresh, and apart from the controller, whose answers are those of the stored credentials.
-net::Task<std::string> try_out(const hub::Mirror& mirror, const Stored& repository) {
-  return net::offload([options = mirror.repositories()->options(), objects = credentials_with(mirror, repository),
-                       address = repository.address()] {
+net::Task<std::string> try_out(hub::Mirror& mirror, const Stored& repository) {
+  const auto ask = [options = mirror.repositories()->options(), objects = credentials_with(mirror, repository),
+                    address = repository.address()] {
     source::Repositories repositories(options);
     repositories.set_credentials(objects);
     repositories.contents(address);
     return std::string();
-  });
+  };
+  return with_repositories(mirror, {repository.url}, Freshness::Polled, ask);
 }
 
 bool inherits(const hub::Mirror& mirror, const Stored& repository) {
@@ -80,7 +83,7 @@ Digest subject_of(const Stored& repository) {
 
 Value describe(const Context& context, const Stored& repository) {
   Value shown = repository.shown();
-  shown.set("connectionState", context.probes.result(subject_of(repository)).state);
+  shown.set("connectionState", context.repository_probes.result(subject_of(repository)).state);
   set_unless_empty(shown, "inheritedCreds", inherits(context.mirror, repository));
   return shown;
 }
@@ -88,11 +91,11 @@ Value describe(const Context& context, const Stored& repository) {
 net::Task<std::vector<Value>> describe_all(Context& context, std::vector<Stored> repositories, bool afresh) {
   std::vector<Digest> subjects;
   for (const Stored& repository : repositories) {
-    context.probes.start(
+    context.repository_probes.start(
         subjects.emplace_back(subject_of(repository)),
         [&mirror = context.mirror, repository] { return try_out(mirror, repository); }, afresh);
   }
-  co_await context.probes.await(subjects);
+  co_await context.repository_probes.await(subjects);
   std::vector<Value> described;
   described.reserve(repositories.size());
   for (const Stored& repository : repositories) described.push_back(describe(context, repository));
@@ -124,8 +127,9 @@ Stored keeping_credentials(const Stored& stored, Stored given) {
   const Value after = given.secret["data"];
   const auto hidden = {"password", "bearerToken", "sshPrivateKey", "tlsClientCertData", "tlsClientCertKey"};
   if (std::ranges::any_of(hidden, [&](const char* key) { return after.contains(key); }) ||
-      std::ranges::any_of(std::array{"username", "proxy"},
-                          [&](const char* key) { return given.shown()[key] != stored.shown()[key]; })) {
+      std::ranges::any_of(std::array{"username", "proxy"}, [&](const char* key) {
+        return secret_field(given.secret, key) != stored.shown()[key].text();
+      })) {
     return given;
   }
   for (const char* key : hidden) set_unless_empty(given.secret.edit("data"), key, before[key]);

@@ -24,7 +24,8 @@ struct Context {
   hub::Mirror& mirror;
   Catalog applications{mirror, fleet::HubKind::Application};
   Catalog sets{mirror, fleet::HubKind::ApplicationSet};
-  Probes probes;
+  Probes cluster_probes{64};
+  Probes repository_probes{4};  ///< each takes a thread of the pool, which renders need too
 };
 
 /// Whether the files and programs of this machine are the caller's own, as they are for a command without a login.

@@ -36,9 +36,8 @@ std::vector<kube::Resource> kinds_below(const kube::Resource& owner) {
           pods};
 }
 
-Value health_in(const Value& object) {
-  if (group_of(object) == "argoproj.io" && kind_of(object) == "Application") return object["status"]["health"];
-  const std::optional<sync::Health> health = sync::health_of(object);
+Value health_in(const Value& object, const hub::ClusterLink& link) {
+  const std::optional<sync::Health> health = sync::health_of(object, link.live.settings());
   if (!health) return {};
   Value shown = Value::map({{"status", to_string(health->status)}});
   set_unless_empty(shown, "message", health->message);
@@ -143,7 +142,7 @@ net::Task<> Tree::read_roots(Value application) {
   for (Node& node : roots) {
     if (node.object.is_null()) node.health = Value::map({{"status", "Missing"}});
     if (node.object.is_map() && (node.health.is_null() || node.health["status"] == "Missing"))
-      node.health = health_in(node.object);
+      node.health = health_in(node.object, *link_);
   }
   nodes_ = std::move(roots);
   roots_ = nodes_.size();
@@ -200,7 +199,7 @@ net::Task<> Tree::read_owned() {
     for (auto [next, end] = by_owner.equal_range(uid_of(nodes_[index].object)); next != end; ++next) {
       const auto [collection, object] = next->second;
       const auto [place, added] = places.try_emplace(ObjectId::of(*object), nodes_.size());
-      if (added) nodes_.push_back({place->first, collection->resource, *object, health_in(*object)});
+      if (added) nodes_.push_back({place->first, collection->resource, *object, health_in(*object, *link_)});
       if (place->second >= roots_) nodes_[place->second].parents.push_back(index);
     }
   }
