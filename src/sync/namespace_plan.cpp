@@ -43,7 +43,7 @@ net::Task<> plan_namespace(Session& session, const fleet::Target& target, Applic
             .only_if_absent = true,
             .desired = kube::namespace_object(name),
             .live = co_await session.absence.find(kube::namespaces(), id),
-            .drift = !changes,
+            .drift = wanted.is_map() && !changes,
             .note = "for CreateNamespace"};
   if (wanted.is_map()) {
     step.patch = metadata_patch(earlier, wanted);

@@ -71,6 +71,62 @@ fleet::Standing health_in(const LiveState& live, const PlannedRollout::Member& m
   return standing;
 }
 
+/// By the waves of an Application and its owners, from the top down.
+using Descendants = std::map<std::vector<int>, std::vector<const fleet::ExpandedApplication*>>;
+
+/// By the topmost Application above them.
+std::map<std::string, Descendants> descendants_in(const fleet::Expansion& expansion) {
+  std::map<std::string, int> waves;
+  for (const Value& object : expansion.hub_objects) {
+    const int wave = attempt({}, [&](Diagnostics&) { return wave_of(object); }).value.value_or(0);
+    if (wave != 0) waves[fleet::owner_name(object)] = wave;
+  }
+  std::map<std::string, Descendants> families;
+  for (const fleet::ExpandedApplication& one :
+       waves.empty() ? std::span<const fleet::ExpandedApplication>() : expansion.applications) {
+    fleet::Lineage line = one.lineage;
+    line.push_back(fleet::owner_name(one.object));
+    line.erase(line.begin(), std::ranges::find_if_not(line, fleet::is_set));
+    if (line.size() < 2) continue;
+    std::vector<int> place(fleet::max_nesting + 1);
+    for (size_t depth = 1; depth < std::min(line.size(), place.size()); ++depth) {
+      // A set makes all of its Applications at once.
+      if (!fleet::is_set(line[depth - 1])) place[depth] = waves[line[depth]];
+    }
+    families[line.front()][place].push_back(&one);
+  }
+  return families;
+}
+
+/// A command stores no child Application, so the waves of a parent's children become the steps of a rollout.
+void add_child_waves(const fleet::Expansion& expansion, const PlanIndex& index, std::vector<PlannedRollout>& rollouts) {
+  const auto writes = [&](const std::string& key) {
+    return index.applications.contains(key) && index.applications.at(key)->writes();
+  };
+  for (const auto& [parent, descendants] : descendants_in(expansion)) {
+    PlannedRollout planned{.set = parent};
+    std::vector<fleet::Rollout::Step>& steps = planned.rollout.steps;
+    for (const auto& [place, applications] : descendants) {
+      fleet::Rollout::Step& step = steps.emplace_back(fleet::Rollout::Step{.max_update = applications.size()});
+      for (const fleet::ExpandedApplication* one : applications) {
+        auto member = describe(one, index, expansion.settings);
+        if (member) planned.members.emplace(step.members.emplace_back(fleet::key_of(one->object)), std::move(*member));
+      }
+    }
+    while (!steps.empty() && std::ranges::none_of(steps.back().members, writes)) steps.pop_back();
+    if (steps.size() < 2) continue;
+    // Nothing waits for the health of the last.
+    for (const std::string& key : steps.back().members) planned.members.at(key).watched.clear();
+    rollouts.push_back(std::move(planned));
+  }
+}
+
+std::string subject_of(const PlannedRollout& planned) {
+  constexpr std::string_view parent = "Application/";
+  return planned.set.starts_with(parent) ? "the waves of Application " + planned.set.substr(parent.size())
+                                         : "ApplicationSet " + planned.set;
+}
+
 }  // namespace
 
 std::vector<PlannedRollout> plan_rollouts(const fleet::Expansion& expansion, const std::vector<ClusterPlan>& plans) {
@@ -96,6 +152,7 @@ std::vector<PlannedRollout> plan_rollouts(const fleet::Expansion& expansion, con
     std::ranges::for_each(planned.rollout.unselected, add);
     if (writes) rollouts.push_back(std::move(planned));
   }
+  add_child_waves(expansion, index, rollouts);
   return rollouts;
 }
 
@@ -167,7 +224,7 @@ class StagedApplier::Driver {
     const bool needs_person = verdict.phase == Phase::Complete || verdict.phase == Phase::Manual;
     applier_.diagnostics_.push_back(
         {.message =
-             fmt::format("ApplicationSet {}: {}. {} left unchanged", planned_.set,
+             fmt::format("{}: {}. {} left unchanged", subject_of(planned_),
                          verdict.phase == Phase::Complete ? cut : verdict.message, count_of(waiting_, "Application")),
          .hint = needs_person ? "to sync one by hand, apply with --cluster NAME --approve" : ""});
   }

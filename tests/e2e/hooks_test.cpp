@@ -193,6 +193,30 @@ TEST_F(Syncs, DeleteHooksRunWhenTheSourceIsGoneButNotForARenaming) {
   EXPECT_TRUE(exits(plan(), 0));
 }
 
+TEST_F(Syncs, ChildApplicationsGoWaveByWaveUnderBothDrivers) {
+  const std::string second =
+      replace_all(app("second", "second", "cluster02"), "namespace: $NS, finalizers",
+                  "namespace: $NS, annotations: {argocd.argoproj.io/sync-wave: '1'}, finalizers");
+  commit({{"root/apps.yaml", app("first", "first") + second},
+          {"first/a.yaml", pod("one", "", "hang")},
+          {"second/a.yaml", config_map("a")}});
+  declare({{"app.yaml", app("shop", "root", "in-cluster")}});
+  EXPECT_THAT(apply({"--timeout", "1s"}).errors, HasSubstr(fill("the waves of Application $NS/shop: step 1 of 2")));
+  EXPECT_FALSE(medium.has("ConfigMap", ns, "a"));
+  finish("one");
+  ASSERT_TRUE(exits(apply(), 0));
+  EXPECT_TRUE(medium.has("ConfigMap", ns, "a"));
+
+  commit({{"first/a.yaml", pod("two", "", "hang")}});
+  serve();
+  hub.apply(fill(app("shop", "root", "in-cluster")));
+  ASSERT_TRUE(eventually([&] { return application("first")["status"]["health"]["status"] == "Progressing"; }));
+  ASSERT_TRUE(reaches("Running", fill("Application $NS/first to become healthy")));
+  EXPECT_TRUE(application("second").is_null());
+  finish("two");
+  EXPECT_TRUE(eventually([&] { return is_settled("second"); }));
+}
+
 TEST_F(Syncs, ForceReplaceAndNamespaceMetadata) {
   const auto policy = [](std::string_view labels) {
     return fmt::format("syncOptions: [CreateNamespace=true, Prune=false], managedNamespaceMetadata: {{labels: {{{}}}}}",
