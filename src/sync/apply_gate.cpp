@@ -43,6 +43,7 @@ std::string describe(const Deferrals::value_type& deferral, std::string_view fat
 /// The first of the record's objects that is not healthy, in words.
 net::Task<std::pair<Health::Status, std::string>> ailment_in(Session& session, Record record) {
   for (const auto& [id, item] : record.objects) {
+    if (!item.hook.empty()) continue;
     const std::optional<kube::Resource> resource = co_await session.discovery.find_any(id.type, item.version);
     if (!resource || !resource->collectable) continue;
     co_await session.live.follow(*resource);

@@ -230,7 +230,7 @@ class FleetPlanner {
       if (auto record = visit.records.extract(plan.key)) plan.listed = std::move(record.mapped());
       for (Step& step : plan.steps) {
         if (!step.tracked && step.writes() && !has_errors(plan.diagnostics))
-          step.repeated = !made.insert(step.id).second;
+          step.repeated = !made.insert(step.id).second && step.patch.is_null();
       }
     }
   }
