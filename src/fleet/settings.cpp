@@ -63,10 +63,10 @@ class Settings::Parser {
   Parsed run() && {
     // In the order of the keys, so that a customization's own key comes after the combined one, and replaces it.
     for (const Entry& entry : data_.entries()) guard({}, entry.key.position(), [&] { read(entry.key.text()); });
-    for (const auto& [name, customization] : customizations_) {
-      const Position position = customization.holder.position_of(customization.member);
-      const auto& [kinds, aspect] = name;
-      guard({}, position, [&] { customize(kinds, filter_for(kinds, position), aspect, customization); });
+    for (const auto& entry : customizations_) {
+      const Position position = entry.second.holder.position_of(entry.second.member);
+      const std::string& kinds = entry.first.first;
+      guard({}, position, [&] { customize(kinds, filter_for(kinds, position), entry.first.second, entry.second); });
     }
     std::ranges::stable_sort(parsed_.health_checks, std::greater(),
                              [](const HealthCheck& check) { return check.kinds.text().size(); });

@@ -173,6 +173,11 @@ net::Task<> ApplicationWorker::try_request(Pass& pass, Attempt& attempt, net::Ba
   // What the target has, and this sync lacks, must not look unwanted to other applications meanwhile.
   if (!request_is_newest_) declare_unknown(*link, pass.application);
   if (!desired.value) co_return fail(attempt, Phase::Failed, describe_errors(desired.diagnostics));
+  // A person who asks for a sync also means the fields that drover backs off from.
+  for (const sync::Desired& one : *desired.value) {
+    if (!operation.is_automated() && !operation.is_dry_run() && operation.selects(one.id))
+      link->drift.fights.forget(one.id);
+  }
 
   const sync::PlanOptions options{.prune = operation.prunes(),
                                   .verify_creates = operation.is_dry_run(),

@@ -1,12 +1,13 @@
 #include "script/lua.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 #include <limits>
 #include <memory>
 #include <string_view>
 
 #include <fmt/format.h>
-#include <lua5.1/lua.hpp>
+#include <lua5.2/lua.hpp>
 
 #include "script/interpreter.hpp"
 #include "value/json.hpp"
@@ -16,32 +17,34 @@ namespace {
 
 constexpr size_t max_memory = size_t{64} << 20;
 
-/// `print` is there because scripts that were debugged with it still call it.
+/// Scripts that were debugged with `print` still call it, and they call some functions by their names in Lua 5.1.
 constexpr std::string_view prelude = R"(
 os = {time = os.time, date = os.date}
 local modules, error = {os = os, string = string, table = table, math = math}, error
 function require(name) return modules[name] or error("there is no module " .. tostring(name), 2) end
 function print() end
-dofile, loadfile, load, loadstring, newproxy, string.dump = nil
+function table.getn(list) return #list end
+unpack = table.unpack
+dofile, loadfile, load, loadstring, string.dump = nil
 )";
 
 /// A state that runs one script.
 class Sandbox {
  public:
   Sandbox() {
-    for (const lua_CFunction open : {luaopen_base, luaopen_table, luaopen_string, luaopen_math, luaopen_os}) {
-      lua_cpcall(lua_, open, nullptr);
-    }
+    constexpr luaL_Reg libraries[] = {{"_G", luaopen_base},
+                                      {"table", luaopen_table},
+                                      {"string", luaopen_string},
+                                      {"math", luaopen_math},
+                                      {"os", luaopen_os}};
+    for (const luaL_Reg& library : libraries) luaL_requiref(lua_, library.name, library.func, 1);
+    lua_settop(lua_, 0);
     load(prelude);
     call();
-    lua_settop(lua_, 0);
   }
 
-  void load(std::string_view text) {
-    // The library would take it for compiled code, which it does not verify.
-    if (text.starts_with(LUA_SIGNATURE[0])) throw Fault("it is not text");
-    require(luaL_loadbuffer(lua_, text.data(), text.size(), "=line"));
-  }
+  /// Never compiled code, which the library does not verify.
+  void load(std::string_view text) { require(luaL_loadbufferx(lua_, text.data(), text.size(), "=line", "t")); }
 
   void set_object(const Value& object) {
     push(object);
@@ -68,6 +71,7 @@ class Sandbox {
  private:
   static void* allocate(void* sandbox, void* block, size_t old_size, size_t size) {
     Sandbox& self = *static_cast<Sandbox*>(sandbox);
+    if (block == nullptr) old_size = 0;  // it then tells what the block is for
     if (size > old_size && self.used_ + (size - old_size) > self.allowed_) return nullptr;
     self.used_ = self.used_ + size - old_size;
     if (size > 0) return std::realloc(block, size);
@@ -95,7 +99,7 @@ class Sandbox {
     if (value.is_null()) return lua_pushnil(lua_);
     if (value.is_bool()) return lua_pushboolean(lua_, value.boolean() ? 1 : 0);
     if (value.is_number()) return lua_pushnumber(lua_, value.number());
-    if (value.is_string()) return lua_pushlstring(lua_, value.text().data(), value.text().size());
+    if (value.is_string()) return void(lua_pushlstring(lua_, value.text().data(), value.text().size()));
     lua_createtable(lua_, static_cast<int>(value.items().size()), static_cast<int>(value.entries().size()));
     int count = 0;
     for (const Value& item : value.items()) {

@@ -12,6 +12,8 @@
 namespace drover::sync {
 namespace {
 
+constexpr int most_tries = 20;
+
 std::string first_few(const std::vector<std::string>& items) {
   constexpr size_t most_named = 3;
   const std::string named =
@@ -27,6 +29,11 @@ bool has_option(const fleet::Application& application, std::string_view option) 
 bool is_scaled_workload(const GroupKind& type) {
   return type.group == "apps" || type.is("", "ReplicationController") || type.is("argoproj.io", "Rollout") ||
          type.is("apps.openshift.io", "DeploymentConfig");
+}
+
+/// A key that somebody added there may be the only copy of its value.
+bool holds_only_data(const GroupKind& type) {
+  return type.is("", "Secret") || type.is("", "ConfigMap");
 }
 
 bool is_covered(const Value& object, Steps path, const std::vector<std::string>& pointers) {
@@ -62,7 +69,6 @@ Value removal_from(const Value& object, const std::vector<std::string>& pointers
 /// What the server makes of the object without the fields, and the object that it started from. Empty if it refuses.
 net::Task<std::optional<std::pair<Value, Value>>> remove_fields(Session& session, const Step& step,
                                                                 std::vector<std::string> pointers, bool dry_run) {
-  constexpr int most_tries = 20;
   const std::string path = step.resource.path_of(step.desired);
   Value object = step.live;
   for (int tries = 1; uid_of(object) == uid_of(step.live); ++tries) {
@@ -80,6 +86,36 @@ net::Task<std::optional<std::pair<Value, Value>>> remove_fields(Session& session
     object = co_await session.client.find(path);
   }
   co_return std::nullopt;
+}
+
+/// The server keeps one entry and one time for each manager, so a person's next edit would make all that kubectl ever
+/// set on an object look new. Drover renames those entries when it first writes to the object.
+constexpr std::string_view earlier_suffix = "-before-drover";
+
+net::Task<> set_earlier_edits_aside(Session& session, const Step& step) {
+  const std::set<std::string> retired = predecessors_of(step.predicted);
+  const std::string path = step.resource.path_of(step.desired);
+  Value object = step.live;
+  for (int tries = 1; uid_of(object) == uid_of(step.live); ++tries) {
+    Value entries = object["metadata"]["managedFields"];
+    for (Value& entry : entries.edit_items()) {
+      const std::string manager = entry["manager"].string();
+      const bool is_edit = is_kubectl(manager) && entry["operation"] == "Update" && !entry.contains("subresource");
+      if (is_edit && !retired.contains(manager) && !manager.ends_with(earlier_suffix)) {
+        entry.set("manager", manager + std::string(earlier_suffix));
+      }
+    }
+    if (entries.empty() || entries == object["metadata"]["managedFields"]) co_return;
+    const Value metadata =
+        Value::map({{"managedFields", entries}, {"resourceVersion", object["metadata"]["resourceVersion"]}});
+    try {
+      co_await session.client.patch(path, kube::Patch::Merge, Value::map({{"metadata", metadata}}));
+      co_return;
+    } catch (const kube::ApiError& error) {
+      if (!error.conflict() || tries == most_tries) throw;
+    }
+    object = co_await session.client.find(path);
+  }
 }
 
 /// The fields that leave Git and stay on the cluster, because another manager has them too.
@@ -183,8 +219,9 @@ net::Task<bool> DriftJudge::leave_to_others(Step& step, const Value& declared) {
 /// What a person added after drover's last write, unless it is data, or drover declares only a part of the object.
 bool DriftJudge::may_remove(const Step& step, const Addition& addition) const {
   const std::string_view applied = last_applied_at(step.live);
+  if (addition.manager.ends_with(earlier_suffix) || addition.is_applied) return false;
   if (!application_.self_heal || !is_kubectl(addition.manager) || addition.is_shared) return false;
-  if (applied.empty() || addition.time < applied || step.id.type.is("", "Secret") || step.id.type.is("", "ConfigMap")) {
+  if (applied.empty() || addition.time < applied || holds_only_data(step.id.type)) {
     return false;
   }
   constexpr std::string_view partial = "ServerSideApply=true";
@@ -283,7 +320,10 @@ std::vector<std::string> ignored_in(const Session& session, const fleet::Applica
 }
 
 net::Task<> remove_additions(Session& session, const Step& step) {
-  if (!step.removed.empty() && !step.replaces()) co_await remove_fields(session, step, step.removed, false);
+  if (step.action != Action::Update || step.replaces()) co_return;
+  if (!step.removed.empty()) co_await remove_fields(session, step, step.removed, false);
+  const bool is_adopted = step.tracked && owned_fields(step.live).empty() && !holds_only_data(step.id.type);
+  if (is_adopted) co_await set_earlier_edits_aside(session, step);
 }
 
 void note_written(Session& session, const Step& step) {

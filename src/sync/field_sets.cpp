@@ -115,7 +115,8 @@ std::vector<Addition> additions_in(const Value& object) {
           children.contains(".") && !is_shared && path.back() != "annotations" && path.back() != "metadata";
       if (!children.empty() && !made_all_of_it) return true;
       if (!owners_at(object, keys).drover && *find_field(object, path) != Value::map()) {
-        additions.push_back({path, entry["manager"].string(), entry["time"].string(), is_shared});
+        additions.push_back(
+            {path, entry["manager"].string(), entry["time"].string(), is_shared, entry["operation"] == "Apply"});
       }
       return false;
     });

@@ -29,8 +29,9 @@ std::vector<FieldPath> leaves_of(const Value& fields, const Value& object);
 struct Addition {
   FieldPath path;
   std::string manager;
-  std::string time;        ///< of the manager's last write
-  bool is_shared = false;  ///< a third manager has it too
+  std::string time;         ///< of the manager's last write
+  bool is_shared = false;   ///< a third manager has it too
+  bool is_applied = false;  ///< by server-side apply, which is how a manager says that it means to stay
 };
 
 /// Without those that are everyday life: metadata, status, a replica count, a restart, and what Kubernetes itself adds.

@@ -173,6 +173,7 @@ Health api_service(const Value& object) {
 }
 
 Health definition(const Value& object) {
+  if (holds(condition_of(object, "Terminating"))) return progressing("it is being deleted");
   const Value& names = condition_of(object, "NamesAccepted");
   if (names["status"] == "False") return from_condition(Status::Degraded, names);
   const Value& schema = condition_of(object, "NonStructuralSchema");

@@ -28,7 +28,7 @@ bool is_stale(const Value& object, const Value& report) {
 
 /// For a condition that should hold. Whether it may yet come to is told only by its reason.
 Health by_goal(const Value& object, const Value& goal) {
-  static const RE2 failure("(?i)fail|error|invalid|denied|timed?out|exceeded");
+  static const RE2 failure("(?i)^err|fail|error|invalid|denied|timed?out|exceeded");
   if (goal.is_null() || is_stale(object, goal)) return unobserved();
   if (holds(goal)) return {};
   const bool has_failed =
@@ -200,9 +200,10 @@ Health gateway_route(const Value& object) {
   Health worst = object["status"]["parents"].empty() ? unobserved() : Health{};
   for (const Value& parent : object["status"]["parents"].items()) {
     for (const Value& condition : parent["conditions"].items()) {
-      if (condition["type"] != "Accepted" && condition["type"] != "ResolvedRefs") continue;
+      const bool is_verdict = condition["type"] == "Accepted" || condition["type"] == "ResolvedRefs";
+      if (!is_verdict && condition["type"] != "Programmed") continue;
       if (is_stale(object, condition) || holds(condition)) continue;
-      const Status status = condition["status"] == "False" ? Status::Degraded : Status::Progressing;
+      const Status status = is_verdict && condition["status"] == "False" ? Status::Degraded : Status::Progressing;
       if (status > worst.status) worst = from_condition(status, condition);
     }
   }
@@ -214,7 +215,8 @@ Health gateway_route(const Value& object) {
 std::optional<Health> by_conventions(const Value& object) {
   const Value& status = object["status"];
   if (status["conditions"].empty() && !status.contains("observedGeneration")) return std::nullopt;
-  if (object["spec"]["suspend"].boolean() || object["spec"]["paused"].boolean()) {
+  if (object["spec"]["suspend"].boolean() || object["spec"]["paused"].boolean() ||
+      first_holding(object, {"Paused"}) != nullptr) {
     return Health{Status::Suspended, "it is paused"};
   }
   if (is_stale(object, status)) return unobserved();
@@ -222,6 +224,8 @@ std::optional<Health> by_conventions(const Value& object) {
     return is_stale(object, *failure) ? unobserved() : from_condition(Status::Degraded, *failure);
   }
   if (const Value* work = first_holding(object, {"Reconciling"})) return from_condition(Status::Progressing, *work);
+  // It may be ready as it was, and unable to become what it should be.
+  if (const Value& synced = condition_of(object, "Synced"); synced["status"] == "False") return by_goal(object, synced);
   for (const std::string_view type : {"Ready", "Available", "Healthy", "Programmed", "Succeeded"}) {
     if (const Value& goal = condition_of(object, type); goal.is_map()) return by_goal(object, goal);
   }

@@ -151,6 +151,15 @@ TEST_F(Drift, AFieldThatWasAddedIsReportedAndWithSelfHealRemovedIfByHand) {
   EXPECT_FALSE(container().contains("command"));
   EXPECT_TRUE(exits(plan(), 0));
 
+  // What was there before drover is not a late addition, whatever the same tool does next.
+  kubectl({"apply", "-f", "-"}, service);
+  patch("service/web", "spec: {externalIPs: [192.0.2.1]}");
+  ASSERT_TRUE(exits(deliver({{"shop/service.yaml", service}}), 0));
+  patch("service/web", "spec: {publishNotReadyAddresses: true}");
+  ASSERT_TRUE(exits(apply(), 0));
+  EXPECT_THAT(to_json(small.get("Service", ns, "web")["spec"]),
+              AllOf(HasSubstr("192.0.2.1"), Not(HasSubstr("NotReady"))));
+
   serve();
   store(app("shop", "shop"));
   EXPECT_THAT(await_condition("shop", "AddedFieldWarning"), HasSubstr("spec.minReadySeconds (by tuner)"));
@@ -324,6 +333,9 @@ TEST_F(Drift, TheControllerLeavesReplicasToAutoscalersAndBacksOffFromOtherFights
   EXPECT_TRUE(eventually([&] { return data_of("b")["key"] == "one"; }));
   EXPECT_EQ(data_of("a")["key"], "tuned");
   EXPECT_FALSE(is_synced("shop"));
+  hub.kubectl({"patch", "-n", ns, "application/shop", "--type=merge", "-p", R"({"operation": {"sync": {}}})"});
+  ASSERT_TRUE(eventually([&] { return !application("shop").contains("operation"); }));
+  EXPECT_EQ(data_of("a")["key"], "one");
 
   ASSERT_TRUE(push({{"shop/rest.yaml", deployment("queue", 2, "2") + config_map("a", "two")}}));
   EXPECT_EQ(data_of("a")["key"], "two");

@@ -49,6 +49,7 @@ shop.test/v1 Shelf:
 - [Progressing, {metadata: {generation: 2}, status: {conditions: [{type: Ready, status: 'True', observedGeneration: 1}]}}]
 - [Progressing, {status: {conditions: [{type: Ready, status: 'False', reason: Filling}]}}]
 - [Degraded, {status: {conditions: [{type: Ready, status: 'False', reason: FillFailed}]}}]
+- [Degraded, {status: {conditions: [{type: Ready, status: 'True'}, {type: Synced, status: 'False', reason: ReconcileError}]}}]
 - [Degraded, {status: {conditions: [{type: Stalled, status: 'True'}]}}]
 cert-manager.io/v1 Certificate: [[Progressing, {}]]
 route.openshift.io/v1 Route:
@@ -99,6 +100,8 @@ TEST(Health, AScriptDecidesWithinItsLimits) {
       {R"(return {status = "Healthy", message = obj.data.key})", "Healthy", "(sensitive)"},
       {R"(return {status = (io or debug or package or loadstring or dofile or os.execute or os.getenv) or "Healthy"})",
        "Healthy", ""},
+      {R"(for _ in ipairs({1}) do goto continue ::continue:: end return {status = "Missing", message = table.getn({1}) .. ""})",
+       "Missing", "1"},
       {"return nil", "none", ""},
       {R"(return {status = "Fine"})", "Unknown", "\"Fine\" is no status"},
       {"\nreturn obj.status.phase", "Unknown",
