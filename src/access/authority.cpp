@@ -277,7 +277,8 @@ net::Task<Caller> Authority::identify(std::string token) {
       co_return Caller{.why_anonymous = reason.what()};
     }
     if (!session->is_current()) co_return Caller{.why_anonymous = std::string(session->why_ended())};
-    if ((session_bytes_ += token.size()) > max_session_bytes) {
+    session_bytes_ += token.size();
+    if (session_bytes_ > max_session_bytes) {
       sessions_.clear();
       session_bytes_ = 0;
     }
