@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "hub/metadata_edits.hpp"
 #include "hub/pushes.hpp"
+#include "server/argo/hub_objects.hpp"
 #include "source/url.hpp"
 #include "value/json.hpp"
 #include "value/patch.hpp"
@@ -131,11 +132,8 @@ bool lists_pull_requests_of(const Value& generators, const Value& payload) {
 net::Task<size_t> refresh_sets(hub::Mirror& mirror, Value payload) {
   std::vector<Value> sets = mirror.objects().all(fleet::HubKind::ApplicationSet, mirror.ns());
   std::erase_if(sets, [&](const Value& set) { return !lists_pull_requests_of(set["spec"]["generators"], payload); });
-  co_await net::for_each(sets, [&](const Value& set) {
-    hub::Edit edit(set);
-    hub::annotate(edit, "argocd.argoproj.io/application-set-refresh", "true");
-    return net::discard(mirror.store.edit(std::move(edit)));
-  });
+  const auto mark = [](hub::Edit& edit) { hub::annotate(edit, "argocd.argoproj.io/application-set-refresh", "true"); };
+  co_await net::for_each(sets, [&](const Value& set) { return net::discard(argo::edit(mirror, set, mark)); });
   co_return sets.size();
 }
 

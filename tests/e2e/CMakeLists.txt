@@ -20,6 +20,7 @@ drover_test(e2e
     placement_test.cpp
     plans_test.cpp
     policy_test.cpp
+    routes_test.cpp
     sandbox_test.cpp
     serve_test.cpp
     sets_test.cpp

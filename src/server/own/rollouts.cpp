@@ -6,6 +6,7 @@
 #include "hub/metadata_edits.hpp"
 #include "hub/rollout_steering.hpp"
 #include "hub/set_monitor.hpp"
+#include "server/argo/hub_objects.hpp"
 #include "server/own/listing.hpp"
 #include "server/own/rights.hpp"
 #include "server/own/routes.hpp"
@@ -68,9 +69,12 @@ Value get_rollout(const hub::Mirror& mirror, const Call& call) {
 net::Task<Message> steer(hub::Mirror& mirror, Call& call, hub::Steering steering) {
   const Value set = find_object(mirror, call, HubKind::ApplicationSet, "update");
   hub::require_rollout(set);
-  hub::Edit edit(set);
-  hub::set_metadata(edit, "annotations", merge_patch(annotations_of(set), hub::steering_annotations(set, steering)));
-  co_return summarize(co_await mirror.store.edit(edit));
+  // The controller may be taking an earlier request away at this moment.
+  co_return summarize(co_await argo::edit(mirror, set, [&](hub::Edit& edit) {
+    const Value stored = edit.object();
+    hub::set_metadata(edit, "annotations",
+                      merge_patch(annotations_of(stored), hub::steering_annotations(stored, steering)));
+  }));
 }
 
 }  // namespace
