@@ -7,7 +7,7 @@
 #include "value/value.hpp"
 
 namespace cctz {
-class time_zone;
+class time_zone;  // NOLINT(readability-identifier-naming)
 }
 
 namespace drover::fleet {
