@@ -50,7 +50,8 @@ Health by_phase(const Value& object, std::string_view done, std::initializer_lis
 
 /// Without what Go leaves out when it writes the value again.
 Value without_defaults(const Value& value) {
-  if (!value.is_map() && !value.is_list()) return value == false || value == "" ? Value() : value;
+  if (value == false || (value.is_string() && value.text().empty())) return {};
+  if (!value.is_map() && !value.is_list()) return value;
   Value result;
   for (const Value& item : value.items()) result.push_back(without_defaults(item));
   for (const auto& [key, member] : value.entries()) {
