@@ -4,6 +4,7 @@
 #include "e2e/api.hpp"
 #include "e2e/manifests.hpp"
 #include "value/json.hpp"
+#include "value/yaml.hpp"
 
 namespace drover::test {
 namespace {
@@ -35,7 +36,8 @@ class OwnRoutes : public ApiTest {
     hub.apply(fill(own_namespace()));
     hub.kubectl({"create", "-n", ns, "configmap", "argocd-cm", "--from-literal=accounts.sam=apiKey"});
     hub.kubectl({"create", "-n", ns, "configmap", "argocd-rbac-cm", "--from-literal=policy.csv=" + policy});
-    serve();
+    // The API takes no path on the server that is not mapped.
+    serve({"--repo", fill("$REPO=") + (repository.path() / ".git").string()});
     hub.apply(fill(bound_cluster_set()));
     root.emplace(admin());
     sam.emplace(anonymous());
@@ -117,7 +119,8 @@ TEST_F(OwnRoutes, ExplainPlacementsAndTryOtherWeightsAndLabels) {
            {"GET placements?offset=-1", "", "offset cannot be negative"},
            {"GET placements/$NS/big/clusters?outcome=won", "", "one of chosen, left-out"},
            {"POST placements/$NS/big/what-if", "weights: {Steady: 11}", "from -10 to 10"},
-           {"POST placements/$NS/big/what-if", "labels: {cluster01: {env: 1}}", "a text, or null"}}) {
+           {"POST placements/$NS/big/what-if", "labels: {cluster01: {env: 1}}", "a text, or null"},
+           {"POST drafts/placement", "placement: {}", "metadata.name"}}) {
     const ApiReply reply = ask(root, request, body);
     EXPECT_TRUE(answers(reply, 400)) << request;
     EXPECT_THAT(reply.json["message"].string(), HasSubstr(message));
@@ -157,6 +160,7 @@ TEST_F(OwnRoutes, ShowClustersAndTheEffectOfALabelBeforeItIsSaved) {
   EXPECT_EQ(effect("labels: {env: null}"), "leave prod-cluster01 cluster01");
   EXPECT_EQ(ask(sam, "GET clusters/cluster01/applications").json["total"], 0);
   EXPECT_EQ(ask(sam, "GET clusters/cluster01").json["applications"]["total"], 0);
+  EXPECT_THAT(controller_log(), HasSubstr("update clusters " + small.client.connection().server));
 }
 
 TEST_F(OwnRoutes, ListAllThatIsHeldAndApproveOnlyThat) {
@@ -206,6 +210,72 @@ TEST_F(OwnRoutes, ListAllThatIsHeldAndApproveOnlyThat) {
   EXPECT_TRUE(eventually([&] { return application("shop").is_null() && !large.has("ConfigMap", ns, "edge"); }));
   EXPECT_TRUE(lists("approvals", {"name"}, ""));
   EXPECT_THAT(hub.kubectl({"get", "-n", ns, "configmaps"}), Not(HasSubstr("drover-held")));
+}
+
+TEST_F(OwnRoutes, PlanAndCreateASetWithItsPlacement) {
+  start(without(large) + "p, sam, applicationsets, create, team/*, allow\np, sam, applications, get, team/*, allow");
+  const std::string secret = "{apiVersion: v1, kind: Secret, metadata: {name: key}, stringData: {key: open-sesame}}";
+  commit({{"new/a.yaml", config_map("a") + secret}, {"sites/config.json", R"({"name": "classified"})"}});
+  hub.apply(fill(R"(
+apiVersion: argoproj.io/v1alpha1
+kind: AppProject
+metadata: {name: team, namespace: $NS}
+spec: {sourceRepos: ['https://git.example.test/team.git'], destinations: [{server: '*', namespace: '*'}]}
+---
+)" + app("taken-cluster01", "new", "cluster01", "")));
+  ASSERT_TRUE(eventually([&] {
+    return get("drafts/choices")["projects"].size() == 2 && get("clusters?status=Available")["total"] == 4 &&
+           application("taken-cluster01").contains("status");
+  }));
+  const auto draft = [&](const std::string& manifests, Value more = {}) {
+    for (const Value& object : parse_yaml_documents(*Source::make("", fill(manifests)))) {
+      if (object.is_map()) more.set(kind_of(object) == "Placement" ? "placement" : "applicationSet", object);
+    }
+    return to_json(more);
+  };
+  const std::string both = placed("new", "");
+
+  const ApiReply planned = ask(root, "POST drafts/plan", draft(both, Value::map({{"offset", 1}})));
+  EXPECT_EQ(rows(planned.json, {"name", "cluster"}), "new-cluster02 cluster02, new-cluster03 cluster03")
+      << planned.text;
+  EXPECT_EQ(planned.json["total"], 3);
+  EXPECT_EQ(planned.json["plan"]["summary"]["create"], 6);
+  EXPECT_THAT(planned.text, AllOf(Not(HasSubstr("open-sesame")), Not(HasSubstr(to_base64("open-sesame")))));
+  EXPECT_FALSE(medium.has("Namespace", "", ns));
+  EXPECT_EQ(get("placements?namespace=$NS")["total"], 0);
+
+  const auto in_team = [](const std::string& text) { return replace_all(text, "project: default", "project: team"); };
+  const Value limited = ask(sam, "POST drafts/plan", draft(in_team(both))).json;
+  EXPECT_EQ(rows(limited, {"cluster"}), "cluster01, cluster02");
+  EXPECT_EQ(limited["plan"]["changes"].size(), 0);
+  EXPECT_THAT(to_json(limited["plan"]["diagnostics"]), HasSubstr("team"));
+  const std::string files = "{git: {repoURL: '$REPO', revision: main, files: [{path: sites/config.json}]}}";
+  struct Refused {
+    const std::optional<ApiUser>& user;
+    std::string_view request;
+    std::string manifests;
+    std::string_view message;
+  };
+  for (const auto& [user, request, manifests, message] : std::vector<Refused>{
+           {sam, "POST drafts/plan", both, "applicationsets, create, default/new"},
+           {sam, "POST drafts", in_team(both), "clusters, update, *"},
+           {sam, "POST drafts/plan", in_team(app_set("new", files, "new")), "repositories, get"},
+           {sam, "POST drafts/plan", in_team(app_set("new", "{list: {elements: [{name: cluster03}]}}", "new")),
+            "there is no cluster"},
+           {root, "POST drafts/plan", placed("taken", ""), "Application taken-cluster01 exists already"},
+           {root, "POST drafts", placed("new", "numberOfClusters: -1"), "numberOfClusters"},
+           {root, "POST drafts", replace_all(both, "$REPO", "/etc"), "a path on the server"},
+           {root, "POST drafts",
+            replace_all(both, "{name: new, namespace: $NS}\nspec:\n", "{name: new, finalizers: ['b c']}\nspec:\n"),
+            "b c"}}) {
+    const ApiReply reply = ask(user, request, draft(manifests));
+    EXPECT_THAT(reply.json["message"].string(), AllOf(HasSubstr(message), Not(HasSubstr("classified")))) << reply.text;
+    EXPECT_EQ(get("placements?namespace=$NS")["total"], 0) << message;
+  }
+
+  ASSERT_TRUE(answers(ask(root, "POST drafts", draft(placed("new", by_size(1)))), 200));
+  EXPECT_TRUE(eventually([&] { return large.has("ConfigMap", ns, "a"); }));
+  EXPECT_TRUE(answers(ask(root, "POST drafts", draft(both)), 409));
 }
 
 TEST_F(OwnRoutes, PauseAndResumeARollout) {

@@ -4,7 +4,7 @@ import { Button, Pagination, SearchInput, ToggleGroup, ToggleGroupItem } from '@
 import SearchIcon from '@patternfly/react-icons/dist/esm/icons/search-icon';
 import { Table, Tbody, Td, Th, Thead, Tr, type ThProps } from '@patternfly/react-table';
 import { useEffect, useState, type ReactNode } from 'react';
-import { useSearchParams } from 'react-router';
+import { useLocation } from 'react-router';
 
 import { useSettled } from '../api/queries';
 import { Empty } from './States';
@@ -26,37 +26,39 @@ export interface View {
   set: (changes: Record<string, string>) => void;
 }
 
-function useViewOf(names: string[], pageSize: number, start: URLSearchParams): [View, string] {
-  const [text, setText] = useState(start.toString());
-  const settledText = useSettled(text);
+/** `start` is a query. The view begins anew from it whenever `visit` changes. */
+function useViewOf(names: string[], pageSize: number, start = '', visit = ''): [View, string | undefined] {
+  const [typed, setTyped] = useState<{ visit: string; text: string }>();
+  const settled = useSettled(typed);
+  const textOf = (state: typeof typed) => (state?.visit === visit ? state.text : start);
   const read = (from: string) => {
     const parameters = new URLSearchParams(from);
     const filters = Object.fromEntries(names.map((name) => [name, parameters.get(name) ?? '']));
     return { filters, page: Math.max(Math.trunc(Number(parameters.get('page'))) || 1, 1) };
   };
-  const settled = read(settledText);
-  const set = (changes: Record<string, string>) =>
-    setText((earlier) => {
-      const all = { ...read(earlier).filters, ...changes };
-      return new URLSearchParams(Object.entries(all).filter(([, value]) => value !== '')).toString();
-    });
-  const query = { ...settled.filters, offset: (settled.page - 1) * pageSize, limit: pageSize };
-  return [{ ...read(text), pageSize, query, set }, settledText];
+  const shown = read(textOf(typed));
+  const asked = read(textOf(settled));
+  const set = (changes: Record<string, string>) => {
+    const all = Object.entries({ ...shown.filters, ...changes }).filter(([, value]) => value !== '');
+    setTyped({ visit, text: new URLSearchParams(all).toString() });
+  };
+  const query = { ...asked.filters, offset: (asked.page - 1) * pageSize, limit: pageSize };
+  return [{ ...shown, pageSize, query, set }, typed?.visit === visit ? typed.text : undefined];
 }
 
 /** For a list inside a form or a dialog, which has no address. */
 export function useLocalView(names: string[], pageSize: number): View {
-  return useViewOf(names, pageSize, new URLSearchParams())[0];
+  return useViewOf(names, pageSize)[0];
 }
 
 /** Starts from the page's address, and keeps that true, so that it can be shared. */
 export function useView(names: string[], pageSize = 50): View {
-  const [parameters, setParameters] = useSearchParams();
-  const [view, wanted] = useViewOf(names, pageSize, parameters);
-  const isStale = parameters.toString() !== wanted;
+  const { search, key } = useLocation();
+  const [view, typed] = useViewOf(names, pageSize, search, key);
+  // Not through the router, which would count each key that is typed as a visit.
   useEffect(() => {
-    if (isStale) setParameters(wanted, { replace: true });
-  }, [isStale, wanted, setParameters]);
+    if (typed !== undefined) history.replaceState(history.state, '', location.pathname + (typed && `?${typed}`));
+  }, [typed]);
   return view;
 }
 

@@ -70,14 +70,17 @@ Overview Overview::of(const Value& instance, bool is_registered) {
   Milestone installed = reach("Installed", instance, {"Provisioned"});
   if (std::string said = installer_message(instance, installed.state); !said.empty())
     installed.message = std::move(said);
+  Milestone applied = reach("Applied", instance, {"RenderedTemplatesApplied"});
   Milestone registered{"Registered"};
   if (installed.state == State::Done) {
+    // What it waits for from now on is a removal or a reinstall, which have steps of their own.
+    if (applied.state == State::Busy) applied = {applied.name, State::Done};
     registered.state = is_registered ? State::Done : State::Busy;
     registered.message = is_registered ? "The cluster takes Applications" : "Waiting for the cluster's kubeconfig";
   }
   Overview overview{.provisioning = {reach("Validated", instance, {"ClusterInstanceValidated"}),
                                      reach("Rendered", instance, {"RenderedTemplates", "RenderedTemplatesValidated"}),
-                                     reach("Applied", instance, {"RenderedTemplatesApplied"}), installed, registered},
+                                     applied, installed, registered},
                     .reinstall = follow_reinstall(instance),
                     .removals = read_removals(instance)};
 

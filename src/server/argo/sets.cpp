@@ -1,3 +1,5 @@
+#include "server/argo/sets.hpp"
+
 #include <algorithm>
 
 #include "base/text.hpp"
@@ -7,6 +9,7 @@
 #include "server/argo/hub_objects.hpp"
 #include "server/argo/rendering.hpp"
 #include "server/argo/service.hpp"
+#include "source/url.hpp"
 #include "sync/hub_questions.hpp"
 
 namespace drover::server::argo {
@@ -40,50 +43,6 @@ std::string_view overreach_of(const Value& set) {
   return reason;
 }
 
-/// The set that the call brings, if the caller may have it generated.
-Value given_set(const Context& context, const Call& call, std::string_view field) {
-  const hub::Mirror& mirror = context.mirror;
-  Value set = declared_in(call.input[field], fleet::HubKind::ApplicationSet, mirror.ns());
-  require_valid(schema::validate(set), set);
-  const std::string_view overreach = overreach_of(set);
-  if (!overreach.empty() && !call.caller.rights->allows_all("applicationsets", "create")) {
-    throw Failure(Code::PermissionDenied, "{} (it takes the right in all projects, since {})",
-                  call.caller.rights->refusal({"applicationsets", "create", "*/*"}), overreach);
-  }
-  const std::string_view project = project_of(set);
-  if (project != "default" && !contains(project, "{{") &&
-      mirror.objects().find(fleet::HubKind::AppProject, mirror.ns(), project) == nullptr) {
-    throw Failure(Code::InvalidArgument, "ApplicationSet references project {} which does not exist", project);
-  }
-  if (!is_own_machine(call)) set.edit("metadata").edit("annotations").set(fleet::remote_only_annotation, "true");
-  return set;
-}
-
-/// The Applications that the set would have now, by the PlacementDecisions that the hub stores.
-net::Task<std::vector<Value>> generate_from(hub::Mirror& mirror, Value set) {
-  fleet::HubObjects hub = mirror.objects();
-  for (const Value& other : hub.all(fleet::HubKind::ApplicationSet)) {
-    hub.erase(fleet::HubKind::ApplicationSet, namespace_of(other), name_of(other));
-  }
-  hub.put(set);
-  std::vector<std::string> urls;
-  for_each_member(set["spec"]["generators"], "git", [&](const Value& generator) {
-    const std::string_view url = generator["repoURL"].text();
-    if (!url.empty() && !contains(url, "{{")) urls.emplace_back(url);
-  });
-  const auto generate = [hub = std::move(hub), clusters = mirror.clusters(), repositories = mirror.repositories(),
-                         read_hub = sync::hub_reader_for(mirror.client)] {
-    for (fleet::Answering answering(read_hub);;) {
-      std::vector<fleet::SettledSet> sets =
-          fleet::generate_sets(hub, *clusters, {}, *repositories, answering.answers());
-      if (!answering.answer(sets)) return std::move(sets.front().applications);
-    }
-  };
-  Outcome<std::vector<Value>> generated = co_await with_repositories(mirror, urls, Freshness::Now, generate);
-  require_valid(generated.diagnostics, set);
-  co_return std::move(generated.value).value_or(std::vector<Value>());
-}
-
 Value reference_to(const Value& object) {
   Value reference = Value::map({{"group", "argoproj.io"},
                                 {"kind", kind_of(object)},
@@ -108,14 +67,15 @@ net::Task<Message> get(Context& context, Call& call) {
 }
 
 net::Task<Message> generate(Context& context, Call& call) {
-  std::vector<Value> applications = co_await generate_from(context.mirror, given_set(context, call, "applicationSet"));
+  std::vector<Value> applications = co_await generate_from(
+      context.mirror, call, given_set(context.mirror, call, "applicationSet"), context.mirror.objects());
   co_return as_shown(Value::map({{"applications", Value::list(std::move(applications))}}));
 }
 
 net::Task<Message> create(Context& context, Call& call) {
-  Value given = given_set(context, call, "applicationset");
+  Value given = given_set(context.mirror, call, "applicationset");
   if (call.input["dryRun"].boolean()) {
-    for (const Value& application : co_await generate_from(context.mirror, given)) {
+    for (const Value& application : co_await generate_from(context.mirror, call, given, context.mirror.objects())) {
       given.edit("status").edit("resources").push_back(reference_to(application));
     }
     co_return as_shown(given);
@@ -159,6 +119,8 @@ net::Task<Message> events(Context& context, Call& call) {
   co_return co_await events_of(context.mirror.client, asked_set(context, call));
 }
 
+}  // namespace
+
 Guard may_create(std::string_view field) {
   return Guard::all_of([field](const Value& input) {
     Value set = input[field];
@@ -167,7 +129,51 @@ Guard may_create(std::string_view field) {
   });
 }
 
-}  // namespace
+Value given_set(const hub::Mirror& mirror, const Call& call, std::string_view field) {
+  Value set = declared_in(call.input[field], fleet::HubKind::ApplicationSet, mirror.ns());
+  require_valid(schema::validate(set), set);
+  const std::string_view overreach = overreach_of(set);
+  if (!overreach.empty() && !call.caller.rights->allows_all("applicationsets", "create")) {
+    throw Failure(Code::PermissionDenied, "{} (it takes the right in all projects, since {})",
+                  call.caller.rights->refusal({"applicationsets", "create", "*/*"}), overreach);
+  }
+  const std::string_view project = project_of(set);
+  if (project != "default" && !contains(project, "{{") &&
+      mirror.objects().find(fleet::HubKind::AppProject, mirror.ns(), project) == nullptr) {
+    throw Failure(Code::InvalidArgument, "ApplicationSet references project {} which does not exist", project);
+  }
+  if (!is_own_machine(call)) set.edit("metadata").edit("annotations").set(fleet::remote_only_annotation, "true");
+  return set;
+}
+
+net::Task<std::vector<Value>> generate_from(hub::Mirror& mirror, const Call& call, Value set, fleet::HubObjects hub) {
+  for (const Value& other : hub.all(fleet::HubKind::ApplicationSet)) {
+    hub.erase(fleet::HubKind::ApplicationSet, namespace_of(other), name_of(other));
+  }
+  hub.put(set);
+  std::vector<std::string> urls;
+  for_each_member(set["spec"]["generators"], "git", [&](const Value& generator) {
+    const std::string_view url = generator["repoURL"].text();
+    if (!url.empty() && !contains(url, "{{")) urls.emplace_back(url);
+  });
+  const auto generate = [hub = std::move(hub), ns = mirror.ns(), repositories = mirror.repositories(),
+                         read_hub = sync::hub_reader_for(mirror.client)] {
+    const fleet::Clusters clusters(hub, ns);
+    for (fleet::Answering answering(read_hub);;) {
+      std::vector<fleet::SettledSet> sets = fleet::generate_sets(hub, clusters, {}, *repositories, answering.answers());
+      if (!answering.answer(sets)) return std::move(sets.front());
+    }
+  };
+  fleet::SettledSet generated = co_await with_repositories(mirror, urls, Freshness::Now, generate);
+  // Parameters and errors alike show what a repository holds, which the hub's credentials may have opened.
+  for (const std::string& url : generated.repositories) {
+    if (contains(project_of(set), "{{") || !rules_of(mirror, project_of(set)).allows_repository(url)) {
+      call.require({"repositories", "get", source::without_credentials(url)});
+    }
+  }
+  require_valid(generated.applications.diagnostics, set);
+  co_return std::move(generated.applications.value).value_or(std::vector<Value>());
+}
 
 void add_set_routes(Service& service) {
   service.add("GET /api/v1/applicationsets", "List", "List ApplicationSets", "applicationset.ApplicationSetListQuery",

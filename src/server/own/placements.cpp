@@ -6,6 +6,7 @@
 #include "fleet/placement/explain.hpp"
 #include "fleet/placement/rules.hpp"
 #include "review/json_words.hpp"
+#include "server/argo/hub_objects.hpp"
 #include "server/own/listing.hpp"
 #include "server/own/rights.hpp"
 #include "server/own/routes.hpp"
@@ -191,11 +192,7 @@ net::Task<Message> what_if(Bench& bench, Call& call) {
 }
 
 net::Task<Message> preview(Bench& bench, Call& call) {
-  const Value placement = Value::map(
-      {{"apiVersion", "cluster.open-cluster-management.io/v1beta1"},
-       {"kind", "Placement"},
-       {"metadata", Value::map({{"name", name_of(call.input["placement"])}, {"namespace", bench.mirror.ns()}})},
-       {"spec", call.input["placement"]["spec"]}});
+  const Value placement = argo::declared_in(call.input["placement"], HubKind::Placement, bench.mirror.ns());
   VisibleHub hub(bench.mirror, call.caller);
   hub.objects.put(placement);
   const Explanation explanation = co_await explain(bench, std::move(hub.objects), placement);

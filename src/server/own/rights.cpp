@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "server/argo/service.hpp"
+
 namespace drover::server::own {
 namespace {
 
@@ -31,15 +33,11 @@ Guard guard_fleet(std::string_view action) {
 }
 
 Permission permission_for(const Value& object, std::string_view action) {
-  const HubKind kind = *fleet::hub_kind(object);
-  const Value& spec = kind == HubKind::ApplicationSet ? object["spec"]["template"]["spec"] : object["spec"];
-  const std::string_view project = spec["project"].text();
-  return on_named(kind, project.empty() ? "default" : project, name_of(object), action);
+  return on_named(*fleet::hub_kind(object), argo::project_of(object), name_of(object), action);
 }
 
 Permission permission_for(const fleet::Cluster& cluster, std::string_view action) {
-  return {"clusters", std::string(action),
-          cluster.project.empty() ? cluster.server : fmt::format("{}/{}", cluster.project, cluster.server)};
+  return {"clusters", std::string(action), argo::scoped(cluster.project, cluster.server)};
 }
 
 Value to_value(const Permission& permission) {

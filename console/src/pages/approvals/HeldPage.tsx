@@ -62,10 +62,8 @@ const columns: Column<Change>[] = [
 ];
 
 function scopeOf({ changes, takenAlong }: Held): string {
-  return (
-    countOf(changes, 'change') +
-    (takenAlong > 0 ? `, which also ${changes === 1 ? 'deletes' : 'delete'} ${countOf(takenAlong, 'object')}` : '')
-  );
+  const others = takenAlong > 0 ? `, and ${countOf(takenAlong, 'more object')} to delete` : '';
+  return countOf(changes, 'held change') + others;
 }
 
 function homeOf({ kind, namespace, name }: Held): string {
@@ -186,8 +184,7 @@ export function HeldPage() {
           onClose={() => setAsked(undefined)}
         >
           <p>
-            {kindWord(kind)} <strong>{name}</strong> makes {scopeOf(asked)}. What is deleted cannot be brought back, and
-            neither can its data.
+            {kindWord(kind)} <strong>{name}</strong> has {scopeOf(asked)}. Data that is deleted cannot be brought back.
           </p>
           <p>This covers what is listed now, and nothing that is held later.</p>
         </Dialog>

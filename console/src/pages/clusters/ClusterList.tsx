@@ -25,7 +25,7 @@ function Header({ current }: { current: string }) {
   ];
   return (
     <>
-      <PageHeader title="Clusters">What applications can be delivered to. Labels decide what goes where.</PageHeader>
+      <PageHeader title="Clusters">Their labels and claims decide which applications they get.</PageHeader>
       <PageTabs tabs={tabs} current={current} />
     </>
   );

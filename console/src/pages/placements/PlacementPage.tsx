@@ -1,6 +1,6 @@
-import { PageSection } from '@patternfly/react-core';
+import { Button, PageSection } from '@patternfly/react-core';
 import { useState } from 'react';
-import { useParams } from 'react-router';
+import { useNavigate, useParams } from 'react-router';
 
 import { route } from '../../api/client';
 import { useAsk, useGet, useSettled } from '../../api/queries';
@@ -35,6 +35,7 @@ function Details({ placement, path }: { placement: PlacementDetails; path: strin
       <div className="dr-stack dr-loose">
         <Facts
           facts={{
+            Namespace: placement.namespace,
             Selects: describeSelection(placement),
             'From the sets':
               placement.clusterSets.length > 0 ? (
@@ -45,6 +46,20 @@ function Details({ placement, path }: { placement: PlacementDetails; path: strin
             'Used by': <Readers {...placement} />,
           }}
         />
+        {question && (whatIf.error ?? answer) && (
+          <section className="dr-panel dr-stack dr-supposed" aria-label="Effect" aria-live="polite">
+            {whatIf.error && <Status tone="bad">{sentence(whatIf.error.message)}</Status>}
+            {answer?.effect && (
+              <>
+                <p>
+                  With that change it would select <strong>{countOf(answer.chosen, 'cluster')}</strong>, as the table
+                  now shows.
+                </p>
+                <EffectView effect={answer.effect} />
+              </>
+            )}
+          </section>
+        )}
         <Loaded query={stored}>{(today) => <VerdictList view={view} verdicts={answer ?? today} hasLinks />}</Loaded>
         <details>
           <summary>Its spec</summary>
@@ -56,24 +71,18 @@ function Details({ placement, path }: { placement: PlacementDetails; path: strin
         clusters={stored.data?.items.map(({ cluster }) => cluster) ?? []}
         supposed={supposed}
         onChange={setSupposed}
-      >
-        {question && whatIf.error && <Status tone="bad">{sentence(whatIf.error.message)}</Status>}
-        {answer?.effect && (
-          <div className="dr-stack">
-            <p>
-              It would select <strong>{countOf(answer.chosen, 'cluster')}</strong>, as the table now shows.
-            </p>
-            <EffectView effect={answer.effect} />
-          </div>
-        )}
-      </WhatIf>
+      />
     </div>
   );
 }
 
 export function PlacementPage() {
   const { namespace = '', name = '' } = useParams();
+  const navigate = useNavigate();
   const path = route`/api/drover/v1/placements/${namespace}/${name}`;
+  // A set can read only the Placements of the hub's own namespace.
+  const isUsable = useGet<{ namespace: string }>('/api/drover/v1/drafts/choices').data?.namespace === namespace;
+  const use = () => void navigate(`${paths.create}?${new URLSearchParams({ placement: name }).toString()}`);
   const query = useGet<PlacementDetails>(path, {}, { live: true });
   return (
     <>
@@ -81,9 +90,15 @@ export function PlacementPage() {
         title={name}
         trail={[{ title: 'Placements', to: paths.placements }]}
         badges={query.data && <PlacementBadge {...query.data} />}
-      >
-        Placement in the namespace {namespace}
-      </PageHeader>
+        actions={
+          isUsable &&
+          query.data && (
+            <Button variant="secondary" onClick={use}>
+              Create an ApplicationSet on it
+            </Button>
+          )
+        }
+      />
       <PageSection isFilled hasBodyWrapper={false}>
         <Loaded query={query}>{(placement) => <Details key={path} placement={placement} path={path} />}</Loaded>
       </PageSection>

@@ -18,7 +18,11 @@ const signed = (number: number) => String(number).replace('-', '−');
 
 function Outcome({ chosen, changed }: Verdict) {
   if (changed) {
-    return <Label color={chosen ? 'green' : 'orange'}>{chosen ? '+ Would be selected' : '− Would be dropped'}</Label>;
+    return (
+      <Label isCompact color={chosen ? 'green' : 'orange'}>
+        {chosen ? '+ Would be selected' : '− Would be dropped'}
+      </Label>
+    );
   }
   return chosen ? <Status tone="good">Selected</Status> : <span className="dr-subtle">Left out</span>;
 }

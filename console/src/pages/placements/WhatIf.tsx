@@ -1,5 +1,5 @@
-import { Button, Checkbox, FormGroup, NumberInput, TextInput, Title } from '@patternfly/react-core';
-import type { ReactNode } from 'react';
+import { Button, Checkbox, Form, FormGroup, NumberInput, TextInput, Title } from '@patternfly/react-core';
+import { useState } from 'react';
 
 import type { LabelChanges } from '../clusters/types';
 import type { PlacementDetails } from './types';
@@ -32,11 +32,11 @@ interface Props {
   clusters: string[];
   supposed: Supposition;
   onChange: (supposed: Supposition) => void;
-  /** The answer. */
-  children: ReactNode;
 }
 
-function Weights({ placement, supposed, onChange }: Omit<Props, 'clusters' | 'children'>) {
+function Weights({ placement, supposed, onChange }: Omit<Props, 'clusters'>) {
+  // A minus sign alone is no number yet, and must stay in its field.
+  const [unfinished, setUnfinished] = useState<string>();
   if (placement.wanted === undefined) {
     return <p className="dr-subtle">Weights have no effect here, as the Placement takes every cluster that matches.</p>;
   }
@@ -44,6 +44,7 @@ function Weights({ placement, supposed, onChange }: Omit<Props, 'clusters' | 'ch
     const stored = placement.weights[name] ?? 0;
     const weight = supposed.weights[name] ?? stored;
     const set = (wanted: number) => {
+      setUnfinished(undefined);
       const bounded = Math.max(-heaviest, Math.min(heaviest, Math.trunc(wanted) || 0));
       const others = Object.entries(supposed.weights).filter(([other]) => other !== name);
       onChange({
@@ -59,7 +60,7 @@ function Weights({ placement, supposed, onChange }: Omit<Props, 'clusters' | 'ch
         </span>
         <NumberInput
           className="dr-actions"
-          value={weight}
+          value={unfinished === name ? '' : weight}
           min={-heaviest}
           max={heaviest}
           widthChars={3}
@@ -68,14 +69,15 @@ function Weights({ placement, supposed, onChange }: Omit<Props, 'clusters' | 'ch
           plusBtnAriaLabel={`More weight for ${title}`}
           onMinus={() => set(weight - 1)}
           onPlus={() => set(weight + 1)}
-          onChange={(event) => set(Number(event.currentTarget.value))}
+          onChange={({ currentTarget: { value } }) => (value === '' ? setUnfinished(name) : set(Number(value)))}
+          onBlur={() => setUnfinished(undefined)}
         />
       </div>
     );
   });
 }
 
-export function WhatIf({ placement, clusters, supposed, onChange, children }: Props) {
+export function WhatIf({ placement, clusters, supposed, onChange }: Props) {
   const set = (change: Partial<Supposition>) => onChange({ ...supposed, ...change });
   return (
     <section className="dr-panel dr-stack" aria-label="What if">
@@ -90,46 +92,45 @@ export function WhatIf({ placement, clusters, supposed, onChange, children }: Pr
           </Button>
         )}
       </div>
-      <FormGroup label="A cluster had another label" role="group" fieldId="what-if-label">
-        <div className="dr-stack dr-tight">
-          <TextInput
-            aria-label="Cluster"
-            placeholder="cluster"
-            list="what-if-clusters"
-            value={supposed.cluster}
-            onChange={(_, cluster) => set({ cluster })}
-          />
-          <datalist id="what-if-clusters">
-            {clusters.map((name) => (
-              <option key={name} value={name} />
-            ))}
-          </datalist>
-          <div className="dr-inputs">
-            <TextInput aria-label="Key" placeholder="key" value={supposed.key} onChange={(_, key) => set({ key })} />
+      <Form onSubmit={(event) => event.preventDefault()}>
+        <FormGroup label="A cluster had another label" role="group" fieldId="what-if-label">
+          <div className="dr-stack dr-tight">
             <TextInput
-              aria-label="Value"
-              placeholder="value"
-              isDisabled={supposed.removes}
-              value={supposed.removes ? '' : supposed.value}
-              onChange={(_, value) => set({ value })}
+              aria-label="Cluster"
+              placeholder="cluster"
+              list="what-if-clusters"
+              value={supposed.cluster}
+              onChange={(_, cluster) => set({ cluster })}
+            />
+            <datalist id="what-if-clusters">
+              {clusters.map((name) => (
+                <option key={name} value={name} />
+              ))}
+            </datalist>
+            <div className="dr-inputs">
+              <TextInput aria-label="Key" placeholder="key" value={supposed.key} onChange={(_, key) => set({ key })} />
+              <TextInput
+                aria-label="Value"
+                placeholder="value"
+                isDisabled={supposed.removes}
+                value={supposed.removes ? '' : supposed.value}
+                onChange={(_, value) => set({ value })}
+              />
+            </div>
+            <Checkbox
+              id="what-if-removes"
+              label="Without this label"
+              isChecked={supposed.removes}
+              onChange={(_, removes) => set({ removes })}
             />
           </div>
-          <Checkbox
-            id="what-if-removes"
-            label="Without this label"
-            isChecked={supposed.removes}
-            onChange={(_, removes) => set({ removes })}
-          />
-        </div>
-      </FormGroup>
-      <FormGroup label="The weights were different" role="group" fieldId="what-if-weights">
-        <div className="dr-stack dr-tight">
-          <Weights placement={placement} supposed={supposed} onChange={onChange} />
-        </div>
-      </FormGroup>
-      <div aria-live="polite" className="dr-what-if-answer">
-        {children}
-      </div>
+        </FormGroup>
+        <FormGroup label="The weights were different" role="group" fieldId="what-if-weights">
+          <div className="dr-stack dr-tight">
+            <Weights placement={placement} supposed={supposed} onChange={onChange} />
+          </div>
+        </FormGroup>
+      </Form>
     </section>
   );
 }
