@@ -7,6 +7,7 @@
 #include "server/own/listing.hpp"
 #include "server/own/rights.hpp"
 #include "server/own/routes.hpp"
+#include "source/url.hpp"
 #include "value/diagnostic_json.hpp"
 
 namespace drover::server::own {
@@ -93,10 +94,11 @@ net::Task<Message> list_diagnostics(Bench& bench, Call& call) {
   for (const Finding& finding : findings) {
     const std::string_view word = name_of(finding.severity);
     if ((!severity.empty() && severity != word) || (!kind.empty() && kind != finding.kind)) continue;
-    if (!listing.finds({finding.name.text(), finding.message.text()})) continue;
+    const std::string message = source::without_credentials(finding.message.text());
+    if (!listing.finds({finding.name.text(), message})) continue;
     listing.add([&] {
       return Value::map({{"kind", finding.kind},
-                         {"message", finding.message.text()},
+                         {"message", message},
                          {"name", finding.name},
                          {"namespace", finding.ns},
                          {"severity", word},

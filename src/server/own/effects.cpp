@@ -6,6 +6,7 @@
 #include "review/json_words.hpp"
 #include "server/own/listing.hpp"
 #include "server/own/rights.hpp"
+#include "source/url.hpp"
 
 namespace drover::server::own {
 
@@ -61,7 +62,9 @@ net::Task<Value> describe_effect(Bench& bench, const access::Caller& caller, fle
   Listing unknown({}, Listing::most_on_a_page);
   for (const fleet::Consequences::Unknown& one : consequences.unknown) {
     if (!is_shown(one.set, true)) continue;
-    unknown.add([&] { return Value::map({{"applicationSet", name_of(one.set)}, {"reason", one.reason}}); });
+    unknown.add([&] {
+      return Value::map({{"applicationSet", name_of(one.set)}, {"reason", source::without_credentials(one.reason)}});
+    });
   }
   co_return Value::map({{"applications", applications.finish()},
                         {"hidden", hidden},
