@@ -143,6 +143,8 @@ constexpr Row rows[] = {
     {"DELETE /api/drover/v1/applications/{name=ledger}/hold", writes},
     {"GET /api/drover/v1/drafts/choices", listed},
     {"POST /api/drover/v1/drafts/placement", reads, "{placement: {metadata: {name: a}, spec: {}}}"},
+    {"POST /api/drover/v1/drafts/plan", writes, "{applicationSet: $SET}"},
+    {"POST /api/drover/v1/drafts", writes, "{applicationSet: $SET}"},
     {"GET /api/drover/v1/placements", reads},
     {"GET /api/drover/v1/placements/{namespace=$NS}/{name=ledgers}", reads},
     {"GET /api/drover/v1/placements/{namespace=$NS}/{name=ledgers}/clusters", reads},
