@@ -4,7 +4,6 @@ import { expect, test, type Page } from '@playwright/test';
 
 import type { Fleet as Overview } from '../src/api/fleet';
 import { Fleet } from '../tests/fleet';
-import { expectAccessible } from '../tests/harness';
 import { simulatedHub, type Shape } from './hub';
 
 const clusters = Number(process.env.CLUSTERS ?? 500);
@@ -13,7 +12,7 @@ const shapes: Shape[] = [
   { applicationsEach: 20, clusters, inSets: true },
   { applicationsEach: 20, clusters, inSets: false },
 ];
-const visits = 7;
+const visits = Number(process.env.VISITS ?? 5);
 
 const quantile = (values: number[], share: number) =>
   values.toSorted((a, b) => a - b)[Math.floor((values.length - 1) * share)] ?? NaN;
@@ -43,10 +42,10 @@ function timeFrames(page: Page) {
 }
 
 test('the fleet page', async ({ browser }) => {
-  const lines = [
-    '| Applications | Clusters | Rows | Usable after | Against the first | A frame while scrolling: median, 95th percentile |',
-    '|---|---|---|---|---|---|',
-  ];
+  console.log(
+    '| Applications | Clusters | Rows | Usable after | Against the first | A frame: median, 95th percentile |',
+  );
+  console.log('|---|---|---|---|---|---|');
   let first: number | undefined;
   for (const shape of shapes) {
     const fleet = await Fleet.start(simulatedHub(shape));
@@ -69,7 +68,8 @@ test('the fleet page', async ({ browser }) => {
       }
       const page = await context.newPage();
       await timeUntilUsable(page, fleet.url);
-      if (process.env.DROVER_SCREENSHOTS) await expectAccessible(page, `fleet-${lines.length - 1}`);
+      const folder = process.env.DROVER_SCREENSHOTS;
+      if (folder) await page.screenshot({ path: `${folder}/fleet-${shapes.indexOf(shape) + 1}.png` });
       const frames = await timeFrames(page);
 
       const usable = quantile(times, 0.5);
@@ -77,12 +77,11 @@ test('the fleet page', async ({ browser }) => {
       const cells = [total, shape.clusters, (await read()).rowCount].map((count) => count.toLocaleString('en'));
       cells.push(`${usable.toFixed(0)} ms`, `${(usable / first).toFixed(2)}x`);
       cells.push([0.5, 0.95].map((share) => `${quantile(frames, share).toFixed(1)} ms`).join(', '));
-      lines.push(`| ${cells.join(' | ')} |`);
+      console.log(`| ${cells.join(' | ')} |`);
       expect.soft(usable / first, 'the time against that for 10 applications').toBeLessThanOrEqual(2);
       await context.close();
     } finally {
       await fleet.stop();
     }
   }
-  console.log(lines.join('\n'));
 });

@@ -2,7 +2,7 @@ import type { Page } from '@playwright/test';
 
 import { expect, expectAccessible, test } from './harness';
 
-const cell = (page: Page, name: string) => page.getByRole('grid').getByRole('link', { name });
+const cell = (page: Page, name: string) => page.getByRole('gridcell', { name });
 
 test('the matrix is filtered by name, labels and status, and works by keyboard', async ({ page }) => {
   await page.goto('/');

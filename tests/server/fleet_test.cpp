@@ -127,7 +127,8 @@ TEST_F(FleetMatrix, OneCauseIsOneProblem) {
 TEST_F(FleetMatrix, NothingTellsOfWhatTheCallerMayNotSee) {
   for (const std::string cluster : {"oslo", "turin"})
     add({.name = "web-" + cluster, .cluster = cluster, .project = "shop"});
-  add_error("payroll", "oslo2", "a private matter");
+  add_error("payroll", "oslo2", "cannot fetch https://me:hunter2@git.example.test/pay");
+  EXPECT_THAT(view().head["problems"].items()[0]["message"].string(), testing::Not(testing::HasSubstr("hunter2")));
   const access::Caller member{.rights = std::make_shared<ShopRights>()};
   const FleetView seen = view("{}", member);
   EXPECT_THAT(titles(seen), ElementsAre("web 2"));

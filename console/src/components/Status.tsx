@@ -32,7 +32,7 @@ const marks = {
 
 export type Tone = keyof typeof marks;
 
-/** The class that sets the variable --dr-tone. */
+/** The class that sets an element's colour. */
 export const colourOf = (tone: Tone) => `dr-${marks[tone][0]}`;
 
 /** The mark alone. Its meaning must be in words nearby. */

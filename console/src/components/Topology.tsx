@@ -49,7 +49,7 @@ const shorten = (name: string) => (name.length > 21 ? `${name.slice(0, 11)}…${
 
 function Card({ node: { kind, name, marks = [], to } }: { node: TopologyNode }) {
   const label = [`${kind} ${name}`, ...marks.map(([, words]) => words)].join(', ');
-  const className = `dr-node ${marks[0] ? colourOf(marks[0][0]) : ''}`;
+  const className = `dr-node ${colourOf(marks[0]?.[0] ?? 'unknown')}`;
   const content = (
     <>
       <span className="dr-node-kind">

@@ -12,7 +12,6 @@
 #include "review/report.hpp"
 #include "server/argo/hub_objects.hpp"
 #include "source/url.hpp"
-#include "sync/planner.hpp"
 #include "value/diagnostic_json.hpp"
 
 namespace drover::server::own {
@@ -48,7 +47,9 @@ Value with_lines(Diagnostics diagnostics, const check::SecretValues& secrets) {
 /// Goes from stage to stage for as long as each has an answer.
 class SyncReview {
  public:
-  SyncReview(hub::Mirror& mirror, bool prune) : mirror_(mirror), prune_(prune) {}
+  SyncReview(hub::Mirror& mirror, sync::PlanOptions options) : mirror_(mirror), options_(std::move(options)) {
+    options_.verify_creates = true;
+  }
 
   net::Task<Value> run(const Value& application, argo::Freshness freshness) {
     try {
@@ -91,7 +92,7 @@ class SyncReview {
     std::vector<sync::Desired> desired;
     if (!take(co_await declare(*session, delivery_), desired)) co_return;
     planned_.cluster = target.cluster.name;
-    keep(co_await plan_delivery(*session, delivery_, std::move(desired), {.prune = prune_, .verify_creates = true}));
+    keep(co_await plan_delivery(*session, delivery_, std::move(desired), options_));
   }
 
   void keep(sync::ApplicationPlan plan) {
@@ -105,7 +106,7 @@ class SyncReview {
   }
 
   hub::Mirror& mirror_;
-  bool prune_;
+  sync::PlanOptions options_;
   sync::Delivery delivery_;
   check::SecretValues secrets_;
   Diagnostics diagnostics_;
@@ -145,8 +146,9 @@ check::Explanation explain(render::Rendered& traced, const ObjectId& id, const s
 
 }  // namespace
 
-net::Task<Value> review_sync(hub::Mirror& mirror, Value application, bool prune, argo::Freshness freshness) {
-  co_return co_await SyncReview(mirror, prune).run(application, freshness);
+net::Task<Value> review_sync(hub::Mirror& mirror, Value application, sync::PlanOptions options,
+                             argo::Freshness freshness) {
+  co_return co_await SyncReview(mirror, std::move(options)).run(application, freshness);
 }
 
 net::Task<Value> trace_field(hub::Mirror& mirror, Value application, ObjectId id, std::string field) {

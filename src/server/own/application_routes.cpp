@@ -38,13 +38,18 @@ Value as_deployed(Value application, int64_t id) {
 
 net::Task<Message> get_plan(hub::Mirror& mirror, Call& call) {
   Value application = named_application(mirror, call);
-  if (call.input.contains("historyId")) application = as_deployed(application, call.input["historyId"].integer());
+  const bool rolls_back = call.input.contains("historyId");
+  using Hooks = sync::PlanOptions::Hooks;
+  const sync::PlanOptions options{.prune = call.input["prune"].boolean(),
+                                  .hooks = rolls_back ? Hooks::None : Hooks::Always};
+  if (rolls_back) application = as_deployed(application, call.input["historyId"].integer());
   // A sync asks the repositories too.
-  co_return co_await review_sync(mirror, application, call.input["prune"].boolean(), argo::Freshness::Now);
+  co_return co_await review_sync(mirror, application, options, argo::Freshness::Now);
 }
 
 net::Task<Message> get_diagnostics(hub::Mirror& mirror, Call& call) {
-  const Value review = co_await review_sync(mirror, named_application(mirror, call), false, argo::Freshness::Polled);
+  const Value review =
+      co_await review_sync(mirror, named_application(mirror, call), {.prune = false}, argo::Freshness::Polled);
   co_return Value::map({{"diagnostics", review["diagnostics"]}});
 }
 

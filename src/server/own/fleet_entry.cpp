@@ -7,6 +7,7 @@
 
 #include "base/digest.hpp"
 #include "object/identity.hpp"
+#include "source/url.hpp"
 #include "sync/health_causes.hpp"
 
 namespace drover::server::own {
@@ -49,8 +50,8 @@ Problem problem_of(std::string message, Severity severity, const FleetEntry& ent
 }
 
 void add_problems(FleetEntry& entry, const Value& status, std::string_view server) {
-  const auto add = [&](std::string message, Severity severity) {
-    Problem problem = problem_of(std::move(message), severity, entry, server);
+  const auto add = [&](const std::string& message, Severity severity) {
+    Problem problem = problem_of(source::without_credentials(message), severity, entry, server);
     if (std::ranges::count(entry.problems, problem.id, &Problem::id) == 0) entry.problems.push_back(std::move(problem));
   };
   for (const Value& condition : status["conditions"].items()) {

@@ -11,6 +11,7 @@
 #include "base/text.hpp"
 #include "object/identity.hpp"
 #include "server/own/rights.hpp"
+#include "source/url.hpp"
 #include "value/diagnostic_json.hpp"
 
 namespace drover::server::own {
@@ -140,7 +141,8 @@ Value failing_sets(const fleet::HubObjects& hub, std::string_view ns, const acce
     const Value& error = condition_of(set, "ErrorOccurred");
     if (error["status"] != "True" || sets.size() == most_problems) continue;
     if (caller.may(permission_for(set, "get")))
-      sets.push_back(Value::map({{"message", error["message"]}, {"name", name_of(set)}}));
+      sets.push_back(
+          Value::map({{"message", source::without_credentials(error["message"].text())}, {"name", name_of(set)}}));
   }
   return sets;
 }

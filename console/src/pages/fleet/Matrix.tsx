@@ -72,7 +72,7 @@ export function Matrix({ fleet }: { fleet: Fleet }) {
     (active.column === titleColumn || shownColumns.some(({ index }) => index === active.column));
 
   const onKeyDown = (event: KeyboardEvent) => {
-    if (event.key === 'Enter') grid.current?.querySelector<HTMLElement>(`#${activeId} a`)?.click();
+    if (event.key === 'Enter') grid.current?.querySelector<HTMLElement>(`a#${activeId}, #${activeId} a`)?.click();
     const next = event.altKey || event.metaKey ? undefined : move(event.key, active, fleet);
     if (!next) return;
     event.preventDefault();
@@ -104,7 +104,7 @@ export function Matrix({ fleet }: { fleet: Fleet }) {
       >
         <div role="rowgroup" style={{ width: across.getTotalSize(), height: down.getTotalSize() }}>
           <div role="row" aria-rowindex={1} className="dr-matrix-head" style={{ height: headHeight }}>
-            <div role="columnheader" aria-colindex={1} className="dr-matrix-corner">
+            <div role="columnheader" className="dr-matrix-title" aria-colindex={1}>
               Application
             </div>
             {shownColumns.map(({ index, start }) => {
@@ -114,10 +114,16 @@ export function Matrix({ fleet }: { fleet: Fleet }) {
                 <div
                   key={index}
                   role="columnheader"
+                  className="dr-matrix-column"
                   aria-colindex={index + 2}
                   style={{ left: start, width: columnWidth }}
                 >
-                  <a href={paths.cluster(cluster)} tabIndex={-1} title={hold ? sentence(hold) : cluster}>
+                  <a
+                    className="dr-matrix-name"
+                    href={paths.cluster(cluster)}
+                    tabIndex={-1}
+                    title={hold ? sentence(hold) : cluster}
+                  >
                     {hold && <Mark tone="held" />} {cluster}
                   </a>
                 </div>

@@ -16,8 +16,9 @@ export function remarksOn({ health, sync, isHeld, hasError, hasWarning }: Cell):
     health === 'Degraded' ? [healthTones.Degraded, health] : hasError && ['bad', 'Error'],
     sync === 'OutOfSync' && [syncTones.OutOfSync, syncWords.OutOfSync],
     hasWarning && ['warning', 'Warning'],
-    health !== 'Healthy' && health !== 'Degraded' && [healthTones[health], healthWord(health)],
-    sync === 'Unknown' && health !== 'Unknown' && [syncTones.Unknown, syncWords.Unknown],
+    health !== 'Healthy' && health !== 'Degraded' && health !== 'Unknown' && [healthTones[health], healthWord(health)],
+    !hasError && health === 'Unknown' && [healthTones.Unknown, healthWord(health)],
+    !hasError && sync === 'Unknown' && health !== 'Unknown' && [syncTones.Unknown, syncWords.Unknown],
     isHeld && ['held', 'On hold'],
   ];
   return remarks.filter((remark) => remark !== false);
@@ -37,25 +38,20 @@ const MatrixCell = memo(function MatrixCell({ cell, width, hasWords, isActive }:
   const label = `${cell.application} on ${cell.cluster}: ${[...words].join(', ')}`;
   const shown: [Tone, string][] = remarks.length > 0 ? remarks.slice(0, 2) : [['good', 'Healthy and synced']];
   return (
-    <div
+    <a
       role="gridcell"
       id={isActive ? activeId : undefined}
       aria-colindex={cell.column + 2}
-      style={{ left: titleWidth + cell.column * width, width }}
+      href={paths.application(cell.application)}
+      className={`dr-tile ${colourOf(shown[0]?.[0] ?? 'good')}`}
+      style={{ left: titleWidth + cell.column * width + 2, width: width - 4 }}
+      tabIndex={-1}
+      title={label}
+      aria-label={label}
     >
-      <a
-        href={paths.application(cell.application)}
-        className={`dr-tile ${colourOf(shown[0]?.[0] ?? 'good')}`}
-        tabIndex={-1}
-        title={label}
-        aria-label={label}
-      >
-        {shown.map(([tone]) => (
-          <Mark key={tone} tone={tone} />
-        ))}
-        {hasWords && <span>{shown.map(([, remark]) => remark).join(', ')}</span>}
-      </a>
-    </div>
+      {remarks.length === 0 && !hasWords ? '✓' : shown.map(([tone]) => <Mark key={tone} tone={tone} />)}
+      {hasWords && <span>{shown.map(([, remark]) => remark).join(', ')}</span>}
+    </a>
   );
 });
 
@@ -80,11 +76,12 @@ export const MatrixRow = memo(function MatrixRow(props: Props) {
     <div role="row" aria-rowindex={index + 2} className="dr-matrix-row" style={{ top, height: rowHeight }}>
       <div
         role="rowheader"
+        className="dr-matrix-title"
         id={activeColumn === titleColumn ? activeId : undefined}
         aria-colindex={1}
         title={row.title}
       >
-        <a href={target ?? paths.fleet({ search: row.title })} tabIndex={-1}>
+        <a className="dr-matrix-name" href={target ?? paths.fleet({ search: row.title })} tabIndex={-1}>
           {row.title}
         </a>
         {!only && <span className="dr-subtle">{cells.length}</span>}

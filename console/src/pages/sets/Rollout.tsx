@@ -62,7 +62,7 @@ export function RolloutTab({ set }: { set: ApplicationSet }) {
           <>
             <div className="dr-row">
               <Status tone={toneOf(rollout)}>
-                {rollout.paused && <strong>Paused. </strong>}
+                {rollout.paused && rollout.reason !== 'Paused' && <strong>Paused. </strong>}
                 {sentence(rollout.message)}
               </Status>
               <div className="dr-row dr-actions">
