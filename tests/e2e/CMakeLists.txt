@@ -6,6 +6,7 @@ drover_test(e2e
     check_test.cpp
     client_test.cpp
     cluster_test.cpp
+    commands_test.cpp
     convergence_test.cpp
     drift_test.cpp
     example_test.cpp

@@ -316,6 +316,10 @@ TEST_F(ArgoApi, LiveObjectsAreReachedThroughTheirApplicationAlone) {
   EXPECT_EQ(lines("filter=one&matchCase=true"), "none;;");
   EXPECT_EQ(lines("untilTime=2027-01-02T10:00:01Z"), "One;two;;");
   EXPECT_TRUE(answers(sam->call("GET " + till + "/logs"), 403));
+  for (Arguments way : {Arguments{"--core"}, {"--server", address(), "--insecure", "--auth-token", root->token}}) {
+    way.insert(way.end(), {"app", "logs", "till", "--kind", "Pod", "--name", "talker", "--filter", "one"});
+    EXPECT_EQ(drover(way).output, "One\nnone\n") << way.front();
+  }
   small.kubectl({"delete", "node", ns});
 }
 

@@ -115,9 +115,12 @@ void list(Client& client, const Options& options) {
 
 void get(Client& client, const Options& options) {
   const AppName app = options.apps.one();
-  Value application = client.call("GET", app.path(), app.query(refresh_query(options.refresh, options.hard_refresh)),
-                                  {}, deadline_after(options.timeout));
-  if (application.is_null()) application = fetch(client, options);
+  Value application = fetch(client, options);
+  if (options.refresh || options.hard_refresh) {
+    const Value query = app.query(refresh_query(options.refresh, options.hard_refresh));
+    const Value refreshed = client.call("GET", app.path(), query, {}, deadline_after(options.timeout));
+    if (refreshed.is_map()) application = refreshed;
+  }
   if (print_data(application, client.common.format)) return;
 
   const Value source =
