@@ -348,6 +348,16 @@ TEST_F(ArgoApi, SyncsAreRefusedStartedAndEnded) {
   EXPECT_EQ(secret_field(small.get("Secret", ns, "key"), "key"), "hunter-1");
   EXPECT_THAT(local.text + sam->call("GET " + applications).text,
               AllOf(HasSubstr("++++++++"), Not(HasSubstr("hunter"))));
+
+  Value project = root->call("GET /api/v1/projects/shop").json;
+  project.edit("spec").set("syncWindows",
+                           yaml("[{kind: deny, schedule: '* * * * *', duration: 1h, applications: ['*']}]"));
+  const Value change = Value::map({{"project", project}});
+  ASSERT_TRUE(answers(root->call("PUT /api/v1/projects/shop", change), 200));
+  EXPECT_TRUE(answers(root->call("PUT /api/v1/projects/shop", change), 409));
+  EXPECT_THAT(sam->call("POST " + till + "/sync", Value::map()).text, HasSubstr("blocked by sync window"));
+  EXPECT_EQ(sam->call("GET " + till + "/syncwindows").json["canSync"], false);
+  EXPECT_EQ(sam->call("GET /api/v1/projects/shop/syncwindows").json["windows"].size(), 1);
 }
 
 TEST_F(ArgoApi, RepositoriesAreTriedStoredAndBrowsed) {

@@ -31,7 +31,8 @@ Value application_in(const Context& context, const Value& given) {
   Value application = declared_in(given, fleet::HubKind::Application, context.mirror.ns());
   if (!application["spec"].is_map()) return application;
   Value& spec = application.edit("spec");
-  if (spec["project"].is_null() || spec["project"] == "") spec.set("project", "default");
+  const Value project = spec["project"];
+  if (project.is_null() || (project.is_string() && project.text().empty())) spec.set("project", "default");
   if (spec["syncPolicy"] == Value::map()) spec.erase("syncPolicy");
   if (spec["source"].is_map()) drop_blanks(spec.edit("source"));
   if (spec["sources"].is_list()) std::ranges::for_each(spec.edit("sources").edit_items(), drop_blanks);

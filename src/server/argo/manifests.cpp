@@ -59,7 +59,7 @@ Value identify(const ObjectId& id) {
 Value describe(const sync::Step& step, const Value& declared, bool with_hints) {
   const Sides sides = sides_of(step, declared);
   Value item = identify(step.id);
-  item.set("liveState", to_json(redacted(step.live)));
+  item.set("liveState", to_json(redacted(SensitiveFields(declared).hide(step.live))));
   item.set("targetState", to_json(sides.target));
   item.set("normalizedLiveState", to_json(with_hints ? with_diff_hints(sides.live, sides.target) : sides.live));
   item.set("predictedLiveState", item["targetState"]);

@@ -29,7 +29,7 @@ Value project_named(const hub::Mirror& mirror, std::string_view name) {
 }
 
 Value given_project(const Context& context, const Call& call) {
-  const Value project = declared_in(call.input["project"], HubKind::AppProject, context.mirror.ns());
+  Value project = declared_in(call.input["project"], HubKind::AppProject, context.mirror.ns());
   const auto parse = [&](Diagnostics& diagnostics) { return fleet::Project::parse(project, diagnostics); };
   require_valid(attempt({}, parse).diagnostics, project);
   require_valid(fleet::rbac::check(project), project);

@@ -2,13 +2,15 @@
 
 #include "check/renders.hpp"
 #include "fleet/expand.hpp"
+#include "hub/lineage.hpp"
 #include "server/argo/hub_objects.hpp"
 #include "sync/cluster_facts.hpp"
 
 namespace drover::server::argo {
 
 fleet::Target target_of(const hub::Mirror& mirror, const Value& application) {
-  Outcome<fleet::Target> target = fleet::admit(application, mirror.objects(), *mirror.clusters());
+  Outcome<fleet::Target> target = fleet::Admission(mirror.objects(), *mirror.clusters())
+                                      .admit(application, hub::parent_of(application, mirror.objects()));
   require_valid(target.diagnostics, application);
   return std::move(*target.value);
 }

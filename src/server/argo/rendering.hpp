@@ -23,6 +23,7 @@ template <class Work>
 auto with_repositories(hub::Mirror& mirror, std::vector<std::string> urls, Freshness freshness, Work work)
     -> net::Task<std::invoke_result_t<Work>> {
   hub::Followed followed;
+  followed.reserve(urls.size());
   for (const std::string& url : urls) followed.push_back(mirror.poller.follow(url));
   // Through the poller, so that the controller hears of each commit that an answer shows.
   co_await (freshness == Freshness::Now ? refresh_all(followed) : net::discard(refresh_stale(followed)));
