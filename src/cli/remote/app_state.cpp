@@ -57,7 +57,7 @@ ObjectFilter::ObjectFilter(const std::vector<std::string>& patterns) {
     const std::vector<std::string_view> parts = split(pattern.substr(excludes ? 1 : 0), ':');
     if (parts.size() < 3) throw Error({}, "--resource takes GROUP:KIND:NAME, not {}", pattern);
     // Names such as system:controller have colons too.
-    const std::string name(parts[2].data(), pattern.data() + pattern.size());
+    const std::string name(parts[2].begin(), parts.back().end());
     const size_t slash = name.find('/');
     rules_.push_back({{{std::string(parts[0]), std::string(parts[1])},
                        slash == std::string::npos ? "" : name.substr(0, slash),

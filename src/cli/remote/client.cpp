@@ -19,7 +19,8 @@ server::HttpRequest request_for(std::string_view method, const std::string& path
 }
 
 [[noreturn]] void refuse(const Value& error) {
-  const auto code = static_cast<Code>(error["code"].integer(error["grpc_code"].integer()));
+  const auto code =
+      static_cast<Code>(error["code"].integer(error["grpc_code"].integer(static_cast<int>(Code::Unknown))));
   throw Refusal(
       code, {.message = error["message"].string(),
              .hint = code == Code::Unauthenticated ? "log in with `drover login SERVER`, or again with `drover relogin`"

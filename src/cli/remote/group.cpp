@@ -21,7 +21,7 @@ int run_with_client(const CommonOptions& common, const std::function<int(Client&
 Command& add_subcommand(const CommonOptions& common, Command& parent, Command command,
                         std::function<int(Client&)> run) {
   for (std::string& example : command.examples) {
-    example = trim(parent.name + " " + command.name + " " + example);
+    example = trim(fmt::format("{} {} {}", parent.name, command.name, example));
   }
   if (parent.examples.size() < 4 && !command.examples.empty()) parent.examples.push_back(command.examples.front());
   command.run = [&common, run = std::move(run)] {
