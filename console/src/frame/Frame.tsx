@@ -10,8 +10,7 @@ import {
   Page,
   SkipToContent,
 } from '@patternfly/react-core';
-import MoonIcon from '@patternfly/react-icons/dist/esm/icons/moon-icon';
-import SunIcon from '@patternfly/react-icons/dist/esm/icons/sun-icon';
+import AdjustIcon from '@patternfly/react-icons/dist/esm/icons/adjust-icon';
 import { useEffect } from 'react';
 import { Link, Outlet, useLocation } from 'react-router';
 
@@ -69,7 +68,7 @@ function TopBar({ user }: { user: User }) {
         <div className="dr-row dr-actions">
           <Button
             variant="plain"
-            icon={dark ? <SunIcon /> : <MoonIcon />}
+            icon={<AdjustIcon />}
             aria-label={dark ? 'Use the light theme' : 'Use the dark theme'}
             onClick={() => chooseTheme(!dark)}
           />

@@ -96,6 +96,7 @@ function PodLogs({ application, pods }: { application: string; pods: TreeNode[] 
           </FormSelect>
         )}
         <SearchInput
+          className="dr-choice"
           aria-label="Find in the logs"
           placeholder="Find"
           value={search}

@@ -112,7 +112,7 @@ export function Summary({ application, cluster }: TabProps) {
     <Facts
       facts={{
         Source: <Sources spec={spec} />,
-        Revision: revision && (
+        'Target revision': revision && (
           <>
             {revision}
             {operation?.phase === 'Succeeded' && (

@@ -84,7 +84,7 @@ export const MatrixRow = memo(function MatrixRow(props: Props) {
         <a className="dr-matrix-name" href={target ?? paths.fleet({ search: row.title })} tabIndex={-1}>
           {row.title}
         </a>
-        {!only && <span className="dr-subtle">{cells.length}</span>}
+        {(row.set ?? !only) && <span className="dr-subtle">{cells.length}</span>}
       </div>
       {cells
         .filter(({ column }) => column >= firstColumn && column <= lastColumn)
