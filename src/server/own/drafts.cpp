@@ -125,7 +125,7 @@ Value join_plans(const std::vector<Value>& plans) {
 
 /// Replaces the Application with its plan.
 net::Task<> plan_in_place(hub::Mirror& mirror, Value& application) {
-  application = co_await review_sync(mirror, application, false, argo::Freshness::Now);
+  application = co_await review_sync(mirror, application, {.prune = false}, argo::Freshness::Now);
 }
 
 /// Each plan asks a cluster, so only the Applications on the page are planned.

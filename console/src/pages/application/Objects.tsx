@@ -44,7 +44,9 @@ function moveFocus(event: KeyboardEvent<HTMLElement>) {
 function Manifest({ yaml, field, onChoose }: { yaml: string; field?: string; onChoose: (field: string) => void }) {
   const fields = useMemo(() => fieldsByLine(yaml), [yaml]);
   const box = useRef<HTMLDivElement>(null);
-  useEffect(() => void box.current?.querySelector('[aria-pressed=true]')?.scrollIntoView({ block: 'nearest' }), []);
+  useEffect(() => {
+    box.current?.querySelector('[aria-pressed=true]')?.scrollIntoView({ block: 'nearest' });
+  }, []);
   const paths = [...fields.values()];
   const tabStop = paths.find((path) => path === field) ?? paths[0];
   return (
