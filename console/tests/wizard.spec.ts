@@ -35,7 +35,7 @@ test('a set is created on an existing Placement, and arrives on two clusters', a
   await expect(page.getByLabel('Matching clusters')).toContainText('2 of 3 clusters selected');
   await next(page);
 
-  await expect(page.getByText('6 to create, on 2 clusters')).toBeVisible();
+  await expect(page.getByText('8 to create, on 2 clusters')).toBeVisible();
   await expect(page.getByRole('region', { name: 'YAML' })).toContainText('placement: europe');
   await expectAccessible(page, 'wizard-review');
   await page.getByRole('button', { name: 'Create', exact: true }).click();
