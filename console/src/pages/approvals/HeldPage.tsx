@@ -23,7 +23,7 @@ const mostShown = 8;
 
 function TakenAlong({ takesAlong = [], note }: Change) {
   const [showsAll, setShowsAll] = useState(false);
-  if (takesAlong.length === 0) return <None>{note ? sentence(note) : 'No other object'}</None>;
+  if (takesAlong.length === 0) return <None>{note ? sentence(note) : 'None listed'}</None>;
   return (
     <ul>
       {(showsAll ? takesAlong : takesAlong.slice(0, mostShown)).map((object) => (
@@ -134,7 +134,7 @@ export function HeldPage() {
           label="Held changes"
           view={view}
           page={loaded}
-          columns={columns}
+          columns={loaded.items.some((change) => change.takesAlong ?? change.note) ? columns : columns.slice(0, -1)}
           identify={(change) => `${change.group ?? ''} ${describeObject(change)}`}
           tools={loaded.changes + loaded.takenAlong > mostShown && <Search view={view} label="Find an object" />}
           empty={

@@ -140,7 +140,8 @@ function Steps({ choices }: { choices: Choices }) {
             <>
               <ActionButton
                 needs={permission}
-                unavailable={placementRefusal}
+                // It is where Next was, so a double click must not reach it.
+                unavailable={placementRefusal ?? (plan.isPending ? 'the plan is still being made' : undefined)}
                 isLoading={submission.isPending}
                 isDisabled={submission.isPending}
                 onClick={create}
