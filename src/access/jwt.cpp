@@ -5,6 +5,7 @@
 #include <jwt/algorithm.hpp>
 #include <openssl/core_names.h>
 #include <openssl/param_build.h>
+#include <openssl/rsa.h>
 
 #include "base/base64url.hpp"
 #include "base/text.hpp"
@@ -18,13 +19,32 @@ using gotemplate::bytes_of;
 using gotemplate::ensure;
 using gotemplate::own;
 
+/// The library has no RSASSA-PSS.
+template <const EVP_MD* (*Hash)()>
+jwt::verify_result_t verify_pss(jwt::string_view pem, jwt::string_view text, jwt::string_view encoded) try {
+  const std::string signature = from_base64url(encoded).value_or("");
+  const auto memory = own(BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())), BIO_free);
+  const auto key = own(PEM_read_bio_PUBKEY(memory.get(), nullptr, nullptr, nullptr), EVP_PKEY_free);
+  const auto context = own(EVP_MD_CTX_new(), EVP_MD_CTX_free);
+  EVP_PKEY_CTX* options = nullptr;
+  ensure(EVP_DigestVerifyInit(context.get(), &options, Hash(), nullptr, key.get()));
+  ensure(EVP_PKEY_CTX_set_rsa_padding(options, RSA_PKCS1_PSS_PADDING));
+  ensure(EVP_PKEY_CTX_set_rsa_pss_saltlen(options, RSA_PSS_SALTLEN_AUTO));
+  ensure(EVP_DigestVerify(context.get(), bytes_of(signature), signature.size(), bytes_of(text), text.size()));
+  return {true, {}};
+} catch (const Error&) {
+  return {false, {}};
+}
+
 jwt::verify_func_t verifier_for(std::string_view algorithm) {
   using jwt::PEMSign;
   namespace algo = jwt::algo;
   static constexpr std::pair<std::string_view, jwt::verify_func_t> verifiers[] = {
       {"RS256", PEMSign<algo::RS256>::verify}, {"RS384", PEMSign<algo::RS384>::verify},
       {"RS512", PEMSign<algo::RS512>::verify}, {"ES256", PEMSign<algo::ES256>::verify},
-      {"ES384", PEMSign<algo::ES384>::verify}, {"ES512", PEMSign<algo::ES512>::verify}};
+      {"ES384", PEMSign<algo::ES384>::verify}, {"ES512", PEMSign<algo::ES512>::verify},
+      {"PS256", verify_pss<EVP_sha256>},       {"PS384", verify_pss<EVP_sha384>},
+      {"PS512", verify_pss<EVP_sha512>}};
   for (const auto& [name, verify] : verifiers) {
     if (name == algorithm) return verify;
   }

@@ -27,6 +27,11 @@ constexpr std::string_view known_keys[] = {
     "enablePKCEAuthentication", "issuer",      "logoutURL", "name",         "requestedIDTokenClaims",
     "requestedScopes",          "rootCA"};
 
+/// Without these, nobody has a right that they would not have with them.
+constexpr std::string_view dispensable_keys[] = {
+    "azure",           "refreshTokenThreshold",   "skipAudienceCheckWhenTokenHasNoAudience",
+    "userInfoBaseURL", "userInfoCacheExpiration", "userInfoPath"};
+
 /// Leaves out those that are empty.
 std::string form_of(const Fields& fields) {
   std::string form;
@@ -77,9 +82,15 @@ std::optional<OidcConfig> OidcConfig::read(const Value& config, const Resolve& r
   if (written.is_null()) return std::nullopt;
   for (const auto& [key, value] : written.entries()) {
     if (std::ranges::count(known_keys, key.text()) > 0 || value.is_null() || value == Value(false)) continue;
-    const std::string_view near = nearest(key.text(), known_keys);
-    diagnostics.push_back(error_at(config.position_of("oidc.config"), "{} in oidc.config is not implemented{}",
-                                   key.text(), near.empty() ? "" : fmt::format(": did you mean {}?", near)));
+    // It would replace the token's groups, perhaps by fewer.
+    if (key == "enableUserInfoGroups")
+      throw Error({}, "enableUserInfoGroups is not implemented: remove it to go by the groups in the ID token");
+    if (std::ranges::count(dispensable_keys, key.text()) == 0) {
+      const std::string_view near = nearest(key.text(), known_keys);
+      throw Error({}, "there is no key {}{}", key.text(), near.empty() ? "" : fmt::format(": did you mean {}?", near));
+    }
+    diagnostics.push_back(
+        error_at(config.position_of("oidc.config"), "{} in oidc.config is not implemented", key.text()));
   }
   OidcConfig oidc = parse(written, resolve);
   oidc.transport.insecure = config["oidc.tls.insecure.skip.verify"] == "true";

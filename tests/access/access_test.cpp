@@ -303,7 +303,9 @@ TEST(LoginSettings, NamesWhatItCannotFollow) {
       {"{issuer: 'http://example.com', clientID: a}", "HTTPS", false},
       {"{issuer: 'https://example.com'}", "clientID is missing", false},
       {"{issuer: 'https://example.com', clientID: a, clientSecret: $gone}", "clientSecret refers to", false},
-      {"{issuer: 'https://example.com', clientID: a, enableUserInfoGroups: true}", "enableUserInfoGroups", true},
+      {"{issuer: 'https://example.com', clientID: a, enableUserInfoGroups: true}", "enableUserInfoGroups", false},
+      {"{issuer: 'https://example.com', clientID: a, allowedAudience: [b]}", "did you mean allowedAudiences", false},
+      {"{issuer: 'https://example.com', clientID: a, refreshTokenThreshold: 1m}", "refreshTokenThreshold", true},
   };
   for (const auto& [text, problem, works] : cases) {
     faults.clear();

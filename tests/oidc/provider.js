@@ -25,6 +25,7 @@ function newProvider() {
     clients: [
       { client_id: 'drover', ...browser },
       { client_id: 'other', ...browser },
+      { client_id: 'pss', id_token_signed_response_alg: 'PS256', ...browser },
       {
         client_id: 'cli',
         application_type: 'native',
