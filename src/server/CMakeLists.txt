@@ -22,6 +22,7 @@ drover_library(server
     console/routes.cpp
     encoding.cpp
     failure.cpp
+    http2_refusal.cpp
     listener.cpp
     login/account_routes.cpp
     login/credentials.cpp

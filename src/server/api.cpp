@@ -3,10 +3,13 @@
 #include <algorithm>
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
+#include "base/text.hpp"
 #include "hub/log.hpp"
 #include "net/coordination.hpp"
 #include "server/encoding.hpp"
+#include "source/url.hpp"
 
 namespace drover::server {
 namespace {
@@ -33,6 +36,26 @@ void check_login(const access::Caller& caller) {
   if (!caller.rights->is_current()) throw Failure(Code::Unauthenticated, "the login has expired or was revoked");
 }
 
+void check_right(const access::Caller& caller, const Permission& permission) {
+  if (!caller.may(permission)) throw Failure(Code::PermissionDenied, "{}", caller.rights->refusal(permission));
+}
+
+/// Beside a path's variables, these say what a call is about. None of them is a credential.
+constexpr std::string_view naming_fields =
+    "application.metadata.name applicationSet.metadata.name applicationset.metadata.name cluster.name cluster.server "
+    "creds.url id id.value kind name namespace project project.metadata.name repo repo.repo resourceName role server "
+    "url";
+
+/// A client's text, for the log.
+std::string loggable(std::string_view text) {
+  constexpr size_t longest = 1000;
+  // People also paste passwords into URLs without escaping their slashes.
+  static const RE2 password(R"(://[^/\s]*:\S*@)");
+  std::string result = source::without_credentials(text);
+  RE2::GlobalReplace(&result, password, "://");
+  return result.substr(0, longest);
+}
+
 /// One request's way from its bytes to its answer.
 class Exchange {
  public:
@@ -53,9 +76,9 @@ class Exchange {
         answer.status = call_.status;
       }
     } catch (const std::exception& error) {
-      failure = Failure::from(error);
+      failure = Failure(Failure::from(error).code, "{}", source::without_credentials(error.what()));
     }
-    if (audits && is_audited()) audit(failure);
+    if (audits && is_audited()) audit(router, failure);
     if (failure ? is_open_ : route_->streams) co_return co_await end_stream(failure);
     if (failure) answer = encoding_->refusal(*failure);
     responder_.answer(answer.status, with_defaults(std::move(answer.headers), call_.headers), std::move(answer.body));
@@ -72,22 +95,52 @@ class Exchange {
     for (const Permission& permission : guard.needs(call_.input)) call_.require(permission);
   }
 
-  bool is_audited() const {
-    if (route_ == nullptr || route_->http.starts_with("GET ") || route_->only_reads) return false;
-    return route_->guard.is_public || !call_.caller.is_anonymous();
+  /// A stream outlasts changes to the login and to the policy.
+  void check_standing() const {
+    if (route_->guard.is_public) return;
+    check_login(call_.caller);
+    for (const Permission& permission : call_.required) check_right(call_.caller, permission);
   }
 
-  void audit(const std::optional<Failure>& failure) const {
+  bool is_audited() const { return route_ != nullptr && !route_->http.starts_with("GET ") && !route_->only_reads; }
+
+  /// Also of a call that was refused before its input was read.
+  Value known_input() const try {
+    constexpr size_t most_bytes = 64 << 10;
+    return call_.input.is_map() || call_.request.body.size() > most_bytes ? call_.input : encoding_->read_input();
+  } catch (const std::exception&) {
+    return {};
+  }
+
+  Value subject(const Router& router) const {
+    Value names = Value::map();
+    const std::string_view target = call_.request.target;
+    const Router::Match match = router.find(call_.request.method, target.substr(0, target.find('?')));
+    for (const auto& [name, text] : match.variables) names.set(name, loggable(text));
+    const Value input = known_input();
+    for (const std::string_view path : split(naming_fields, ' ')) {
+      const Value* field = &input;
+      for (const std::string_view key : split(path, '.')) field = &(*field)[key];
+      if (!field->text().empty()) names.set(path, loggable(field->text()));
+    }
+    return names;
+  }
+
+  void audit(const Router& router, const std::optional<Failure>& failure) const {
     std::vector<std::string> permissions;
     permissions.reserve(call_.required.size());
     for (const auto& [resource, action, object] : call_.required)
-      permissions.push_back(fmt::format("{} {} {}", action, resource, object));
+      permissions.push_back(loggable(fmt::format("{} {} {}", action, resource, object)));
+    const Value about = subject(router);
+    std::string call = route_->http;
+    for (const auto& [name, text] : about.entries()) call += fmt::format(" {}={}", name.text(), text.text());
     const access::Caller& caller = call_.caller;
-    const std::string outcome = failure ? failure->what() : "done";
+    const std::string outcome = failure ? loggable(failure->what()) : "done";
     hub::write_log(failure.has_value(),
                    fmt::format("audit: {} at {}: {} ({}): {}", caller.name.empty() ? "somebody" : caller.name,
-                               call_.request.peer, route_->http, fmt::join(permissions, ", "), outcome),
-                   Value::map({{"audit", true},
+                               call_.request.peer, call, fmt::join(permissions, ", "), outcome),
+                   Value::map({{"about", about},
+                               {"audit", true},
                                {"groups", to_list(caller.groups)},
                                {"outcome", outcome},
                                {"peer", call_.request.peer},
@@ -120,13 +173,13 @@ class Exchange {
   net::Task<> keep_alive() {
     for (Duration delay = 500ms;; delay = 5s) {
       co_await net::pause(delay);
-      if (!route_->guard.is_public) check_login(call_.caller);
+      check_standing();
       co_await write({encoding_->heartbeat()});
     }
   }
 
   net::Task<> send(Message message) {
-    if (!route_->guard.is_public) check_login(call_.caller);
+    check_standing();
     co_await write(encoding_->stream_item(message));
   }
 
@@ -162,7 +215,7 @@ class Exchange {
 void Call::require(const Permission& permission) const {
   check_login(caller);
   required.push_back(permission);
-  if (!caller.may(permission)) throw Failure(Code::PermissionDenied, "{}", caller.rights->refusal(permission));
+  check_right(caller, permission);
 }
 
 struct Api::Table : Router {

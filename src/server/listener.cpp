@@ -4,10 +4,10 @@
 #include <thread>
 #include <utility>
 
+#include <boost/asio/as_tuple.hpp>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/detached.hpp>
 #include <boost/asio/ip/tcp.hpp>
-#include <boost/asio/as_tuple.hpp>
 #include <boost/asio/ssl.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/write.hpp>
@@ -16,6 +16,8 @@
 #include <boost/beast/http/string_body.hpp>
 
 #include "base/text.hpp"
+#include "hub/log.hpp"
+#include "server/http2_refusal.hpp"
 #include "server/outbox.hpp"
 #include "value/diagnostic.hpp"
 #include "value/json.hpp"
@@ -69,6 +71,16 @@ std::string head_of(const Outbox::Contents& answer, bool keeps_alive) {
   head += answer.is_stream ? "Transfer-Encoding: chunked\r\nX-Accel-Buffering: no\r\n"
                            : fmt::format("Content-Length: {}\r\n", answer.size);
   return head + (keeps_alive ? "\r\n" : "Connection: close\r\n\r\n");
+}
+
+HttpRequest request_in(const http::request_header<>& header, const std::string& peer) {
+  HttpRequest request{
+      .method = std::string(header.method_string()), .target = std::string(header.target()), .peer = peer};
+  for (const auto& field : header) {
+    std::string& value = request.headers[to_lower(field.name_string())];
+    value.append(value.empty() ? "" : field.name() == http::field::cookie ? "; " : ", ").append(field.value());
+  }
+  return request;
 }
 
 class Connection;
@@ -176,6 +188,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
           throw Refusal(431, fmt::format("a request's header may have at most {} KiB", limits.header_bytes >> 10));
         }
         if (error && error != http::error::need_more) throw Refusal(400, "this is not HTTP/1.1: " + error.message());
+        if (whole) account_for(parser.get().body());
         if (error) co_await read_more();
       }
     } catch (const boost::system::system_error&) {
@@ -185,33 +198,34 @@ class Connection : public std::enable_shared_from_this<Connection> {
     }
   }
 
+  void require_room(size_t size) const {
+    if (size > small_body && shared_.bytes_in_flight + size > shared_.limits.bytes_in_flight)
+      throw Refusal(429, "too many large requests at once");
+  }
+
   void reserve(size_t size) {
     shared_.bytes_in_flight -= std::exchange(reserved_, 0);
-    if (size <= small_body) return;
-    if (shared_.bytes_in_flight + size > shared_.limits.bytes_in_flight)
-      throw Refusal(429, "too many large requests at once");
-    shared_.bytes_in_flight += reserved_ = size;
+    require_room(size);
+    if (size > small_body) shared_.bytes_in_flight += reserved_ = size;
+  }
+
+  /// Only what has arrived counts, so that a client cannot take the others' room by announcing a size.
+  void account_for(std::string& body) {
+    if (body.capacity() > 2 * body.size() + small_body) body.shrink_to_fit();  // the parser has believed it
+    reserve(body.size());
   }
 
   std::string_view unread() const { return {static_cast<const char*>(buffer_.data().data()), buffer_.size()}; }
 
-  /// `argocd login` and `logout` give up unless an HTTP/2 connection opens. So it does, and then each of its requests
-  /// is told that HTTP/1.1 is required, upon which that program turns to gRPC-Web.
   asio::awaitable<void> decline_http2() {
-    constexpr size_t preface_size = 24;
-    constexpr size_t head_size = 9;
-    constexpr size_t largest_frame = 16 << 10;
-    constexpr char headers_frame = 1;
-    co_await write("\0\0\0\4\0\0\0\0\0"sv);  // SETTINGS
-    for (size_t skipped = preface_size, frames = 0; skipped <= head_size + largest_frame && frames < 100; ++frames) {
+    constexpr int most_reads = 100;
+    Http2Refusal refusal;
+    for (int reads = 0; reads < most_reads; ++reads) {
+      const std::string reply = refusal.reply_to(unread());
+      buffer_.clear();
+      co_await write(reply);
       allow(shared_.limits.header_time);
-      while (buffer_.size() < skipped + head_size) co_await read_more();
-      buffer_.consume(skipped);
-      const std::string head(unread().substr(0, head_size));
-      skipped = head_size + (uint8_t(head[0]) << 16 | uint8_t(head[1]) << 8 | uint8_t(head[2]));
-      if (head[3] != headers_frame) continue;
-      const std::string reset = "\0\0\4\3\0"s + head.substr(5) + "\0\0\0\x0D"s;  // RST_STREAM: HTTP_1_1_REQUIRED
-      co_await write(reset);
+      co_await read_more();
     }
   }
 
@@ -220,7 +234,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     const Limits& limits = shared_.limits;
     allow(limits.idle_time);
     if (buffer_.size() == 0) co_await read_more();
-    if (unread().starts_with("PRI ")) {
+    if (unread().starts_with(Http2Refusal::preface.substr(0, 4))) {
       co_await decline_http2();
       co_return false;
     }
@@ -228,8 +242,10 @@ class Connection : public std::enable_shared_from_this<Connection> {
     parser.header_limit(limits.header_bytes);
     parser.body_limit(limits.body_bytes);
     co_await parse(parser, false, limits.header_time);
+    // Before the body, since the parser adds a chunked one's trailers, which a proxy may have passed on unchecked.
+    HttpRequest request = request_in(parser.get(), peer_);
     if (!parser.is_done()) {
-      reserve(parser.content_length().value_or(limits.body_bytes));
+      require_room(parser.content_length().value_or(0));
       if (to_lower(parser.get()[http::field::expect]) == "100-continue")
         co_await write("HTTP/1.1 100 Continue\r\n\r\n");
       co_await parse(parser, true, limits.body_time);
@@ -238,12 +254,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     set_waiting(false);
 
     auto message = parser.release();
-    HttpRequest request{
-        std::string(message.method_string()), std::string(message.target()), {}, std::move(message.body()), peer_};
-    for (const auto& field : message) {
-      std::string& value = request.headers[to_lower(field.name_string())];
-      value.append(value.empty() ? "" : field.name() == http::field::cookie ? "; " : ", ").append(field.value());
-    }
+    request.body = std::move(message.body());
     const auto wake = [alive = weak_from_this(), executor = socket_.get_executor()] {
       asio::post(executor, [alive] {
         if (const auto self = alive.lock()) self->news_.cancel();
@@ -268,6 +279,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   asio::awaitable<bool> relay(bool keeps_alive, bool with_body) {
     Outbox::Contents contents = co_await next_contents();
+    if (contents.status == 0) throw Refusal(500, "the request got no answer: see the server's log");
     std::string out = head_of(contents, keeps_alive && !contents.is_stream);
     if (!contents.is_stream) {
       const std::string_view body = with_body ? std::string_view(*contents.pieces.at(0)) : "";
@@ -369,7 +381,11 @@ class Listener::Server {
 
  private:
   net::Task<> handle(HttpRequest request, std::shared_ptr<Outbox> outbox) {
-    co_await handler_(std::move(request), *outbox);
+    try {
+      co_await handler_(std::move(request), *outbox);
+    } catch (const std::exception& error) {
+      hub::log_problem("cannot answer a request: {}", error.what());
+    }
     outbox->finish();
   }
 

@@ -40,6 +40,7 @@ data:
     p, sam, applicationsets, *, shop/*, allow
     p, sam, clusters, *, shop/*, allow
     p, sam, projects, *, shop, allow
+    p, sam, repositories, *, shop/*, allow
 )";
 
 std::string secret(std::string_view value) {
@@ -217,6 +218,25 @@ TEST_F(ArgoApi, UsersReachNeitherTheServersFilesNorOthersCredentials) {
   shown.edit("spec").set("revisionHistoryLimit", 3);
   ASSERT_TRUE(answers(sam->call("PUT " + applications + "/till", shown), 200));
   EXPECT_EQ(application("till")["spec"]["source"], till["spec"]["source"]);
+  ASSERT_TRUE(answers(
+      merge(*sam, "till", "spec: {syncPolicy: {managedNamespaceMetadata: {annotations: {a: '" + url + "'}}}}"), 200));
+  EXPECT_EQ(application("till")["spec"]["syncPolicy"]["managedNamespaceMetadata"]["annotations"]["a"], url);
+  EXPECT_THAT(merge(*sam, "till", "metadata: {annotations: {drover.io/approved: a}}").text,
+              HasSubstr("right to delete"));
+  Value copies = Value::list({Value::map({{"op", "add"}, {"path", "/spec/a"}, {"value", std::string(500'000, 'a')}})});
+  for (const char* refusal : {"is larger than", "at most 200 operations"}) {
+    for (int count = 0; count < 150; ++count)
+      copies.push_back(yaml(fmt::format("{{op: copy, from: /spec/a, path: /spec/a{}}}", count)));
+    EXPECT_THAT(sam->call("PATCH " + applications + "/till", Value::map({{"patch", to_json(copies)}})).text,
+                HasSubstr(refusal));
+  }
+
+  EXPECT_TRUE(answers(anonymous().call("POST " + applications, till), 401));
+  EXPECT_TRUE(answers(sam->call("POST " + applications + "/till/sync", yaml("prune: maybe")), 400));
+  EXPECT_TRUE(answers(sam->call("POST /api/v1/repocreds", yaml("url: 'https://me:hunter/1@git.example.test'")), 403));
+  EXPECT_THAT(controller_log(), AllOf(ContainsRegex("audit: somebody .* application.metadata.name=till .*log in first"),
+                                      ContainsRegex("audit: sam .*/sync name=till .*prune must be"),
+                                      HasSubstr("creds.url=https://git.example.test "), Not(HasSubstr("hunter"))));
 
   const std::string server = hub.client.connection().server;
   const std::map<std::string, std::string> clusters{
@@ -291,6 +311,12 @@ TEST_F(ArgoApi, LiveObjectsAreReachedThroughTheirApplicationAlone) {
                       400));
   EXPECT_THAT(sam->call("GET " + resource("ConfigMap", "kube-root-ca.crt")).text,
               HasSubstr("not found as part of application"));
+
+  small.kubectl({"annotate", "pod", "-n", ns, "talker", "drover.io/sensitive=env.value"});
+  EXPECT_THAT(sam->call("POST " + resource("Pod", "talker") + "&patchType=application/merge-patch%2Bjson",
+                        R"({"metadata": {"annotations": null}})")
+                  .text,
+              HasSubstr("cannot change drover.io/sensitive"));
 
   const std::string uid(uid_of(small.get("Deployment.apps", ns, "till")));
   EXPECT_THAT(sam->call("GET " + till + "/events?resourceName=till&resourceUID=" + uid).text,
@@ -399,6 +425,11 @@ TEST_F(ArgoApi, RepositoriesAreTriedStoredAndBrowsed) {
   const ApiReply helm =
       root->call("POST /api/v1/repositories", Value::map({{"insecure", true}, {"repo", charts}, {"type", "helm"}}));
   EXPECT_EQ(helm.json["inheritedCreds"], true) << helm.text;
+  for (const std::string& fields :
+       {"tlsClientCertKey: a, repo: '" + charts + "'", "enableOCI: true, repo: '" + server.url("") + "'"}) {
+    const Value own = yaml(fmt::format("{{project: shop, proxy: 'http://{}', {}}}", address(), fields));
+    EXPECT_TRUE(answers(sam->call("POST /api/v1/repositories?credsOnly=true", own), 403)) << fields;
+  }
   EXPECT_EQ(root->call("GET " + at(charts) + "/helmcharts").json["items"],
             yaml("[{name: web, versions: [1.10.0, 1.9.0]}]"));
   EXPECT_THAT(refused.text + added.text + root->call("GET /api/v1/repositories").text +
@@ -412,24 +443,27 @@ TEST_F(ArgoApi, ArgocdShowsJustThePlansDifferences) {
   const TerminalUser user("argocd");
   if (!user.has_program()) GTEST_SKIP() << "DROVER_TEST_ARGOCD does not name the argocd program";
   const std::string rest = secret("hunter-1") + autoscaler("till", 2);
-  const std::string files =
-      deployment("till", 1) + rest + "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {a: '1', b: '2'}}";
+  const std::string files = deployment("till", 1) + rest +
+                            "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {a: '1', b: '2', c: '3'}}";
   const std::string first = commit({{"till/a.yaml", files}});
   user.home.write({{"till/a.yaml", files}});
   start();
+  hub.kubectl({"patch", "configmap", "-n", ns, "argocd-cm", "-p",
+               R"({"data": {"resource.customizations.ignoreDifferences.all": "jsonPointers: [/data/c]"}})"});
   user.output({"login", address(), "--username", "admin", "--password", admin_password(), "--insecure", "--grpc-web"});
   user.output({"app", "create", "till", "--repo", url, "--path", "till", "--dest-name", "cluster01", "--dest-namespace",
                ns, "--sync-option", "CreateNamespace=true"});
   user.output({"app", "sync", "till"});
   ASSERT_TRUE(eventually([&] { return small.get("Deployment.apps", ns, "till")["spec"]["replicas"] == 2; }));
 
+  small.kubectl({"patch", "configmap", "-n", ns, "a", "-p", R"({"data": {"c": "ignored"}})"});
   // The server has respelled the quantities, added defaults, and scaled the Deployment.
   for (const std::string& flag : {std::string("--refresh"), "--revision=" + first, std::string("--server-side-diff"),
                                   std::string("--local=till")}) {
     EXPECT_EQ(user.output({"app", "diff", "till", flag}), "") << flag;
   }
   commit({{"till/a.yaml", deployment("till", 1, "2") + rest +
-                              "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {a: '1'}}"}});
+                              "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {a: '1', c: '3'}}"}});
   for (const char* flag : {"--refresh", "--revision=main", "--server-side-diff"}) {
     const Completed done = user.run({"app", "diff", "till", flag});
     EXPECT_TRUE(exits(done, 1));

@@ -239,6 +239,11 @@ TEST_F(Login, WorksWithTheArgocdProgram) {
   const ApiUser role = holding(anonymous(), run_argocd({"proj", "role", "create-token", "shop", "deploy", "-t"}));
   EXPECT_EQ(may(role), "yes");
   const Value claims = parse_json(from_base64url(split(role.token, '.').at(1)).value());
+  hub.kubectl(
+      {"patch", "appproject", "-n", ns, "shop", "--type=json", "-p",
+       R"([{"op": "remove", "path": "/spec/roles/0/jwtTokens"}, {"op": "add", "path": "/spec/description", "value": "healed"}])"});
+  ASSERT_TRUE(eventually([&] { return contains(role.call("GET /api/v1/projects/shop").text, "healed"); }));
+  EXPECT_THAT(run_argocd({"proj", "role", "list-tokens", "shop", "deploy"}), HasSubstr(claims["jti"].string()));
   run_argocd({"proj", "role", "delete-token", "shop", "deploy", to_json(claims["iat"])});
   EXPECT_EQ(may(role), "the token was deleted");
 
@@ -263,6 +268,7 @@ class SignOn : public Login {
     facts = parse_json(split(std::string_view(output).substr(output.find("{\"issuer\"")), '\n').front());
     const std::string config = fmt::format(
         "{{name: Test, issuer: '{0}', clientID: drover, clientSecret: $oidc.secret, cliClientID: cli, "
+        "allowedAudiences: [drover, cli, pss], "
         "logoutURL: '{0}/session/end?id_token_hint={{{{token}}}}'}}",
         facts["issuer"].text());
     configure("argocd-cm", Value::map({{"oidc.config", config}}));
@@ -309,6 +315,10 @@ TEST_F(SignOn, TrustsOnlyWhatTheProviderSignedForIt) {
   EXPECT_THAT(forged(to_base64url(R"({"alg":"HS256"})"), parts[1], parts[2]), HasSubstr("is not signed"));
   EXPECT_THAT(forged(parts[0], parts[1], ""), HasSubstr("is not signed"));
   EXPECT_THAT(forged(parts[0], split(issued("kim", "drover").token, '.')[1], parts[2]),
+              HasSubstr("not the provider's"));
+  const ApiUser by_pss = issued("dana", "pss");
+  EXPECT_EQ(may(by_pss), "yes");
+  EXPECT_THAT(forged(split(by_pss.token, '.')[0], parts[1], split(by_pss.token, '.')[2]),
               HasSubstr("not the provider's"));
 
   const std::string base = "https://" + address();

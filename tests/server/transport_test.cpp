@@ -56,11 +56,12 @@ class Transport : public testing::Test {
  protected:
   class Rights : public access::Rights {
    public:
-    bool allows(const Permission& permission) const override { return permission.object != "theirs"; }
+    bool allows(const Permission& permission) const override { return permission.object != forbidden; }
     bool allows_all(const std::string&, const std::string&) const override { return false; }
     std::string refusal(const Permission& permission) const override { return "not yours: " + permission.object; }
     bool is_current() const override { return current; }
     bool current = true;
+    std::string forbidden = "theirs";
   };
 
   static net::Task<Message> echo(Call& call) { co_return call.input; }
@@ -68,6 +69,7 @@ class Transport : public testing::Test {
   net::Task<Message> count(Call& call) {
     const std::shared_ptr<void> open(nullptr, [this](void*) { ++ended_streams; });
     if (call.input["name"] == "early") throw Failure(Code::NotFound, "no such\r\nthing");
+    call.require({"logs", "get", "talker"});
     co_await call.send(Value::map({{"type", "ADDED"}}));
     if (call.input["name"] == "late") throw Failure(Code::Unavailable, "gone");
     const Message large = Value::map({{"type", std::string(100'000, 'x')}});
@@ -162,11 +164,31 @@ TEST_F(Transport, DecodesRestAndRefusesWithTheCause) {
       {"POST / HTTP/1.1\r\nContent-Length: 2000000\r\n\r\n", 413, "at most 1024 KiB"},
       {"POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n200000\r\n", 413, "at most 1024 KiB"},
       {"GET / HTTP/1.1\r\nA: " + std::string(70'000, 'a'), 431, "at most 64 KiB"},
-      {"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n", 400, "not HTTP/1.1"}};
+      {"GET /api/apps/mine HTTP/1.1\r\nConnection: close\r\nTransfer-Encoding: chunked\r\n\r\n0\r\nAuthorization: "
+       "yes\r\n\r\n",
+       401, "log in first"},
+      {request("GET /api/other/https://me:hunter@host"), 404, "GET /api/other/https://host"},
+      {"GET / HTTP/7.0\r\n\r\n", 400, "not HTTP/1.1"}};
   for (const auto& [bytes, status, text] : cases) {
     EXPECT_THAT(exchange(bytes), testing::AllOf(StartsWith(fmt::format("HTTP/1.1 {} ", status)), HasSubstr(text)))
         << bytes.substr(0, 80);
   }
+}
+
+TEST_F(Transport, TellsHttp2ToUseHttp1) {
+  const Socket client(listener.url());
+  client.send("PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\4\0\0\0\0\0\0\0\1\1"s);
+  EXPECT_EQ(client.receive("\4\0\0\0\0\0"s), "\0\0\0\4\0\0\0\0\0"s);
+  client.send("\5\0\0\0\3\x82"s);
+  EXPECT_EQ(client.receive("\x0D"), "\0\0\4\3\0\0\0\0\3\0\0\0\x0D"s);
+}
+
+TEST_F(Transport, AnswersEvenIfTheHandlerDoesNot) {
+  const Listener broken("127.0.0.1:0", std::nullopt,
+                        [](const HttpRequest&, Responder&) -> net::Task<> { throw std::runtime_error("broken"); });
+  const Socket client(broken.url());
+  client.send(request("GET /"));
+  EXPECT_THAT(client.receive(), StartsWith("HTTP/1.1 500"));
 }
 
 TEST_F(Transport, AnswersSeveralRequestsOnAConnection) {
@@ -186,7 +208,18 @@ TEST_F(Transport, SlowClientsAreRefusedAndDelayNoOthers) {
   const Socket large(listener.url());
   large.send("POST / HTTP/1.1\r\nContent-Length: 1000000\r\nExpect: 100-continue\r\n\r\n");
   ASSERT_THAT(large.receive("\r\n\r\n"), StartsWith("HTTP/1.1 100"));
-  EXPECT_THAT(exchange("POST / HTTP/1.1\r\nContent-Length: 100000\r\n\r\n"), StartsWith("HTTP/1.1 429"));
+  const auto is_turned_away = [&] {
+    const Socket other(listener.url());
+    other.send("POST / HTTP/1.1\r\nContent-Length: 100000\r\nExpect: 100-continue\r\n\r\n");
+    return other.receive("\r\n\r\n").starts_with("HTTP/1.1 429");
+  };
+  EXPECT_FALSE(is_turned_away()) << "a size that is only announced takes no room";
+  large.send(std::string(999'999, 'a'));
+  bool is_full = false;
+  for (int tries = 0; tries < 10'000 && !is_full; ++tries) is_full = is_turned_away();
+  EXPECT_TRUE(is_full);
+  EXPECT_THAT(exchange("GET / HTTP/1.1\r\nConnection: close\r\nTransfer-Encoding: chunked\r\n\r\n1\r\na\r\n0\r\n\r\n"),
+              StartsWith("HTTP/1.1 200"));
   EXPECT_THAT(exchange(request("POST /api/apps/mine/sync", "{}")), StartsWith("HTTP/1.1 200"));
 
   const Listener small("127.0.0.1:0", std::nullopt, handler(), {.connections = 1});
@@ -215,6 +248,13 @@ TEST_F(Transport, StreamsEndWithTheirCauseTheirClientOrTheLogin) {
     net::run_until([&] { return ended_streams > before; });
   }
   EXPECT_LT(sent, 500) << "a client that does not read must hold its handler back";
+
+  const Socket demoted(listener.url());
+  demoted.send(request("GET /api/apps/watch?name=forever"));
+  demoted.receive("ADDED");
+  rights->forbidden = "talker";
+  EXPECT_THAT(demoted.receive(), HasSubstr("not yours: talker"));
+  rights->forbidden.clear();
 
   const Socket client(listener.url());
   client.send(request("GET /api/apps/watch?name=forever"));
@@ -269,6 +309,8 @@ TEST(Protobuf, KeepsWhatAZeroValueMeans) {
   const Value application = parse_json(R"({
     "metadata": {"name": "a", "creationTimestamp": "2026-01-02T03:04:05Z", "labels": {"empty": "", "tier": "web"}},
     "spec": {"project": "default", "revisionHistoryLimit": 0,
+             "ignoreDifferences": [{"kind": "Pod", "jsonPointers": ["/a"]}],
+             "sources": [{"repoURL": "r", "directory": {"jsonnet": {"libs": ["vendor"]}}}],
              "syncPolicy": {"automated": {"enabled": false}, "retry": {"limit": -1}},
              "source": {"repoURL": "r", "directory": {},
                         "helm": {"valuesObject": {"a": [1, null]}},

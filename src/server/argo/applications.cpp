@@ -15,6 +15,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::string_view refresh_annotation = "argocd.argoproj.io/refresh";
+constexpr size_t most_patch_steps = 200;
 
 bool is_blank(const Value& value) {
   return value.is_null() || (value.is_map() && std::ranges::all_of(value.entries(), is_blank, &Entry::value));
@@ -131,7 +132,11 @@ net::Task<Message> patch(Context& context, Call& call) {
     throw Failure(Code::InvalidArgument, "the patch type must be json or merge, not \"{}\"", type);
   }
   const Value changes = parse_json(call.input["patch"].text());
+  if (changes.items().size() > most_patch_steps)
+    throw Failure(Code::InvalidArgument, "a patch may have at most {} operations", most_patch_steps);
   const Value given = type == "merge" ? merge_patch(as_shown(stored), changes) : json_patch(as_shown(stored), changes);
+  // Copies share their memory, so a short patch can make more than the loop could ever walk through.
+  for (const std::string_view part : {"metadata", "spec"}) check_copy(given[part], {});
   if (name_of(given) != name_of(stored)) throw Failure(Code::InvalidArgument, "a patch cannot rename an application");
   if (given["operation"] != as_shown(stored)["operation"]) {
     throw Failure(Code::InvalidArgument, "a patch cannot change the operation: use sync, rollback or terminate");

@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <map>
 
+#include <fmt/format.h>
+
 #include "base/text.hpp"
+#include "hub/approval.hpp"
 #include "hub/metadata_edits.hpp"
 #include "hub/releases.hpp"
 #include "object/manifest.hpp"
@@ -15,23 +18,32 @@
 namespace drover::server::argo {
 namespace {
 
-using Rewrite = std::function<Value(const Value& text)>;
+/// The keys that lead to a value, without the lists between them.
+using Keys = std::vector<std::string_view>;
+using Rewrite = std::function<Value(const Value& text, const Keys& place)>;
 
 /// Annotations count, since some hold a copy of the spec. A chart's values are the user's own text.
-Value rewrite_urls(const Value& node, const Rewrite& rewrite, bool holds_urls = false) {
-  if (node.is_string()) return holds_urls ? rewrite(node) : node;
+Value rewrite_urls(const Value& node, const Rewrite& rewrite, Keys& place, bool holds_urls) {
+  if (node.is_string()) return holds_urls ? rewrite(node, place) : node;
   Value result = node;
   for (size_t index = 0; index < node.items().size(); ++index) {
-    Value item = rewrite_urls(node.items()[index], rewrite, holds_urls);
+    Value item = rewrite_urls(node.items()[index], rewrite, place, holds_urls);
     if (item != node.items()[index]) result.edit_items()[index] = std::move(item);
   }
   for (const auto& [key, value] : node.entries()) {
     if (key == "helm") continue;
     const bool names_urls = key == "repoURL" || key == "url" || key == "sourceRepos" || key == "annotations";
-    Value member = rewrite_urls(value, rewrite, holds_urls || names_urls);
+    place.push_back(key == "sources" ? "source" : key.text());
+    Value member = rewrite_urls(value, rewrite, place, holds_urls || names_urls);
+    place.pop_back();
     if (member != value) result.set(key.text(), std::move(member));
   }
   return result;
+}
+
+Value rewrite_urls(const Value& object, const Rewrite& rewrite) {
+  Keys place;
+  return rewrite_urls(object, rewrite, place, false);
 }
 
 Value concealed(const Value& text) {
@@ -63,7 +75,7 @@ Value as_shown(Value object) {
   if (has_manifests(object)) hide_manifests(object.edit("operation"));
   if (has_manifests(object["status"]["operationState"]))
     hide_manifests(object.edit("status").edit("operationState").edit("operation"));
-  return rewrite_urls(object, concealed);
+  return rewrite_urls(object, [](const Value& text, const Keys&) { return concealed(text); });
 }
 
 Value redacted(Value object, const Value& other) {
@@ -93,14 +105,24 @@ Value declared_in(const Value& given, fleet::HubKind kind, const std::string& hu
 }
 
 Value replacing(const Value& stored, Value wanted) {
+  const Value approval = annotations_of(wanted)[hub::approval_annotation];
+  if (!approval.is_null() && approval != annotations_of(stored)[hub::approval_annotation]) {
+    throw Failure(Code::InvalidArgument,
+                  "an update cannot set {}, since approving takes the right to delete: use /api/drover/v1/approvals",
+                  hub::approval_annotation);
+  }
   // A set's template could put a URL anywhere, and so show its credentials.
   if (kind_of(stored) == "ApplicationSet") return wanted;
-  std::map<std::string, Value> originals;
-  const Value declared = Value::map({{"annotations", annotations_of(stored)}, {"spec", stored["spec"]}});
-  rewrite_urls(declared,
-               [&](const Value& text) { return originals.try_emplace(concealed(text).string(), text), text; });
-  wanted = rewrite_urls(wanted, [&](const Value& text) {
-    const auto original = originals.find(text.string());
+  // Only where they were. From another field they could reach a manifest, which the user may read.
+  std::map<std::pair<std::string, std::string>, Value> originals;
+  const auto key_of = [](const Value& text, const Keys& place) {
+    return std::pair(fmt::to_string(fmt::join(place, "\n")), text.string());
+  };
+  rewrite_urls(stored, [&](const Value& text, const Keys& place) {
+    return originals.try_emplace(key_of(concealed(text), place), text), text;
+  });
+  wanted = rewrite_urls(wanted, [&](const Value& text, const Keys& place) {
+    const auto original = originals.find(key_of(text, place));
     return original == originals.end() ? text : original->second;
   });
   if (const Value* release = annotations_of(stored).find(hub::release_annotation)) {

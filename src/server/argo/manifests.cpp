@@ -37,7 +37,7 @@ net::Task<Message> manifests(Context& context, Call& call) {
   }
   if (rendered.revisions.size() == 1) answer.set("revision", rendered.revisions.front());
   set_unless_empty(answer, "namespace", target.application.destination_namespace);
-  answer.set("server", target.cluster.server);
+  answer.set("server", source::without_credentials(target.cluster.server));
   co_return answer;
 }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <set>
 
+#include "access/accounts.hpp"
 #include "base/text.hpp"
 #include "fleet/effective_project.hpp"
 #include "fleet/rbac.hpp"
@@ -26,6 +27,16 @@ Value project_named(const hub::Mirror& mirror, std::string_view name) {
   if (project.is_map()) return project;
   if (name == "default") return declared_in(fleet::default_project(), HubKind::AppProject, mirror.ns());
   throw Failure(Code::NotFound, "appprojects.argoproj.io \"{}\" not found", name);
+}
+
+/// Clients list a role's tokens from the spec, where a sync of the project may have dropped some that still hold.
+Value shown(const Value& project) {
+  Value whole = project;
+  for (const Value& role : project["spec"]["roles"].items()) {
+    const Value tokens = access::role_tokens(project, role["name"].text());
+    if (!tokens.empty()) whole = access::with_role_tokens(std::move(whole), role["name"].text(), tokens);
+  }
+  return as_shown(std::move(whole));
 }
 
 Value given_project(const Context& context, const Call& call) {
@@ -90,8 +101,8 @@ void refuse_stranding(const hub::Mirror& mirror, const Value& wanted) {
 net::Task<Message> update_to(hub::Mirror& mirror, const Call& call, Value current, Value wanted) {
   require_reach(call, current["spec"], wanted["spec"]);
   refuse_stranding(mirror, wanted);
-  if (uid_of(current).empty()) co_return as_shown(co_await mirror.store.create(wanted));
-  co_return as_shown(co_await overwrite(mirror, current, wanted));
+  if (uid_of(current).empty()) co_return shown(co_await mirror.store.create(wanted));
+  co_return shown(co_await overwrite(mirror, current, wanted));
 }
 
 net::Task<Message> list(Context& context, Call& call) {
@@ -101,7 +112,7 @@ net::Task<Message> list(Context& context, Call& call) {
     return !call.caller.may({"projects", "get", std::string(name_of(project))});
   });
   std::ranges::sort(projects, {}, name_of);
-  for (Value& project : projects) project = as_shown(project);
+  for (Value& project : projects) project = shown(project);
   co_return items(std::move(projects));
 }
 
@@ -110,25 +121,25 @@ Value asked_project(const Context& context, const Call& call) {
 }
 
 net::Task<Message> get(Context& context, Call& call) {
-  co_return as_shown(asked_project(context, call));
+  co_return shown(asked_project(context, call));
 }
 
 net::Task<Message> get_detailed(Context& context, Call& call) {
   const Value project = asked_project(context, call);
   co_return Value::map({{"clusters", Value::list(visible_clusters(context, call, name_of(project)))},
-                        {"project", as_shown(project)},
+                        {"project", shown(project)},
                         {"repositories", Value::list(visible_repositories(context, call, name_of(project)))}});
 }
 
 net::Task<Message> create(Context& context, Call& call) {
   const Value given = given_project(context, call);
   if (stored_project(context.mirror, name_of(given)).is_null() && name_of(given) != "default") {
-    co_return as_shown(co_await context.mirror.store.create(given));
+    co_return shown(co_await context.mirror.store.create(given));
   }
   const Value current = project_named(context.mirror, name_of(given));
   Value wanted = merged_into(current, given);
   set_unless_empty(wanted.edit("metadata"), "finalizers", current["metadata"]["finalizers"]);
-  if (declare_the_same(current, wanted)) co_return as_shown(wanted);
+  if (declare_the_same(current, wanted)) co_return shown(wanted);
   require_upsert(call, "project");
   call.require({"projects", "update", std::string(name_of(given))});
   co_return co_await update_to(context.mirror, call, current, wanted);

@@ -70,8 +70,10 @@ bool inherits(const hub::Mirror& mirror, const Stored& repository) {
 Stored given_repository(const Context& context, const Call& call, const Value& message) {
   Stored given = Stored::from(message, Stored::repository, context.mirror.ns());
   if (!is_own_machine(call)) context.mirror.repositories()->require_remote(given.address());
-  // A proxy of one's own would see the template's password.
-  if (!message["proxy"].text().empty() && inherits(context.mirror, given)) {
+  // A proxy of one's own would see a template's password. Any may apply, as a registry's Secret serves what is below
+  // it.
+  if (!message["proxy"].text().empty() && !given.has_credentials() &&
+      !Stored::all(context.mirror, Stored::shared).empty()) {
     call.require(Stored{.url = given.url}.right_to("update"));
   }
   return given;

@@ -112,9 +112,9 @@ Value RepositorySecret::shown() const {
 }
 
 bool RepositorySecret::has_credentials() const {
-  return !text_of(secret, "username").empty() || std::ranges::any_of(fields, [&](const Field& field) {
-    return field.form == Form::Hidden && !text_of(secret, field.name).empty();
-  });
+  // Those that keep a template from applying. A certificate's key alone does not.
+  return std::ranges::any_of(std::array{"username", "password", "bearerToken", "sshPrivateKey", "tlsClientCertData"},
+                             [&](const char* key) { return !text_of(secret, key).empty(); });
 }
 
 source::Address RepositorySecret::address() const {

@@ -121,12 +121,20 @@ net::Task<Message> patch_resource(Context& context, Call& call) {
   const auto reads = [](const Value& step) {
     return step["op"] == "copy" || step["op"] == "move" || step["op"] == "test";
   };
-  const bool hides_values = is_secret(node.object) || has_sensitive_fields(node.object);
+  const bool hides_values = is_secret(node.object) || has_sensitive_fields(node.object) ||
+                            redacted(node.object)["spec"] != node.object["spec"];
   if (hides_values && std::ranges::any_of(changes.items(), reads)) {
     throw Failure(Code::InvalidArgument, "a patch of an object with secret values cannot copy, move or test");
   }
+  const std::string path = node.resource.path_of(node.object);
   try {
-    co_return manifest_of(co_await tree.client().patch(node.resource.path_of(node.object), kind, changes));
+    if (has_sensitive_fields(node.object)) {
+      const Value tried = co_await tree.client().patch(path, kind, changes, true);
+      if (annotations_of(tried)[sensitive_annotation] != annotations_of(node.object)[sensitive_annotation])
+        throw Failure(Code::InvalidArgument, "a patch cannot change {}, which hides secret values",
+                      sensitive_annotation);
+    }
+    co_return manifest_of(co_await tree.client().patch(path, kind, changes));
   } catch (const kube::ApiError& error) {
     if (!hides_values) throw;
     // The server's message may quote the whole object.
