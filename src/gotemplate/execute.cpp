@@ -14,6 +14,11 @@ namespace {
 
 using Op = Expression::Kind;
 
+/// Whether this names a chart's file that is also rendered by itself.
+bool is_manifest_file(std::string_view name) {
+  return name.find("/templates/") != std::string_view::npos && !name.substr(name.rfind('/')).starts_with("/_");
+}
+
 uintptr_t stack_address() {
   return reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
 }
@@ -88,7 +93,13 @@ void Run::check_stack() const {
 void Run::call_template(std::string_view name, const Tree& tree, Datum dot) {
   if (++calls_ > max_call_depth) throw Error({}, "templates call each other more than {} levels deep", max_call_depth);
   spend(tree.slots);
-  frames_.push_back({site_, name});
+  // A file that is included for its checksum must draw what it draws by itself. Or else the checksum would change, and
+  // Pods restart, as soon as the chart can look its Secret up.
+  const bool starts_anew = frames_.empty() || (is_manifest_file(name) && dot.is_map() && variables_.front().is_map() &&
+                                               &dot.dict() == &variables_.front().dict());
+  if (starts_anew)
+    draws_.erase(draws_.lower_bound(std::string(name) + '\0'), draws_.lower_bound(std::string(name) + '\1'));
+  frames_.push_back({site_, name, starts_anew ? Datum(true) : Datum()});
   if (dot.is_nil()) dot = {};
   const size_t outer_variables = std::exchange(first_variable_, variables_.size());
   variables_.resize(first_variable_ + tree.slots);

@@ -205,16 +205,20 @@ std::string Run::random_key() {
   // Lines count by their text and loops by their item's name, so that adding another changes nothing here.
   std::string way;
   const auto add = [&way](std::string_view step) { way += fmt::format("{}:{}", step.size(), step); };
-  for (const Frame& frame : frames_) {
+  // It starts at the innermost file, whose frame call_template has marked.
+  const auto is_file = [](const Frame& frame) { return frame.site != nullptr && frame.item.is_bool(); };
+  auto first = frames_.end() - 1;
+  while (first != frames_.begin() && !is_file(*first)) --first;
+  for (const Frame& frame : std::span(first, frames_.end())) {
     const Datum label = frame.item.is_map() ? frame.item.dict().get("name") : frame.item;
-    if (frame.site != nullptr) add(trim(frame.site->line));
+    if (frame.site != nullptr && &frame != &*first) add(trim(frame.site->line));
     add(frame.name.empty() && label.is_string() ? label.text() : frame.name);
   }
   add(trim(site_->line));
   add(function_->name);
   spend(64 + way.size());
   way = sha256(way);
-  return hmac_sha256(options_.seed, way + std::to_string(draws_[way]++));
+  return hmac_sha256(options_.seed, way + std::to_string(draws_[std::string(first->name) + '\0' + way]++));
 }
 
 const Draw* Run::kept(const std::string& call) const {

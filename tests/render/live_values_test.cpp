@@ -63,6 +63,19 @@ TEST_F(LiveValues, StandInForEveryKindOfDraw) {
   }
 }
 
+TEST_F(LiveValues, LeaveTheChecksumOfAnIncludedSecretAsItWasInstalled) {
+  const std::string include = R"({{ include (print .Template.BasePath "/secret.yaml") . | sha256sum }})";
+  commit({{"app/templates/secret.yaml", R"({{- define "password" }}{{ randAlpha 9 | b64enc }}{{ end }}
+{{- $stored := (lookup "v1" "Secret" "shop" "s").data | default dict }}
+)" + secret("s", R"(data: {a: {{ $stored.a | default (include "password" .) }},
+  {{- range list 1 2 }} b{{ . }}: {{ get $stored (print "b" .) | default (include "password" $) }},{{ end }} })")}});
+  install(config_map("sums", "{one: a" + include + ", two: a" + include + " }"));
+  EXPECT_EQ(objects_of(render_live()), live);
+  const Value& data = live["s"]["data"];
+  EXPECT_NE(data["a"], data["b1"]);
+  EXPECT_NE(data["b1"], data["b2"]);
+}
+
 TEST_F(LiveValues, FollowAKustomizationsRenames) {
   commit({{"app/values.yaml", "{}"}, {"kustomization.yaml", R"(namePrefix: x-
 helmGlobals: {chartHome: .}
