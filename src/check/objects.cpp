@@ -5,8 +5,8 @@
 
 #include "base/text.hpp"
 #include "check/workloads.hpp"
+#include "fleet/argo_extras.hpp"
 #include "fleet/hub_objects.hpp"
-#include "fleet/ignore_rules.hpp"
 #include "fleet/sync_annotations.hpp"
 #include "object/sensitive.hpp"
 #include "schema/built_in.hpp"
@@ -94,7 +94,8 @@ class Inspector {
       : standard_(standard), custom_kinds_(custom_kinds) {}
 
   void inspect(const Value& object) {
-    add(object, fleet::check_compare_options(object));
+    add(object, fleet::check_argo_metadata(object));
+    if (standard_.is_hub) add(object, fleet::check_argo_parameters(object));
     if (fleet::is_never_applied(object) || has_option(object, "Validate=false")) return;
     if (const schema::Kind* kind = schema::find_built_in(object["apiVersion"].text(), kind_of(object))) {
       Diagnostics faults = schema::validate(object, kind_for(object, *kind));

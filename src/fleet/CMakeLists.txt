@@ -19,6 +19,7 @@ drover_library(fleet
     appset/strategy.cpp
     appset/succession.cpp
     appset/templating.cpp
+    argo_extras.cpp
     blind_render.cpp
     causes.cpp
     clearance.cpp

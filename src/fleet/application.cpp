@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "fleet/argo_extras.hpp"
 #include "fleet/hub_objects.hpp"
 #include "fleet/retry.hpp"
 #include "fleet/unimplemented.hpp"
@@ -94,7 +95,7 @@ Application Application::parse(const Value& object, Diagnostics& diagnostics) {
   for (const Value& entry : spec["ignoreDifferences"].items()) {
     application.ignored.push_back(IgnoredFields::parse(entry, diagnostics));
   }
-  append(diagnostics, check_compare_options(object));
+  append(diagnostics, check_argo_metadata(object));
   application.cascades = std::ranges::any_of(object["metadata"]["finalizers"].items(), is_cascade_finalizer);
   return application;
 }

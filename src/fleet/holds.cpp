@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "base/text.hpp"
+#include "fleet/argo_extras.hpp"
 #include "object/identity.hpp"
 #include "object/secret.hpp"
 
@@ -17,6 +19,12 @@ std::string subject_of(const Value& object) {
   if (kind != "Secret" || labels_of(object)[secret_type_label] != "cluster") return "";
   const std::string name = attempt({}, [&](Diagnostics&) { return secret_field(object, "name"); }).value.value_or("");
   return fmt::format("cluster {}", name.empty() ? name_of(object) : name);
+}
+
+/// It takes the spellings of Go's ParseBool.
+bool skips_reconcile(const Value& carrier) {
+  const std::string value = to_lower(annotations_of(carrier)[skip_reconcile_annotation].text());
+  return kind_of(carrier) != "ConfigMap" && (value == "true" || value == "t" || value == "1");
 }
 
 Value annotation_patch(Value reason, Value until) {
@@ -64,6 +72,8 @@ std::vector<Hold> holds_over(const Value& application, const Cluster* cluster, c
   for (const Value& carrier : carriers) {
     std::optional<Hold> hold = hold_on(carrier, now);
     if (hold && (holds.empty() || holds.back() != *hold)) holds.push_back(std::move(*hold));
+    if (skips_reconcile(carrier))
+      holds.push_back({subject_of(carrier), fmt::format("it has the annotation {}", skip_reconcile_annotation), {}});
   }
   return holds;
 }

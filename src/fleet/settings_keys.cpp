@@ -27,9 +27,13 @@ constexpr Key keys[] = {
     {"accounts.", any},
     {"additionalUrls", any},
     {"admin.enabled", any},
+    {"application.sync.requireOverridePrivilegeForRevisionSync", any},
     {"drover.trustedProxies", any},
     {"oidc.config", any},
     {"passwordPattern", any},
+    {"server.maxPodLogsToRender", any},
+    {"server.rbac.disableApplicationFineGrainedRBACInheritance", any},
+    {"server.rbac.rollback.enforce.enable", any},
     {"url", any},
     {"users.session.duration", any},
 
@@ -37,7 +41,9 @@ constexpr Key keys[] = {
     {"application.resourceTrackingMethod", "annotation", tracking},
     {"application.sync.impersonation.enabled", "false", "limit the cluster Secret's own rights instead", true},
     {"application.sync.impersonation.enforced", any},
+    {"globalProjects", "", "copy their limits and windows into each project", true},
     {"helm.enable", "true", no_switch, true},
+    {"helm.valuesFileSchemes", "http, https", "limit values files at a URL with the project's sourceRepos"},
     {"installationID", "", tracking},
     {"jsonnet.enable", "true", no_switch, true},
     {"kustomize.buildOptions", "--enable-helm",
@@ -78,7 +84,8 @@ std::optional<Diagnostic> judge_other_setting(const Value& data, std::string_vie
   } else if (known->agreed == any || known->agreed == value) {
     return std::nullopt;
   }
-  if (data[key].is_string() && value.empty()) return std::nullopt;
+  // An empty list of schemes forbids them all.
+  if (data[key].is_string() && value.empty() && key != "helm.valuesFileSchemes") return std::nullopt;
   Diagnostic remark = warning_at("unimplemented", data.position_of(key), "the setting {} is not supported", key);
   if (known == std::end(keys)) return remark;
   remark.hint = known->hint;

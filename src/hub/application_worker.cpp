@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "check/renders.hpp"
 #include "fleet/dependencies.hpp"
@@ -19,6 +20,16 @@ using namespace std::chrono_literals;
 using fleet::HubKind;
 
 constexpr std::string_view refresh_annotation = "argocd.argoproj.io/refresh";
+
+void report_unimplemented(const Diagnostics& admission, const Diagnostics& render, StatusBuilder& status) {
+  std::set<std::string_view> messages;
+  for (const Diagnostics* found : {&admission, &render}) {
+    for (const Diagnostic& warning : *found) {
+      if (warning.rule == "unimplemented" && !is_silenced(warning)) messages.insert(warning.message);
+    }
+  }
+  if (!messages.empty()) status.add_condition("UnimplementedWarning", fmt::format("{}", fmt::join(messages, ". ")));
+}
 
 /// Whether the plan could change if another application turned out to want one of its objects, or to let go of it.
 bool depends_on_claims(const sync::ApplicationPlan& plan) {
@@ -272,6 +283,7 @@ net::Task<> ApplicationWorker::compare_and_sync(Pass& pass) {
   if (is_held_back()) co_return co_await hold_back(pass, std::move(claiming));
   if (!delivery_.value) co_return report_unrendered(status);
   if (is_staged_) remember_released();
+  report_unimplemented(target_.diagnostics, delivery_.diagnostics, status);
 
   const sync::Delivery& delivery = *delivery_.value;
   announce(*link, delivery);

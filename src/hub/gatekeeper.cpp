@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "fleet/argo_extras.hpp"
 #include "fleet/dependencies.hpp"
 
 namespace drover::hub {
@@ -22,7 +23,9 @@ std::string unreadiness_in(const Value& status) {
 
 void Gatekeeper::notice(const Value& before, const Value& after) {
   const auto is_same = [&](std::string_view key) { return annotations_of(before)[key] == annotations_of(after)[key]; };
-  if (is_same(fleet::hold_annotation) && is_same(fleet::hold_until_annotation)) return;
+  if (is_same(fleet::hold_annotation) && is_same(fleet::hold_until_annotation) &&
+      is_same(fleet::skip_reconcile_annotation))
+    return;
   for (const std::string& key : std::exchange(on_hold_, {})) wake_(key);
 }
 

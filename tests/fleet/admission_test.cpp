@@ -1,5 +1,8 @@
+#include "fleet/argo_extras.hpp"
+#include "fleet/holds.hpp"
 #include "fleet/hub_fixtures.hpp"
 #include "fleet/project.hpp"
+#include "fleet/settings.hpp"
 
 namespace drover::fleet {
 namespace {
@@ -142,6 +145,67 @@ TEST(Project, LimitsSources) {
   for (const auto& [patterns, url, allowed] : cases) {
     const std::string rules = "destinations: [{server: '*', namespace: '*'}], sourceRepos: [" + patterns + "]";
     EXPECT_EQ(admitted({.url = url}, project(rules)).value.has_value(), allowed) << patterns << " " << url;
+  }
+}
+
+TEST(Compatibility, NothingOfArgoCdsIsIgnoredInSilence) {
+  const auto application = [](const std::string& annotations) {
+    return admitted({.metadata = "till, annotations: {" + annotations + "}"}).diagnostics;
+  };
+  const auto object = [](const std::string& kind, const std::string& metadata) {
+    return check_argo_metadata(yaml("{kind: " + kind + ", metadata: {" + metadata + "}}"));
+  };
+  const auto annotated = [&](const std::string& entry) { return object("Job", "annotations: {" + entry + "}"); };
+  const auto setting = [](const std::string& entry) { return Settings(yaml("{" + entry + "}")).diagnostics(); };
+  const auto parameter = [](const std::string& entry) {
+    return check_argo_parameters(
+        yaml("{kind: ConfigMap, metadata: {name: argocd-cmd-params-cm}, data: {" + entry + "}}"));
+  };
+  const std::vector<std::pair<Diagnostics, std::string>> cases{
+      {admitted({.more = "syncPolicy: {syncOptions: [Odd=true]}"}).diagnostics,
+       "error: the sync option Odd=true is not implemented"},
+      {admitted({}, project("sourceRepos: ['*'], destinations: [{name: '*', namespace: '*'}], orphanedResources: {}"))
+           .diagnostics,
+       "orphanedResources is not implemented, so none are listed or warned of"},
+      {application("notifications.argoproj.io/subscribe.slack: ops"),
+       "notifications.argoproj.io/subscribe.slack is not implemented"},
+      {application("notice.argocd.argoproj.io/content: a"), "notice.argocd.argoproj.io/content is not implemented"},
+      {application("argocd.argoproj.io/manifest-generate-paths: ."), ""},
+      {object("Rollout", "annotations: {notifications.argoproj.io/subscribe.slack: ops}"), ""},
+      {object("Secret", "labels: {argocd.argoproj.io/auto-label-cluster-info: 'true'}"),
+       "argocd.argoproj.io/auto-label-cluster-info is not implemented"},
+      {annotated("link.argocd.argoproj.io/logs: a"), "link.argocd.argoproj.io/logs is not implemented"},
+      {annotated("argocd.argoproj.io/sync-options: 'Prune=false, Replace=true'"), ""},
+      {annotated("argocd.argoproj.io/sync-options: Prune=False"), "the sync option Prune=False has no effect here"},
+      {annotated("argocd.argoproj.io/sync-options: CreateNamespace=true"),
+       "the sync option CreateNamespace=true has no effect here"},
+      {annotated("argocd.argoproj.io/hook-delete-policy: 'HookFailed,HookSucceded'"),
+       "the delete policy HookSucceded has no effect here"},
+      {annotated("argocd.argoproj.io/compare-options: Odd"), "the compare option Odd is not supported"},
+      {setting("globalProjects: '- projectName: base'"), "error: the setting globalProjects is not supported"},
+      {setting("helm.valuesFileSchemes: ''"), "the setting helm.valuesFileSchemes is not supported"},
+      {setting("server.rbac.rollback.enforce.enable: 'true', server.maxPodLogsToRender: '5'"), ""},
+      {parameter("applicationsetcontroller.policy: create-only"),
+       "the parameter applicationsetcontroller.policy is not supported"},
+      {parameter("controller.sync.timeout.seconds: '60'"), ""},
+  };
+  for (const auto& [diagnostics, expected] : cases) {
+    std::string said;
+    for (const Diagnostic& one : diagnostics) said += (one.severity == Severity::Error ? "error: " : "") + one.message;
+    EXPECT_EQ(said, expected);
+  }
+}
+
+TEST(Compatibility, SkipReconcileIsAHold) {
+  for (const auto& [value, count] : {std::pair("true", 2), std::pair("True", 2), std::pair("false", 0)}) {
+    const std::string annotations = fmt::format("annotations: {{{}: '{}'}}", skip_reconcile_annotation, value);
+    const HubObjects hub = hub_of(
+        document(HubKind::Application, "till, " + annotations) +
+        document(HubKind::Secret, fmt::format("oslo, labels: {{{}: cluster}}, {}", secret_type_label, annotations),
+                 "stringData: {server: 'https://oslo.test'}"));
+    const Clusters clusters(hub, "argocd");
+    EXPECT_EQ(holds_over(hub.all(HubKind::Application).front(), clusters.named("oslo"), hub, "argocd", noon).size(),
+              count);
   }
 }
 
