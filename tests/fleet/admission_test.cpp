@@ -111,7 +111,8 @@ TEST(Admit, RefusesWhatItCannotDoByName) {
   const std::vector<std::pair<Draft, std::string>> cases{
       {{.more = "syncPolicy: {syncOptions: [Replace=yes]}"}, "5: the sync option Replace=yes is not implemented"},
       {{.more = "syncPolicy: {syncOptions: [Prune=maybe]}"}, "5: the sync option Prune=maybe is not implemented"},
-      {{.more = "syncPolicy: {retry: {backoff: {duration: soon}}}"}, "5: \"soon\" is not a duration"},
+      {{.more = "syncPolicy: {retry: {backoff: {duration: soon}}}"},
+       "5: \"soon\" is not a duration, such as 30s or 5m"},
       {{.more = "ignoreDifferences: [{kind: A, jqPathExpressions: [nope]}]"},
        "5: the jq expression is not valid: nope/0 is not defined"},
       {{.more = "syncPolcy: {}"}, "5: Application \"till\" has no field spec.syncPolcy"},
