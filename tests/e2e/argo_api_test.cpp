@@ -7,6 +7,7 @@
 #include "object/secret.hpp"
 #include "source/servers.hpp"
 #include "value/json.hpp"
+#include "value/patch.hpp"
 
 namespace drover::test {
 namespace {
@@ -203,6 +204,11 @@ TEST_F(ArgoApi, UsersReachNeitherTheServersFilesNorOthersCredentials) {
                                 set_with("{pullRequest: {gitea: {owner: a, repo: b, api: 'https://" + address() +
                                          "', tokenRef: {secretName: argocd-secret, key: server.secretkey}}}}")),
                       403));
+  const Value by_cluster = Value::map({{"applicationSet", set_with("{clusters: {}}")}});
+  EXPECT_THAT(root->call("POST /api/v1/applicationsets/generate", by_cluster).text, HasSubstr("cluster02"));
+  const ApiReply partial = sam->call("POST /api/v1/applicationsets/generate", by_cluster);
+  EXPECT_TRUE(answers(partial, 200));
+  EXPECT_THAT(partial.text, Not(HasSubstr("cluster02")));
 
   Value till = declared("till", "shop");
   till.edit("spec").edit("source").set("repoURL", "https://me:hunter-1@git.example.test/shop.git");
@@ -256,6 +262,13 @@ TEST_F(ArgoApi, UsersReachNeitherTheServersFilesNorOthersCredentials) {
   const std::string config = secret_field(manifests(read_file(shared_sandbox().cluster_secrets())).front(), "config");
   EXPECT_THAT(root->call("GET /api/v1/clusters").text,
               AllOf(HasSubstr("cluster01"), Not(HasSubstr(parse_json(config)["bearerToken"].string()))));
+
+  const auto change_project = [&](const ApiUser& user, std::string changes) {
+    const Value wanted = merge_patch(user.call("GET /api/v1/projects/shop").json, yaml(std::move(changes)));
+    return user.call("PUT /api/v1/projects/shop", Value::map({{"project", wanted}}));
+  };
+  EXPECT_TRUE(answers(change_project(*sam, "metadata: {annotations: {drover.io/child-projects: bank}}"), 403));
+  EXPECT_TRUE(answers(change_project(*sam, "spec: {description: tills}"), 200));
 
   Value project = sam->call("GET /api/v1/projects/shop").json;
   project.edit("spec").set("clusterResourceWhitelist", yaml("[{group: '*', kind: '*'}]"));

@@ -4,6 +4,7 @@
 #include "access/accounts.hpp"
 #include "base/text.hpp"
 #include "fleet/effective_project.hpp"
+#include "fleet/project_bounds.hpp"
 #include "fleet/rbac.hpp"
 #include "fleet/sync_windows.hpp"
 #include "server/argo/hub_objects.hpp"
@@ -65,12 +66,19 @@ Value unshared(const Value& one, const Value& other) {
   return found;
 }
 
-/// Who may edit a project may not thereby open clusters or repositories to it.
-void require_reach(const Call& call, const Value& before, const Value& after) {
+/// Who may edit a project may not thereby open clusters, repositories or other projects to it.
+void require_reach(const Call& call, const Value& current, const Value& wanted) {
+  const std::string_view children = annotations_of(wanted)[fleet::child_projects_annotation].text();
+  if (!children.empty() && children != annotations_of(current)[fleet::child_projects_annotation].text())
+    call.require({"projects", "update", "*"});
+  const Value& before = current["spec"];
+  const Value& after = wanted["spec"];
+  const auto is_confined = [](const Value& spec) { return spec["permitOnlyProjectScopedClusters"].boolean(); };
   const auto kinds = {"clusterResourceWhitelist", "clusterResourceBlacklist", "namespaceResourceWhitelist",
                       "namespaceResourceBlacklist"};
   std::set<std::string> clusters = clusters_of(unshared(before["destinations"], after["destinations"]));
-  if (std::ranges::any_of(kinds, [&](const char* key) { return before[key] != after[key]; })) {
+  if ((is_confined(before) && !is_confined(after)) ||
+      std::ranges::any_of(kinds, [&](const char* key) { return before[key] != after[key]; })) {
     clusters.merge(clusters_of(after["destinations"]));
   }
   for (const std::string& cluster : clusters) call.require({"clusters", "update", cluster});
@@ -99,7 +107,7 @@ void refuse_stranding(const hub::Mirror& mirror, const Value& wanted) {
 }
 
 net::Task<Message> update_to(hub::Mirror& mirror, const Call& call, Value current, Value wanted) {
-  require_reach(call, current["spec"], wanted["spec"]);
+  require_reach(call, current, wanted);
   refuse_stranding(mirror, wanted);
   if (uid_of(current).empty()) co_return shown(co_await mirror.store.create(wanted));
   co_return shown(co_await overwrite(mirror, current, wanted));

@@ -9,6 +9,7 @@
 #include "server/argo/hub_objects.hpp"
 #include "server/argo/rendering.hpp"
 #include "server/argo/service.hpp"
+#include "server/own/rights.hpp"
 #include "source/url.hpp"
 #include "sync/hub_questions.hpp"
 
@@ -66,16 +67,21 @@ net::Task<Message> get(Context& context, Call& call) {
   co_return as_shown(asked_set(context, call));
 }
 
+/// A template can show any label of a cluster, so it is tried only on those that the caller may see.
+net::Task<std::vector<Value>> preview(hub::Mirror& mirror, const Call& call, Value set) {
+  return generate_from(mirror, call, std::move(set), own::VisibleHub(mirror, call.caller).objects);
+}
+
 net::Task<Message> generate(Context& context, Call& call) {
-  std::vector<Value> applications = co_await generate_from(
-      context.mirror, call, given_set(context.mirror, call, "applicationSet"), context.mirror.objects());
+  std::vector<Value> applications =
+      co_await preview(context.mirror, call, given_set(context.mirror, call, "applicationSet"));
   co_return as_shown(Value::map({{"applications", Value::list(std::move(applications))}}));
 }
 
 net::Task<Message> create(Context& context, Call& call) {
   Value given = given_set(context.mirror, call, "applicationset");
   if (call.input["dryRun"].boolean()) {
-    for (const Value& application : co_await generate_from(context.mirror, call, given, context.mirror.objects())) {
+    for (const Value& application : co_await preview(context.mirror, call, given)) {
       given.edit("status").edit("resources").push_back(reference_to(application));
     }
     co_return as_shown(given);
@@ -188,12 +194,12 @@ void add_set_routes(Service& service) {
       .add("POST /api/v1/applicationsets", "Create", "Create an ApplicationSet",
            "applicationset.ApplicationSetCreateRequest", "ApplicationSet", create, may_create("applicationset"))
       .body = "applicationset";
-  Route& preview =
+  Route& trial =
       service.add("POST /api/v1/applicationsets/generate", "Generate", "Generate Applications without storing them",
                   "applicationset.ApplicationSetGenerateRequest", "applicationset.ApplicationSetGenerateResponse",
                   generate, may_create("applicationSet"));
-  preview.body = "*";
-  preview.only_reads = true;
+  trial.body = "*";
+  trial.only_reads = true;
   service.add("DELETE /api/v1/applicationsets/{name}", "Delete", "Delete an ApplicationSet",
               "applicationset.ApplicationSetDeleteRequest", "applicationset.ApplicationSetResponse", remove);
   service.add("GET /api/v1/applicationsets/{name}/resource-tree", "ResourceTree",
