@@ -10,6 +10,7 @@
 #include "net/coordination.hpp"
 #include "server/encoding.hpp"
 #include "source/url.hpp"
+#include "value/patch.hpp"
 
 namespace drover::server {
 namespace {
@@ -42,9 +43,9 @@ void check_right(const access::Caller& caller, const Permission& permission) {
 
 /// Beside a path's variables, these say what a call is about. None of them is a credential.
 constexpr std::string_view naming_fields =
-    "application.metadata.name applicationSet.metadata.name applicationset.metadata.name cluster.name cluster.server "
-    "creds.url id id.value kind name namespace project project.metadata.name repo repo.repo resourceName role server "
-    "url";
+    "application.metadata.name applicationSet.metadata.name applicationset.metadata.name cascade cluster.name "
+    "cluster.server creds.url dryRun id id.value kind name namespace project project.metadata.name prune repo "
+    "repo.repo resourceName revision role server url";
 
 /// A client's text, for the log.
 std::string loggable(std::string_view text) {
@@ -121,7 +122,8 @@ class Exchange {
     for (const std::string_view path : split(naming_fields, ' ')) {
       const Value* field = &input;
       for (const std::string_view key : split(path, '.')) field = &(*field)[key];
-      if (!field->text().empty()) names.set(path, loggable(field->text()));
+      const bool is_plain = !field->text().empty() || field->is_int() || field->is_bool();
+      if (is_plain) names.set(path, loggable(scalar_text(*field)));
     }
     return names;
   }
@@ -133,12 +135,17 @@ class Exchange {
       permissions.push_back(loggable(fmt::format("{} {} {}", action, resource, object)));
     const Value about = subject(router);
     std::string call = route_->http;
-    for (const auto& [name, text] : about.entries()) call += fmt::format(" {}={}", name.text(), text.text());
+    for (const auto& [name, text] : about.entries()) {
+      const std::string variable = fmt::format("{{{}}}", name.text());
+      call = contains(route_->http, variable) ? replace_all(call, variable, text.text())
+                                              : fmt::format("{} {}={}", call, name.text(), text.text());
+    }
+    if (!permissions.empty()) call += fmt::format(" ({})", fmt::join(permissions, ", "));
     const access::Caller& caller = call_.caller;
-    const std::string outcome = failure ? loggable(failure->what()) : "done";
+    const std::string outcome = failure ? loggable(failure->what()) : "accepted";
     hub::write_log(failure.has_value(),
-                   fmt::format("audit: {} at {}: {} ({}): {}", caller.name.empty() ? "somebody" : caller.name,
-                               call_.request.peer, call, fmt::join(permissions, ", "), outcome),
+                   fmt::format("audit: {} at {}: {}: {}", caller.name.empty() ? "somebody" : caller.name,
+                               call_.request.peer, call, outcome),
                    Value::map({{"about", about},
                                {"audit", true},
                                {"groups", to_list(caller.groups)},

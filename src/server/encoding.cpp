@@ -36,6 +36,16 @@ void check_size(const HttpRequest& request, const Route& route) {
   }
 }
 
+/// Skipping `dryrun` or `cascde` would do just what the caller meant to prevent.
+void refuse_misspelling(std::string_view name, const MessageType& type) {
+  if (type.find(name) != nullptr) return;
+  std::vector<std::string_view> known;
+  known.reserve(type.fields.size());
+  for (const Field& field : type.fields) known.push_back(field.name);
+  const std::string_view near = nearest(name, known);
+  if (!near.empty()) throw Failure(Code::InvalidArgument, "there is no field {}: did you mean {}?", name, near);
+}
+
 class Rest : public Encoding {
  public:
   explicit Rest(const HttpRequest& request)
@@ -103,6 +113,7 @@ class Rest : public Encoding {
     Value body = within_depth(parse_json(without_bom(request_.body)));
     if (route.body != "*") return Value::map({{route.body, std::move(body)}});
     if (!body.is_map()) throw Failure(Code::InvalidArgument, "the body must be a JSON object");
+    for (const Entry& entry : body.entries()) refuse_misspelling(entry.key.text(), message_type(route.takes));
     return body;
   }
 
@@ -112,6 +123,8 @@ class Rest : public Encoding {
     for (const std::string_view pair : split(query, '&')) {
       const std::string name = decode(pair.substr(0, pair.find('=')));
       const std::string text = contains(pair, "=") ? decode(pair.substr(pair.find('=') + 1)) : "";
+      if (!route.http.starts_with("GET "))
+        refuse_misspelling(name.substr(0, name.find('.')), message_type(route.takes));
       // Argo CD's clients send what any of its versions takes, and count on the rest being skipped.
       if (!set_from_text(input, message_type(route.takes), name, text) && !name.empty() &&
           contains(route.http, " /api/drover/")) {

@@ -121,7 +121,8 @@ struct Metrics::Snapshot {
                                                 {"k8s_version", cluster["status"]["version"]["kubernetes"].text()},
                                                 {"name", known->name}});
       info.add(common, {}, 1);
-      connection.add(common, {}, fleet::is_in_outage(cluster) ? 0 : 1);
+      const bool has_answered = condition_of(cluster, fleet::available_condition)["status"] == "True";
+      connection.add(common, {}, has_answered && !fleet::is_in_outage(cluster) ? 1 : 0);
     }
     return info.text + connection.text;
   }

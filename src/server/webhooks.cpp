@@ -7,6 +7,7 @@
 
 #include "access/jwt.hpp"
 #include "base/text.hpp"
+#include "hub/log.hpp"
 #include "hub/metadata_edits.hpp"
 #include "hub/pushes.hpp"
 #include "server/argo/hub_objects.hpp"
@@ -149,6 +150,7 @@ net::Task<Message> receive(hub::Mirror& mirror, const access::Secrets& secrets, 
   if (std::ranges::count(host.pushes, event) > 0) {
     repositories = repositories_in(payload_of(call.request));
     co_await announcer.announce(repositories);
+    hub::log_event("{} tells of a push to {}", host.name, fmt::join(repositories, ", "));
   } else if (std::ranges::count(host.pull_requests, event) > 0) {
     sets = co_await refresh_sets(mirror, payload_of(call.request));
   }

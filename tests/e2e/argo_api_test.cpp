@@ -204,7 +204,9 @@ TEST_F(ArgoApi, UsersReachNeitherTheServersFilesNorOthersCredentials) {
                                 set_with("{pullRequest: {gitea: {owner: a, repo: b, api: 'https://" + address() +
                                          "', tokenRef: {secretName: argocd-secret, key: server.secretkey}}}}")),
                       403));
-  const Value by_cluster = Value::map({{"applicationSet", set_with("{clusters: {}}")}});
+  const Value by_cluster =
+      Value::map({{"applicationSet",
+                   set_with("{matrix: {generators: [{clusters: {}}, {list: {elements: [{url: '" + url + "'}]}}]}}")}});
   EXPECT_THAT(root->call("POST /api/v1/applicationsets/generate", by_cluster).text, HasSubstr("cluster02"));
   const ApiReply partial = sam->call("POST /api/v1/applicationsets/generate", by_cluster);
   EXPECT_TRUE(answers(partial, 200));
@@ -240,9 +242,10 @@ TEST_F(ArgoApi, UsersReachNeitherTheServersFilesNorOthersCredentials) {
   EXPECT_TRUE(answers(anonymous().call("POST " + applications, till), 401));
   EXPECT_TRUE(answers(sam->call("POST " + applications + "/till/sync", yaml("prune: maybe")), 400));
   EXPECT_TRUE(answers(sam->call("POST /api/v1/repocreds", yaml("url: 'https://me:hunter/1@git.example.test'")), 403));
-  EXPECT_THAT(controller_log(), AllOf(ContainsRegex("audit: somebody .* application.metadata.name=till .*log in first"),
-                                      ContainsRegex("audit: sam .*/sync name=till .*prune must be"),
-                                      HasSubstr("creds.url=https://git.example.test "), Not(HasSubstr("hunter"))));
+  EXPECT_THAT(controller_log(),
+              AllOf(ContainsRegex("audit: somebody .* application.metadata.name=till: .*log in first"),
+                    ContainsRegex("audit: sam .*/till/sync: prune must be"),
+                    HasSubstr("creds.url=https://git.example.test "), Not(HasSubstr("hunter"))));
 
   const std::string server = hub.client.connection().server;
   const std::map<std::string, std::string> clusters{
@@ -268,7 +271,19 @@ TEST_F(ArgoApi, UsersReachNeitherTheServersFilesNorOthersCredentials) {
     return user.call("PUT /api/v1/projects/shop", Value::map({{"project", wanted}}));
   };
   EXPECT_TRUE(answers(change_project(*sam, "metadata: {annotations: {drover.io/child-projects: bank}}"), 403));
+  EXPECT_THAT(change_project(
+                  *sam, "spec: {roles: [{name: ci, policies: ['p, proj:shop:ci, applications, snyc, shop/*, allow']}]}")
+                  .text,
+              AllOf(HasSubstr("is invalid"), HasSubstr("snyc")));
   EXPECT_TRUE(answers(change_project(*sam, "spec: {description: tills}"), 200));
+
+  hub.apply(
+      "{apiVersion: cluster.open-cluster-management.io/v1, kind: ManagedCluster, metadata: {name: unmet}, spec: "
+      "{hubAcceptsClient: true}}");
+  EXPECT_TRUE(eventually([&] {
+    return testing::Value(root->call("GET /metrics").text, ContainsRegex("connection_status[^ ]*unmet[^ ]* 0"));
+  }));
+  hub.kubectl({"delete", "managedcluster", "unmet"});
 
   Value project = sam->call("GET /api/v1/projects/shop").json;
   project.edit("spec").set("clusterResourceWhitelist", yaml("[{group: '*', kind: '*'}]"));

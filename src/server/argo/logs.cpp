@@ -127,7 +127,8 @@ class Logs {
       if (!pending.empty()) add(name_of(pod), pending);
     } catch (const std::exception& error) {
       // One Pod that has not started must not hide the others' lines.
-      lines_.push_back({.pod = std::string(name_of(pod)), .text = error.what()});
+      lines_.push_back({.pod = std::string(name_of(pod)),
+                        .text = fmt::format("error: no logs of {}: {}", name_of(pod), error.what())});
     }
     --reading_;
     arrived_.notify();

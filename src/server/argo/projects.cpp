@@ -44,7 +44,13 @@ Value given_project(const Context& context, const Call& call) {
   Value project = declared_in(call.input["project"], HubKind::AppProject, context.mirror.ns());
   const auto parse = [&](Diagnostics& diagnostics) { return fleet::Project::parse(project, diagnostics); };
   require_valid(attempt({}, parse).diagnostics, project);
-  require_valid(fleet::rbac::check(project), project);
+  // A line that can never match is a typing mistake. One that is stored already must not block other changes.
+  const Diagnostics earlier = fleet::rbac::check(stored_project(context.mirror, name_of(project)));
+  Diagnostics faults = fleet::rbac::check(project);
+  for (Diagnostic& fault : faults) {
+    if (std::ranges::count(earlier, fault.message, &Diagnostic::message) == 0) fault.severity = Severity::Error;
+  }
+  require_valid(faults, project);
   return project;
 }
 

@@ -63,7 +63,11 @@ net::Task<access::Caller> identify(access::Authority& authority, const HttpReque
   }
   if (token.empty()) {
     token = token_in_cookies(request);
-    if (token.empty()) co_return access::Caller();
+    if (token.empty()) {
+      co_return access::Caller{
+          .why_anonymous =
+              authorization.empty() ? "" : "no session information: the Authorization header must start with Bearer"};
+    }
     // SameSite lets other ports and sibling hosts through, and a form can send any body but JSON.
     const bool is_json = to_lower(request.header("content-type")).starts_with("application/json");
     if (!is_same_origin(request) || !(request.body.empty() || is_json)) {
