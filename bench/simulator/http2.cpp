@@ -1,7 +1,7 @@
 #include "http2.hpp"
 
+#include <algorithm>
 #include <array>
-#include <cstring>
 #include <map>
 #include <stdexcept>
 
@@ -77,7 +77,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
                            nghttp2_data_source* source, void*) {
       Exchange& self = *static_cast<Exchange*>(source->ptr);
       const size_t size = std::min(room, self.unsent.size() - self.offset);
-      std::memcpy(out, self.unsent.data() + self.offset, size);
+      std::ranges::copy(std::string_view(self.unsent).substr(self.offset, size), out);
       self.offset += size;
       if (self.offset == self.unsent.size()) {
         self.unsent.clear();

@@ -229,7 +229,7 @@ Value Simulator::write(const Call& call, const Request& request) {
   std::string name = request.method == "POST" ? std::string(name_of(sent)) : call.name;
   if (name.empty()) name = sent["metadata"]["generateName"].string() + std::to_string(version_);
   const auto found = collection.objects.find(call.ns + "/" + name);
-  const Value before = found == collection.objects.end() ? Value() : found->second;
+  Value before = found == collection.objects.end() ? Value() : found->second;
   const bool applies = contains(request.content_type, "apply-patch");
   if (before.is_null() && request.method != "POST" && !applies) refuse(404, "NotFound");
   if (request.method == "GET") return before;

@@ -172,7 +172,7 @@ class RandomYaml {
     return out;
   }
 
-  std::mt19937 engine_{1};
+  std::mt19937 engine_{1};  // NOLINT(bugprone-random-generator-seed): a failure must repeat
 };
 
 TEST(Helm, WritesYamlToTheSameByte) {
