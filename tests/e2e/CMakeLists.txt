@@ -24,6 +24,7 @@ drover_test(e2e
     routes_test.cpp
     sandbox_test.cpp
     serve_test.cpp
+    server_test.cpp
     sets_test.cpp
     site_test.cpp
     workshop_test.cpp

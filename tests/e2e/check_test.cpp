@@ -80,7 +80,7 @@ class Mutator {
     }
   }
 
-  std::mt19937 random_{1};
+  std::mt19937 random_{1};  // NOLINT(bugprone-random-generator-seed): a failure must repeat
   std::vector<std::vector<std::string>> documents_;
   std::vector<std::pair<size_t, size_t>> places_;
 };
