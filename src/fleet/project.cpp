@@ -74,9 +74,11 @@ struct KindRule {
 };
 
 bool any_matches(const std::vector<KindRule>& rules, const Value& object) {
+  // The server adds five characters.
+  const std::string_view prefix = name_of(object).empty() ? object["metadata"]["generateName"].text() : "";
+  const std::string name = prefix.empty() ? std::string(name_of(object)) : fmt::format("{}xxxxx", prefix);
   return std::ranges::any_of(rules, [&](const KindRule& rule) {
-    return rule.kind.matches(kind_of(object)) && rule.group.matches(group_of(object)) &&
-           rule.name.matches(name_of(object));
+    return rule.kind.matches(kind_of(object)) && rule.group.matches(group_of(object)) && rule.name.matches(name);
   });
 }
 
@@ -376,8 +378,15 @@ Outcome<Target> Admission::admit(const Value& application, const Value* parent) 
     append(diagnostics, project.diagnostics);
     target.project = project.value.value_or(Project());
     if (target.cluster.is_hub && !target.project.allows_everything()) target.project = as_parent(target.project);
-    if (parent != nullptr && (*parent)["spec"]["project"] != application["spec"]["project"])
-      as_parent(project_of(*parent).value.value_or(Project())).check_child(application);
+    if (parent != nullptr && project_name((*parent)["spec"]["project"]) != target.application.project) {
+      const Outcome<Project> bounds = project_of(*parent);
+      if (!bounds.value) {
+        throw Error(application["spec"].position_of("project"),
+                    "its parent's project {} is missing or has an error, so it may take no other",
+                    project_name((*parent)["spec"]["project"]));
+      }
+      as_parent(*bounds.value).check_child(application);
+    }
     append(diagnostics,
            target.project.check_application(target.application, target.cluster, clusters_.hub_namespace()));
     return target;

@@ -20,6 +20,7 @@ drover_library(hub
     gatekeeper.cpp
     gitops_keeper.cpp
     health_explainer.cpp
+    heirs.cpp
     held_list.cpp
     installer.cpp
     lineage.cpp

@@ -24,6 +24,13 @@ bool ApplicationWorker::may_start(Pass& pass, fleet::Trigger trigger, std::optio
   return false;
 }
 
+/// They come from the inventory, and the project may have been narrowed since. Throws Error.
+void ApplicationWorker::check_removal_hooks(const sync::ApplicationPlan& plan) const {
+  if (!target_.value || plan.run.number == 0) return;
+  for (const sync::Step& hook : plan.hooks)
+    target_.value->project.check_object(hook.desired, !hook.id.ns.empty(), target_.value->cluster);
+}
+
 bool ApplicationWorker::is_deferred(Pass& pass, const sync::ApplicationPlan& plan,
                                     const fleet::Application& application) {
   const OperationState state = pass.status.operation_state();

@@ -94,6 +94,7 @@ net::Task<bool> ApplicationWorker::remove_objects(Pass& pass, ClusterLink& link,
   }
   sync::ApplicationPlan& plan = *planned;
   if (skips_hooks) plan.run = {};
+  check_removal_hooks(plan);
   const bool deletes = std::ranges::count(plan.steps, sync::Action::Delete, &sync::Step::action) > 0;
   if (const std::string successor = deletes ? unreleased_successor(pass.application) : ""; !successor.empty()) {
     pass.status.add_condition("ReleaseWarning", fmt::format("its objects stay until {} has its turn", successor));

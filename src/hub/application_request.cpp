@@ -15,10 +15,10 @@ using Phase = Attempt::Phase;
 using Hooks = sync::PlanOptions::Hooks;
 
 /// Zero for none. Throws Error.
-Duration timeout_of(const Value& application, const fleet::HubObjects& hub) {
+Duration timeout_of(const Value& application, const fleet::HubObjects& hub, std::string_view hub_namespace) {
   const Value& own = annotations_of(application)[fleet::timeout_annotation];
   if (own.is_string()) return fleet::parse_period(own);
-  const Value* settings = hub.find(fleet::HubKind::ConfigMap, namespace_of(application), "argocd-cmd-params-cm");
+  const Value* settings = hub.find(fleet::HubKind::ConfigMap, hub_namespace, "argocd-cmd-params-cm");
   const Value common = settings == nullptr ? Value() : (*settings)["data"]["controller.sync.timeout.seconds"];
   return common.text().empty() ? 0s : fleet::parse_period(common);
 }
@@ -62,9 +62,10 @@ net::Task<> ApplicationWorker::end_if_due(Pass& pass) {
   const bool is_withdrawn = !state.operation().is_automated() && !pass.application["operation"].is_map();
   std::string reason(terminated_message);
   if (!state.is_terminating() && !is_withdrawn) {
-    const Duration timeout = attempt({}, [&](Diagnostics&) {
-                               return timeout_of(pass.application, services_.store.objects());
-                             }).value.value_or(0s);
+    const Duration timeout =
+        attempt({}, [&](Diagnostics&) {
+          return timeout_of(pass.application, services_.store.objects(), services_.clusters->hub_namespace());
+        }).value.value_or(0s);
     if (timeout == 0s) co_return;
     const Time deadline = state.started() + std::chrono::ceil<std::chrono::seconds>(timeout);
     if (current_time() <= deadline) co_return wake_at(deadline + 1s);

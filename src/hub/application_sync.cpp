@@ -61,6 +61,8 @@ std::string standing_failure(const OperationState& state, const sync::Applicatio
 net::Task<bool> ApplicationWorker::review_holds(Pass& pass, sync::ApplicationPlan& plan) {
   const Value& application = pass.application;
   constexpr size_t most_named = 5;
+  const std::string hub_namespace = services_.clusters->hub_namespace();
+  if (cluster_ == fleet::hub_name) services_.heirs.spare(plan, *services_.clusters);
   for (sync::Step& step : plan.steps) {
     if (sync::awaits_confirmation(step) && is_deletion_confirmed(application))
       step.note = "approved: " + std::exchange(step.hold, {});
@@ -87,9 +89,12 @@ net::Task<bool> ApplicationWorker::review_holds(Pass& pass, sync::ApplicationPla
   }
   if (plan.removal) reasons.insert(0, "the Application is being deleted, and ");
   if (count > most_named) reasons += fmt::format("; and {} more", count - most_named);
-  if (count > 0) pass.status.add_condition(held_condition, hold_message(application, reasons, token));
+  // By its name alone, the advice would approve another Application, in the hub namespace.
+  Value named = application;
+  if (ns_ != hub_namespace) named.edit("metadata").set("name", key_);
+  if (count > 0) pass.status.add_condition(held_condition, hold_message(named, reasons, token));
   if (count > 0) wake_at(net::now() + look_again_after);
-  co_await keep_held_list(services_.store, ns_, application, HeldList::of(plan, plan.hold_token()));
+  co_await keep_held_list(services_.store, hub_namespace, application, HeldList::of(plan, plan.hold_token()));
   co_return count > 0;
 }
 

@@ -111,6 +111,7 @@ void ApplicationWorker::render_again() {
         std::array{services_.generating.hold(), services_.parenting.hold()});
   if (is_staged_) services_.sets.doubt(admitted_);
   services_.gate.doubt(key_, cluster_);
+  cluster_ == fleet::hub_name ? services_.heirs.doubt(key_) : services_.heirs.forget(key_);
   must_render_ = true;
   compare_again();
 }
@@ -128,6 +129,7 @@ net::Task<> ApplicationWorker::retire(std::unique_ptr<ApplicationWorker> worker)
   worker->task_.reset();
   worker->claiming_ = worker->generating_ = worker->values_ = nullptr;
   worker->services_.gate.forget(worker->key_);
+  worker->services_.heirs.forget(worker->key_);
   if (!worker->link_) co_return;
   worker->link_->claims.forget(worker->key_);
   try {
@@ -230,7 +232,7 @@ net::Task<> ApplicationWorker::render() {
   if (!target_.value) co_return values_.reset();
   const fleet::Target target = *target_.value;
   const Followed repositories = repositories_;
-  co_await services_.values.follow(link_, target.application.object, [this] { render_again(); }, values_);
+  co_await services_.values.follow(link_, target, [this] { render_again(); }, values_);
   Outcome<render::Rendered> rendered = co_await render_target(target);
   // Earlier steps and dependencies must have heard of a commit before this one goes by them.
   if (is_staged_ || !fleet::dependencies_of(target.application.object).empty())
@@ -244,6 +246,7 @@ net::Task<> ApplicationWorker::render() {
   spec_is_new_ = false;
   sync::Delivery delivery = delivery_for(target, std::move(*rendered.value));
   is_parent_ = is_parent(delivery);
+  if (!must_render_) services_.heirs.expect(delivery);
   check_nesting(delivery, delivery_.diagnostics);
   if (has_errors(delivery_.diagnostics)) co_return;
   if (!earlier.value || earlier.value->rendered.digest != delivery.rendered.digest) {
@@ -300,6 +303,7 @@ net::Task<> ApplicationWorker::compare_and_sync(Pass& pass) {
   auto plan = co_await plan_with_claims(*link, [&] { return plan_delivery(*link, delivery, *desired.value, options); });
   outages_.reset();
   if (!plan || is_superseded(pass.application)) co_return pass.abandon();
+  services_.heirs.narrow(*plan);
   co_await keep_synced(pass, *link, delivery, *plan);
   if (!generating) co_return;
   // The controller takes the hold over once it has seen the new children.

@@ -9,6 +9,7 @@
 #include "hub/cluster_pool.hpp"
 #include "hub/gatekeeper.hpp"
 #include "hub/health_explainer.hpp"
+#include "hub/heirs.hpp"
 #include "hub/releases.hpp"
 #include "hub/repository_poller.hpp"
 #include "hub/set_monitor.hpp"
@@ -34,6 +35,8 @@ struct Services {
   SetMonitor& sets;
   Gatekeeper& gate;
   ValueWatches& values;
+  Heirs& heirs;
+  const std::shared_ptr<const fleet::Clusters>& clusters;
   std::string secret;  ///< the installation's own
 };
 
@@ -121,6 +124,7 @@ class ApplicationWorker {
   /// `application` is the stored one, perhaps with other sources.
   Outcome<fleet::Target> admit_variant(fleet::Admission& admission, const Value& application) const;
   bool may_start(Pass& pass, fleet::Trigger trigger, std::optional<Time> started = {});
+  void check_removal_hooks(const sync::ApplicationPlan& plan) const;
   bool is_deferred(Pass& pass, const sync::ApplicationPlan& plan, const fleet::Application& application);
 
   // In application_removal.cpp.

@@ -40,8 +40,8 @@ class Controller {
         placements_(store_, options.ocm_placement),
         gitops_(mirror.client, store_, placements_, hub_namespace_),
         answers_(mirror.client, [this] { unsettle(); }),
-        services_{store_,        pool_,    poller_, mirror.renderer(), generating_,    parenting_,
-                  status_turns_, monitor_, gate_,   values_,           mirror.secret()},
+        services_{store_, pool_,   poller_, mirror.renderer(), generating_,    parenting_, status_turns_, monitor_,
+                  gate_,  values_, heirs_,  clusters_,         mirror.secret()},
         subscriptions_{mirror.hub_changes.add(std::bind_front(&Controller::on_hub_change, this)),
                        mirror.cluster_changes.add(std::bind_front(&Controller::on_cluster_change, this)),
                        mirror.commits.add(std::bind_front(&Controller::on_commit, this))} {}
@@ -257,7 +257,8 @@ class Controller {
   ClusterMonitors cluster_monitors_{store_, pool_};
   AnswerKeeper answers_;
   SetMonitor monitor_{store_, generating_};
-  SetWriter sets_{store_, monitor_, answers_, poller_};
+  Heirs heirs_{store_, [this] { unsettle(); }};
+  SetWriter sets_{store_, monitor_, answers_, poller_, heirs_};
   Sites sites_{store_, pool_};
   Gatekeeper gate_{store_, hub_namespace_, [this](const std::string& key) { wake(key); }};
   ValueWatches values_;

@@ -190,11 +190,14 @@ net::Task<bool> SetWriter::write(const std::vector<fleet::SettledSet>& sets, con
     return is_terminating(set) ||
            (work != all.end() && work->second.set()["metadata"]["generation"] == set["metadata"]["generation"]);
   };
-  const bool removes = std::ranges::any_of(all, [](const auto& entry) { return !entry.second.obsolete.empty(); });
-  const bool is_early = removes && !(parenting.is_open() &&
-                                     std::ranges::all_of(store_.objects().all(HubKind::ApplicationSet), is_settled));
+  std::vector<Value> going;
+  for (const auto& [uid, work] : all) going.insert(going.end(), work.obsolete.begin(), work.obsolete.end());
+  const std::map<std::string, std::string> heirs = heirs_.awaited_by(going, clusters);
+  const bool is_early =
+      !going.empty() &&
+      !(parenting.is_open() && std::ranges::all_of(store_.objects().all(HubKind::ApplicationSet), is_settled));
   for (auto& [uid, work] : all) work.is_early = is_early;
-  co_await net::for_each(all, [&](auto& entry) { return remove_and_report(entry.second, awaited); });
+  co_await net::for_each(all, [&](auto& entry) { return remove_and_report(entry.second, awaited, heirs); });
   net::Scope chores;
   for (const fleet::SettledSet& settled : sets) chores.spawn(tend(settled));
   for (const Value& set : store_.objects().all(HubKind::ApplicationSet)) {
@@ -266,7 +269,8 @@ net::Task<> SetWriter::write_application(Work& work, Value generated, const Work
   if (written["spec"] != generated["spec"]) rewritten_[key] = {generated["spec"], written["spec"]};
 }
 
-net::Task<> SetWriter::remove_and_report(Work& work, std::string_view awaited) {
+net::Task<> SetWriter::remove_and_report(Work& work, std::string_view awaited,
+                                         const std::map<std::string, std::string>& heirs) {
   if (work.settled->is_waiting) co_return;
   // What is held stays held, across a restart and while the set is unknown.
   const Hold earlier{condition_of(work.set(), held_condition)["message"].string()};
@@ -278,7 +282,14 @@ net::Task<> SetWriter::remove_and_report(Work& work, std::string_view awaited) {
   } else if (!has_errors(work.problems)) {
     try {
       co_await hand_over(store_, work.set(), work.obsolete);
-      co_await remove_obsolete(work, hold);
+      const auto moving =
+          std::ranges::find_if(work.obsolete, [&](const Value& one) { return heirs.contains(fleet::key_of(one)); });
+      if (moving == work.obsolete.end()) {
+        co_await remove_obsolete(work, hold);
+      } else {
+        work.pending = fmt::format("nothing is removed, as Application {} may have moved to {}", name_of(*moving),
+                                   heirs.at(fleet::key_of(*moving)));
+      }
       if (hold.message.empty()) co_await keep_held_list(store_, std::string(namespace_of(work.set())), work.set(), {});
     } catch (const std::exception& error) {
       work.problems.push_back(diagnose(error));

@@ -7,6 +7,7 @@
 
 #include "fleet/settle.hpp"
 #include "hub/answer_keeper.hpp"
+#include "hub/heirs.hpp"
 #include "hub/repository_poller.hpp"
 #include "hub/set_monitor.hpp"
 
@@ -15,8 +16,8 @@ namespace drover::hub {
 /// Makes the hub's Applications what their ApplicationSets generate, and tells the monitor how that went.
 class SetWriter {
  public:
-  SetWriter(Store& store, SetMonitor& monitor, AnswerKeeper& answers, RepositoryPoller& poller)
-      : store_(store), monitor_(monitor), answers_(answers), poller_(poller) {}
+  SetWriter(Store& store, SetMonitor& monitor, AnswerKeeper& answers, RepositoryPoller& poller, Heirs& heirs)
+      : store_(store), monitor_(monitor), answers_(answers), poller_(poller), heirs_(heirs) {}
 
   /// Goes on past failures, and then throws the first.
   /// False if removals were put off: while `parenting` is held, a parent may yet bring the new owner of an Application.
@@ -34,7 +35,7 @@ class SetWriter {
   net::Task<> write_applications(Work& work, const Works& all);
   net::Task<> write_application(Work& work, Value generated, const Works& all);
   net::Task<> tend(const fleet::SettledSet& settled);
-  net::Task<> remove_and_report(Work& work, std::string_view awaited);
+  net::Task<> remove_and_report(Work& work, std::string_view awaited, const std::map<std::string, std::string>& heirs);
   net::Task<> remove_obsolete(Work& work, Hold& hold);
   net::Task<> remove(const Value& set, std::vector<Value> applications);
   net::Task<> finalize(Value set);
@@ -43,6 +44,7 @@ class SetWriter {
   SetMonitor& monitor_;
   AnswerKeeper& answers_;
   RepositoryPoller& poller_;
+  Heirs& heirs_;
   /// By Application: the spec that was sent, and what the server made of it, where those differ.
   std::map<std::string, std::pair<Value, Value>> rewritten_;
   std::map<std::string, Hold> holds_;  ///< by the set's uid

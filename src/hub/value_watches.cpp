@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "hub/log.hpp"
 #include "render/values_from.hpp"
+#include "sync/readable.hpp"
 #include "value/json.hpp"
 
 namespace drover::hub {
@@ -46,13 +47,16 @@ std::shared_ptr<ValueWatches::Collection> ValueWatches::open(const std::shared_p
   return collection;
 }
 
-net::Task<> ValueWatches::follow(std::shared_ptr<ClusterLink> link, Value application, std::function<void()> changed,
+net::Task<> ValueWatches::follow(std::shared_ptr<ClusterLink> link, fleet::Target target, std::function<void()> changed,
                                  Subscription& earlier) {
-  const auto references = attempt({}, [&](Diagnostics&) { return render::values_references(application); });
+  const auto references =
+      attempt({}, [&](Diagnostics&) { return render::values_references(target.application.object); });
   if (!references.value || references.value->empty()) co_return earlier.reset();
   const auto subscriber = std::make_shared<Subscriber>();
   subscriber->changed = std::move(changed);
   for (const render::ValuesReference& reference : *references.value) {
+    // The render says why.
+    if (!sync::may_read(target, reference.object, true)) continue;
     const std::shared_ptr<Collection> collection = subscriber->collections.emplace_back(open(link, reference.object));
     try {
       co_await collection->watch->ready();

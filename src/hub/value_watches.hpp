@@ -7,6 +7,7 @@
 #include <tuple>
 #include <vector>
 
+#include "fleet/project.hpp"
 #include "hub/cluster_pool.hpp"
 #include "render/renderer.hpp"
 
@@ -21,7 +22,7 @@ class ValueWatches {
 
   /// Ends once no change can be missed, or the watch has failed, which the render then meets too.
   /// `earlier` is replaced.
-  net::Task<> follow(std::shared_ptr<ClusterLink> link, Value application, std::function<void()> changed,
+  net::Task<> follow(std::shared_ptr<ClusterLink> link, fleet::Target target, std::function<void()> changed,
                      Subscription& earlier);
 
  private:

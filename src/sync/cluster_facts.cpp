@@ -1,5 +1,7 @@
 #include "sync/cluster_facts.hpp"
 
+#include "sync/readable.hpp"
+
 namespace drover::sync {
 namespace {
 
@@ -29,16 +31,24 @@ net::Task<render::Capabilities> capabilities_of(std::shared_ptr<Session> session
 
 net::Task<Value> look_up(std::shared_ptr<Session> session, const fleet::Target& target,
                          const render::LookupQuery& query) {
-  const Value asked = Value::map({{"apiVersion", query.api_version},
-                                  {"kind", query.kind},
-                                  {"metadata", Value::map({{"name", query.name}, {"namespace", query.ns}})}});
+  // In a URL, these would lead to other objects than the project was asked about.
+  for (const std::string& name : {query.ns, query.name}) {
+    if (name == "." || name == "..") throw Error({}, "no object or namespace can have the name \"{}\"", name);
+  }
+  const Value asked = Value::map({{"apiVersion", query.api_version}, {"kind", query.kind}});
   const auto resource = co_await session->discovery.find(GroupKind::of(asked), std::string(version_of(asked)));
   if (!resource) co_return Value::map();
-  target.project.check_object(asked, resource->namespaced, target.cluster);
+  require_readable(target, query, resource->namespaced);
   if (query.name.empty()) {
-    co_return Value::map({{"apiVersion", query.api_version},
-                          {"items", Value::list(co_await session->client.list(*resource, {.ns = query.ns}))},
-                          {"kind", query.kind + "List"}});
+    std::vector<Value> items = co_await session->client.list(*resource, {.ns = query.ns});
+    // A rule that excepts some namespaces or names lets a question about all of them pass.
+    std::erase_if(items, [&](const Value& item) {
+      const render::LookupQuery one{query.api_version, query.kind, std::string(namespace_of(item)),
+                                    std::string(name_of(item))};
+      return !may_read(target, one, resource->namespaced);
+    });
+    co_return Value::map(
+        {{"apiVersion", query.api_version}, {"items", Value::list(std::move(items))}, {"kind", query.kind + "List"}});
   }
   const Value object = co_await session->client.find(resource->path(query.ns, query.name));
   co_return object.is_null() ? Value::map() : object;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "fleet/holds.hpp"
 #include "sync/drift.hpp"
 #include "sync/locks.hpp"
 #include "sync/mending.hpp"
@@ -127,6 +128,10 @@ net::Task<Value> ObjectWriter::drop_other_fields(const Step& step, Value applied
     Value whole = with_fields_of(step.desired, applied, step.yielded);
     for (const std::string_view key : {"finalizers", "ownerReferences", "resourceVersion"}) {
       if (applied["metadata"].contains(key)) whole.edit("metadata").set(key, applied["metadata"][key]);
+    }
+    for (const std::string_view key : {fleet::hold_annotation, fleet::hold_until_annotation}) {
+      if (const Value* held = annotations_of(applied).find(key))
+        whole.edit("metadata").edit("annotations").set(key, *held);
     }
     try {
       co_return co_await session_.client.replace(path, std::move(whole));

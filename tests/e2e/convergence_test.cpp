@@ -1,13 +1,16 @@
 #include <algorithm>
+#include <csignal>
 #include <random>
 
 #include <fmt/format.h>
 
+#include "base/files.hpp"
 #include "base/text.hpp"
 #include "e2e/fleet.hpp"
 #include "e2e/manifests.hpp"
 
-// Random commits, manual edits and restarts. DROVER_TEST_SEED and DROVER_TEST_STEPS choose other and longer runs.
+// Random commits, manual edits, restarts and crashes. DROVER_TEST_SEED and DROVER_TEST_STEPS choose other and longer
+// runs.
 namespace drover::test {
 namespace {
 
@@ -58,13 +61,28 @@ bool is_as_declared(const Value& object, const Declared& declared) {
 
 class Convergence : public FleetTest {
  protected:
+  void TearDown() override {
+    stop(SIGTERM);
+    FleetTest::TearDown();
+  }
+
   void take_step() {
-    static constexpr std::array steps{
-        &Convergence::add,          &Convergence::add,           &Convergence::change,
-        &Convergence::change,       &Convergence::remove,        &Convergence::move,
-        &Convergence::move,         &Convergence::rename_folder, &Convergence::break_folder,
-        &Convergence::edit_by_hand, &Convergence::edit_by_hand,  &Convergence::delete_by_hand,
-        &Convergence::strip_mark,   &Convergence::add_stranger,  &Convergence::toggle_controller};
+    static constexpr std::array steps{&Convergence::add,
+                                      &Convergence::add,
+                                      &Convergence::change,
+                                      &Convergence::change,
+                                      &Convergence::remove,
+                                      &Convergence::move,
+                                      &Convergence::move,
+                                      &Convergence::rename_folder,
+                                      &Convergence::break_folder,
+                                      &Convergence::edit_by_hand,
+                                      &Convergence::edit_by_hand,
+                                      &Convergence::delete_by_hand,
+                                      &Convergence::strip_mark,
+                                      &Convergence::add_stranger,
+                                      &Convergence::toggle_controller,
+                                      &Convergence::crash_during_sync};
     (this->*steps.at(below(steps.size())))();
   }
 
@@ -81,10 +99,10 @@ class Convergence : public FleetTest {
 
   testing::AssertionResult converges() {
     publish();
-    if (!is_serving_) toggle_controller();
+    if (!running_) start();
     std::string difference;
     if (!eventually([&] { return (difference = find_difference()).empty(); }))
-      return testing::AssertionFailure() << difference << ", after:\n" << story_;
+      return testing::AssertionFailure() << difference << ", after:\n" << story_ << log();
     for (auto& [name, declared] : git_) {
       const std::string earlier = std::exchange(declared.uid, uid_of(live(name)));
       if (!earlier.empty() && earlier != declared.uid)
@@ -101,10 +119,9 @@ class Convergence : public FleetTest {
   }
 
   void toggle_controller() {
-    note(is_serving_ ? "stop" : "start");
-    is_serving_ ? stop_serving() : serve({"--poll", "50ms"});
-    is_serving_ = !is_serving_;
-    if (!is_serving_ && below(2) == 0) toggle_controller();
+    if (!running_) return start();
+    stop(below(2) == 0 ? SIGKILL : SIGTERM);
+    if (below(2) == 0) start();
   }
 
   void add() {
@@ -125,6 +142,37 @@ class Convergence : public FleetTest {
   auto& any_object() { return *std::next(git_.begin(), static_cast<ptrdiff_t>(below(git_.size()))); }
   void note(const std::string& line) { story_ += line + "\n"; }
   Value live(const std::string& name) { return net::run(small.client.find(resource_of(name).path(ns, name))); }
+
+  std::string log() const { return read_file(logs_.path() / "log"); }
+
+  void start() {
+    note("start");
+    logs_.write({{"log", ""}});
+    running_.emplace(command({"serve", "--poll", "50ms", "--listen", "127.0.0.1:0"}), logs_.path() / "log");
+    EXPECT_TRUE(eventually([&] { return contains(log(), "serving"); })) << log();
+  }
+
+  void stop(int signal) {
+    if (!running_) return;
+    note(signal == SIGKILL ? "kill" : "stop");
+    running_->signal(signal);
+    const std::optional<int> status = running_->wait(std::chrono::seconds(90));
+    EXPECT_TRUE(signal == SIGKILL ? status.has_value() : status == 0) << log();
+    running_.reset();
+  }
+
+  /// Kills the controller as soon as it has written an object of a commit that also moves others.
+  void crash_during_sync() {
+    if (!running_) start();
+    rename_folder();
+    const std::string name = fmt::format("map{}", ++counter_);
+    git_[name] = {any_folder(), counter_};
+    note(fmt::format("add {} to {}", name, git_[name].folder));
+    publish();
+    // Its Application may be one whose removal is held.
+    EXPECT_TRUE(eventually([&] { return live(name).is_map() || find_difference().empty(); })) << story_ << log();
+    stop(SIGKILL);
+  }
 
   /// The object may be absent just now.
   void by_hand(const std::string& verb, const std::string& name, Arguments more) {
@@ -242,13 +290,16 @@ class Convergence : public FleetTest {
   std::string revision_;
   std::string story_;
   int counter_ = 0;
-  bool is_serving_ = false;
+  Folder logs_;
+  std::optional<Process> running_;
 };
 
 TEST_F(Convergence, TheClusterEndsAsGitSaysAndNothingElseIsTouched) {
   small.apply(fill(own_namespace()));
   for (int count = 0; count < 5; ++count) add();
-  toggle_controller();
+  // This registers the clusters.
+  serve();
+  stop_serving();
   const std::string generator = R"({git: {repoURL: "$REPO", revision: main, directories: [{path: "apps/*"}]}})";
   hub.apply(fill(replace_all(app_set("shop", generator, "{{path}}", "cluster01"), "{{name}}", "{{path.basename}}")));
   ASSERT_TRUE(converges());

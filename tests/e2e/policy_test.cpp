@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "e2e/api.hpp"
 #include "e2e/manifests.hpp"
+#include "sync/self_guard.hpp"
 #include "value/json.hpp"
 
 // Projects, holds, dependencies, values from Secrets and the guards, under the controller and in the commands.
@@ -243,7 +244,66 @@ TEST_F(Policy, AChildTakesNoWiderProjectAndOtherNamespacesNeedTheProjectsLeave) 
                     "does not allow Applications in");
   }));
   store(project("team", "sourceNamespaces: ['*-team']"));
-  EXPECT_TRUE(becomes("b", "one"));
+  ASSERT_TRUE(becomes("b", "one"));
+
+  // Its name alone would stand for another Application.
+  commit({{"b/all.yaml", "# nothing\n"}});
+  ASSERT_TRUE(eventually([&] {
+    const Value tenant = hub.get("Application.argoproj.io", ns + "-team", "tenant");
+    return contains(condition_of(tenant, "HeldWarning")["message"].text(), fill("drover approve $NS-team/tenant"));
+  }));
+  const ApiUser user = admin();
+  EXPECT_TRUE(answers(user.call(fill("GET /api/drover/v1/approvals/Application/$NS-team/tenant")), 404));
+  for (const std::string route : {"approvals", "diagnostics"})
+    EXPECT_THAT(user.call("GET /api/drover/v1/" + route).text, Not(HasSubstr("tenant")));
+  EXPECT_THAT(hub.kubectl({"get", "configmaps", "-n", ns + "-team"}), Not(HasSubstr("drover-held")));
+  hub.kubectl({"delete", "-n", ns, "appproject", "team"});
+  EXPECT_TRUE(
+      eventually([&] { return contains(to_json(application("child")["status"]), "is missing or has an error"); }));
+}
+
+TEST_F(Policy, AHoldOnAChildOutlastsItsParentsSyncsAndADeleteHookNeedsTheProjectsLeave) {
+  serve();
+  const std::string child =
+      annotated(in_project(app("child", "a"), "team"), "argocd.argoproj.io/sync-options: Replace=true");
+  commit({{"root/child.yaml", child},
+          {"a/all.yaml", config_map("a") + config_map("farewell", "one", "argocd.argoproj.io/hook: PreDelete")}});
+  store(project("team") + app("root", "root", "in-cluster"));
+  ASSERT_TRUE(becomes("a", "one") && eventually([&] { return is_synced("child") && is_synced("root"); }));
+  hub.kubectl({"annotate", "-n", ns, "application", "child", "drover.io/hold=incident"});
+  hub.kubectl({"patch", "-n", ns, "application", "child", "--type=merge", "-p",
+               R"({"spec": {"source": {"path": "b"}, "revisionHistoryLimit": 1}})"});
+  ASSERT_TRUE(eventually([&] {
+    const Value spec = application("child")["spec"];
+    return spec["source"]["path"] == "a" && !spec.contains("revisionHistoryLimit") && is_synced("root");
+  }));
+  EXPECT_EQ(annotations_of(application("child"))["drover.io/hold"], "incident");
+
+  ASSERT_TRUE(exits(drover({"release", "child"}), 0));
+  store(project("team", "namespaceResourceBlacklist: [{group: '', kind: ConfigMap}]"));
+  ASSERT_TRUE(eventually([&] { return contains(to_json(application("child")["status"]), "not allow ConfigMap"); }));
+  hub.kubectl({"delete", "-n", ns, "application", "child", "--wait=false"});
+  EXPECT_THAT(await_condition("child", "DeletionError"), HasSubstr("does not allow ConfigMap \"farewell\""));
+  EXPECT_EQ(value_of("farewell"), Value());
+}
+
+TEST_F(Policy, AChartListsOnlyWhatItsProjectAllows) {
+  const auto looking = [&](const std::string& question) {
+    const std::string namespaces =
+        R"('{{ range (lookup "v1" "Secret" )" + question +
+        R"().items }}{{ if eq .metadata.name "$NS" }}<{{ .metadata.namespace }}>{{ end }}{{ end }}')";
+    commit({{"shop/Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0}"},
+            {"shop/templates/all.yaml", config_map("seen", namespaces)}});
+    const Completed done = plan();
+    return done.output + done.errors;
+  };
+  small.kubectl({"create", "secret", "generic", "-n", ns, ns});
+  small.kubectl({"create", "secret", "generic", "-n", "kube-public", ns});
+  declare({{"hub.yaml", replace_all(project("team"), "namespace: $NS}]", "namespace: '!kube-*'}]") +
+                            in_project(app("shop", "shop"), "team")}});
+  EXPECT_THAT(looking(R"("" "")"), AllOf(HasSubstr("<" + ns + ">"), Not(HasSubstr("kube-public"))));
+  EXPECT_THAT(looking(R"(".." ".")"), HasSubstr("can have the name"));
+  small.kubectl({"delete", "secret", "-n", "kube-public", ns});
 }
 
 TEST_F(Policy, AnApplicationThatMovesToASetWithAnErrorStays) {
@@ -273,6 +333,51 @@ TEST_F(Policy, AnApplicationThatMovesToASetWithAnErrorStays) {
   ASSERT_TRUE(eventually([&] { return !has_moved("app-c") && is_synced("app-c"); }));
   EXPECT_EQ(uid_of(small.get("ConfigMap", ns, "a")), uid);
   EXPECT_EQ(uid_of(small.get("ConfigMap", ns, "c")), other_uid);
+}
+
+TEST_F(Policy, AnApplicationStaysWhileItsNewOwnerIsOnItsWay) {
+  serve();
+  const std::string unready =
+      config_map("anchor") +
+      "{apiVersion: v1, kind: Service, metadata: {name: door}, spec: {type: LoadBalancer, ports: [{port: 80}]}}\n---\n";
+  const auto late = [](const std::string& set) {
+    return replace_all(set, "namespace: $NS}\nspec",
+                       "namespace: $NS, annotations: {argocd.argoproj.io/sync-wave: '1'}}\nspec");
+  };
+  const auto set_says = [&](std::string_view words) {
+    return eventually(
+        [&] { return contains(to_json(hub.get("ApplicationSet.argoproj.io", ns, "old")["status"]), words); });
+  };
+  commit({{"a/all.yaml", config_map("a")},
+          {"b/all.yaml", config_map("b")},
+          {"c/all.yaml", config_map("c")},
+          {"d/all.yaml", config_map("d")},
+          {"one/all.yaml", listed("old", "{name: a}, {name: b}, {name: d}") + app("app-c", "c")},
+          {"two/all.yaml", config_map("anchor")}});
+  store(app("one", "one", "in-cluster") + app("two", "two", "in-cluster"));
+  const auto uids = [&] {
+    std::string all;
+    for (const std::string name : {"app-a", "app-b", "app-c"}) all += uid_of(application(name));
+    return all;
+  };
+  ASSERT_TRUE(becomes("a", "one") && becomes("b", "one") && becomes("c", "one") && becomes("d", "one"));
+  const std::string before = uids();
+
+  commit({{"one/all.yaml", listed("old", "{name: b}, {name: d}") + app("app-c", "c")},
+          {"two/all.yaml", config_map("anchor") + app("app-a", "a") + "kind: [\n"}});
+  ASSERT_TRUE(set_says("/two, which has yet to be rendered"));
+  commit({{"two/all.yaml", config_map("anchor") + app("app-a", "a")}});
+  ASSERT_TRUE(eventually([&] { return application("app-a")["metadata"]["ownerReferences"].empty(); }));
+
+  const std::string moved = app("app-a", "a") + late(listed("new", "{name: b}, {name: c}"));
+  commit({{"one/all.yaml", listed("old", "")}, {"two/all.yaml", unready + moved}});
+  ASSERT_TRUE(set_says("may have moved to ApplicationSet new, which Application"));
+  ASSERT_TRUE(
+      eventually([&] { return contains(to_json(application("one")["status"]), "moved to ApplicationSet new"); }));
+  commit({{"two/all.yaml", config_map("anchor") + moved}});
+  // What has not moved goes once that is known.
+  ASSERT_TRUE(becomes("d", {}) && eventually([&] { return is_synced("one"); }));
+  EXPECT_EQ(uids(), before);
 }
 
 TEST_F(Policy, DeletingWhatOwnsAClaimIsHeld) {
@@ -324,6 +429,29 @@ spec:
   EXPECT_THAT(done.output, HasSubstr("0 created, 0 updated, 1 deleted")) << done.errors;
   EXPECT_FALSE(hub.has("ServiceAccount", ns, "other"));
   EXPECT_TRUE(hub.has("ServiceAccount", ns, "robot"));
+
+  // Other tests share these, so the guard is only asked about them.
+  hub.kubectl({"create", "serviceaccount", "-n", ns, "login"});
+  kube::Connection connection = hub.client.connection();
+  connection.token = trim(hub.kubectl({"create", "token", "-n", ns, "login"}));
+  sync::Session session(connection);
+  session.hub_namespace = ns;
+  const auto role_of = [&](std::string_view type, std::string_view metadata) {
+    const std::string text = fill(fmt::format(R"({{"apiVersion": {}, "metadata": {{"name": {}}}}})", type, metadata));
+    return net::run(sync::part_of_drover(session, parse_json(text)));
+  };
+  constexpr std::string_view definition = R"("apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition")";
+  constexpr std::string_view secret = R"("v1", "kind": "Secret")";
+  constexpr std::string_view account = R"("v1", "kind": "ServiceAccount")";
+  EXPECT_EQ(role_of(definition, R"("applications.argoproj.io")"), "it defines one of drover's kinds");
+  EXPECT_EQ(role_of(definition, R"("rollouts.argoproj.io")"), "");
+  EXPECT_EQ(role_of(secret, R"("drover-inventory-0", "namespace": "kube-system")"), "it holds drover's state");
+  EXPECT_EQ(role_of(R"("v1", "kind": "Namespace")", R"("kube-system")"), "it holds drover's inventory");
+  EXPECT_EQ(role_of(account, R"("login", "namespace": "$NS")"), "drover logs in with it");
+  EXPECT_EQ(role_of(account, R"("other", "namespace": "$NS")"), "");
+  EXPECT_EQ(
+      role_of(secret, R"("key", "namespace": "$NS", "annotations": {"kubernetes.io/service-account.name": "login"})"),
+      "drover logs in with it");
 }
 
 }  // namespace

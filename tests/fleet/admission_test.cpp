@@ -247,6 +247,7 @@ TEST(Project, ChecksFinalObjects) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"apiVersion: apps/v1, kind: Deployment, metadata: {name: a, namespace: shop}", ""},
       {"apiVersion: v1, kind: Namespace, metadata: {name: shop}", ""},
+      {"apiVersion: v1, kind: Namespace, metadata: {generateName: shop-}", ""},
       {"apiVersion: v1, kind: Namespace, metadata: {name: bank}", "Namespace \"bank\""},
       {"apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: a, namespace: shop}", "Role \"a\""},
       {"apiVersion: v1, kind: Pod, metadata: {name: a, namespace: bank}",

@@ -107,7 +107,7 @@ net::Task<Message> remove(Context& context, Call& call) {
 net::Task<Message> resource_tree(Context& context, Call& call) {
   const Value set = asked_set(context, call);
   Value nodes = Value::list();
-  for (const Value& application : context.mirror.objects().all(fleet::HubKind::Application)) {
+  for (const Value& application : context.mirror.objects().all(fleet::HubKind::Application, namespace_of(set))) {
     if (fleet::owning_set(application) != name_of(set)) continue;
     if (project_of(application) != project_of(set) &&
         !call.caller.may({"applications", "get", policy_name(application)}))

@@ -50,6 +50,7 @@ Value list_approvals(const hub::Mirror& mirror, const Call& call) {
   for (const HubKind kind : holders) {
     if (!call.input["kind"].text().empty() && kind != holder_kind(call.input)) continue;
     for (const Value& holder : mirror.objects().all(kind)) {
+      if (kind == HubKind::Application && namespace_of(holder) != mirror.ns()) continue;
       const std::optional<hub::HeldChange> held = hub::held_change_of(holder);
       if (held && listing.finds({name_of(holder), held->reason}) && call.caller.may(permission_for(holder, "get"))) {
         listing.add([&] { return summarize(mirror, holder, *held); });
@@ -66,7 +67,7 @@ void add_resources(review::Change& change, const hub::Mirror& mirror, const Call
   if (!is_on_hub || change.verb != review::Verb::Delete || !change.id.type.is("argoproj.io", "Application")) return;
   const Value* application = mirror.objects().find(HubKind::Application, change.id.ns, change.id.name);
   if (application == nullptr) return;
-  if (!call.caller.may(permission_for(*application, "get"))) {
+  if (change.id.ns != mirror.ns() || !call.caller.may(permission_for(*application, "get"))) {
     change.note = "you may not see its objects";
     return;
   }

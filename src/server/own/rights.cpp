@@ -48,7 +48,9 @@ Value find_object(const hub::Mirror& mirror, const Call& call, HubKind kind, std
   const std::string_view name = call.input["name"].text();
   const Value& ns = call.input["namespace"];
   const Value* object = mirror.objects().find(kind, ns.is_string() ? ns.text() : mirror.ns(), name);
-  if (object == nullptr || !call.caller.may(permission_for(*object, "get"))) {
+  // A right to PROJECT/NAME is no right to an Application of that name in another namespace.
+  if (object == nullptr || (kind == HubKind::Application && namespace_of(*object) != mirror.ns()) ||
+      !call.caller.may(permission_for(*object, "get"))) {
     refuse_unseen(call, on_named(kind, "*", name, "get"), fleet::type_of(kind).kind, name);
   }
   call.require(permission_for(*object, action));
