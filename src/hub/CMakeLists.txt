@@ -14,6 +14,7 @@ drover_library(hub
     cluster_pool.cpp
     cluster_registry.cpp
     cluster_report.cpp
+    consent.cpp
     controller.cpp
     drift_status.cpp
     events.cpp

@@ -67,10 +67,9 @@ net::Task<bool> ApplicationWorker::review_holds(Pass& pass, sync::ApplicationPla
     if (sync::awaits_confirmation(step) && is_deletion_confirmed(application))
       step.note = "approved: " + std::exchange(step.hold, {});
   }
+  const bool has_approval = consent_.release(plan, annotations_of(application)[approval_annotation].text());
   const std::string token = plan.hold_token();
-  if (is_approved(application, token)) {
-    plan.approve();
-  } else if (annotations_of(application).contains(approval_annotation) && !has_errors(plan.diagnostics)) {
+  if (!has_approval && annotations_of(application).contains(approval_annotation) && !has_errors(plan.diagnostics)) {
     // The same hold could come again, and then needs an approval of its own.
     annotate(pass.edit, approval_annotation, {});
   }

@@ -7,6 +7,7 @@
 #include "fleet/project.hpp"
 #include "hub/application_status.hpp"
 #include "hub/cluster_pool.hpp"
+#include "hub/consent.hpp"
 #include "hub/gatekeeper.hpp"
 #include "hub/health_explainer.hpp"
 #include "hub/heirs.hpp"
@@ -185,6 +186,7 @@ class ApplicationWorker {
   net::Instant last_heal_;
   int heals_in_a_row_ = 0;
 
+  Consent consent_;
   HealthExplainer explainer_;
   StatusWriter status_;
   net::Signal wake_;

@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "sync/guards.hpp"
+#include "sync/self_guard.hpp"
 #include "sync/tracking.hpp"
 
 namespace drover::sync {
@@ -57,10 +58,16 @@ net::Task<Found> find_own(Session& session, const std::string& application, Obje
   co_return Found{*resource, owner_of(live) == application ? live : Value()};
 }
 
-net::Task<> discard(Session& session, Found found) {
-  if (found.live.is_null() || is_precious(found.resource.type)) co_return;
+/// False if it stays, as a guard would hold its deletion.
+net::Task<bool> discard(Session& session, Found found) {
+  if (found.live.is_null()) co_return true;
+  if (is_precious(found.resource.type) || !(co_await collateral_of(session, found.live, {})).reason.empty() ||
+      !(co_await part_of_drover(session, found.live)).empty()) {
+    co_return false;
+  }
   co_await session.client.remove(found.resource.path_of(found.live), std::string(uid_of(found.live)),
                                  Value::map({{"propagationPolicy", "Background"}}));
+  co_return true;
 }
 
 bool is_at_work(const Session& session, const Found& found) {
@@ -127,8 +134,7 @@ net::Task<bool> HookRunner::make_room(const Step& hook) {
   if (!is_terminating(live)) {
     if (!is_leftover && runs_once(hook.id.type))
       throw Error(hook.desired.position(), "the hook {} has the name of an object that is no hook", to_string(hook.id));
-    if (!is_leftover || !is_renewed || is_precious(hook.id.type)) co_return true;
-    co_await discard(session, {hook.resource, live});
+    if (!is_leftover || !is_renewed || !co_await discard(session, {hook.resource, live})) co_return true;
   }
   co_return co_await execution_.await_deletion(hook.resource, live);
 }
@@ -221,9 +227,8 @@ net::Task<> HookRunner::close(State verdict) {
   }
   for (const ObjectId& id : spent) {
     if (!objects.contains(id) || is_precious(id.type)) continue;
-    co_await discard(execution_.session,
-                     co_await find_own(execution_.session, execution_.plan.key, id, objects.at(id).version));
-    objects.erase(id);
+    const Found found = co_await find_own(execution_.session, execution_.plan.key, id, objects.at(id).version);
+    if (co_await discard(execution_.session, found)) objects.erase(id);
   }
 }
 

@@ -393,6 +393,35 @@ spec: {{accessModes: [ReadWriteOnce], resources: {{requests: {{storage: 1Gi}}}}}
   commit({{"shop/db.yaml", ""}});
   EXPECT_THAT(apply().output, HasSubstr("it would take along 1 object: PersistentVolumeClaim"));
   EXPECT_TRUE(small.has("StatefulSet.apps", ns, "db"));
+
+  const std::string uid(uid_of(small.get("StatefulSet.apps", ns, "db")));
+  const std::string as_hook =
+      "{name: db, annotations: {argocd.argoproj.io/hook: PreSync, argocd.argoproj.io/ignore-healthcheck: 'true'}}";
+  commit(
+      {{"shop/db.yaml", replace_all(database, "{name: db}", as_hook)}, {"shop/rest.yaml", config_map("rest", "two")}});
+  EXPECT_TRUE(exits(apply(), 0));
+  EXPECT_EQ(uid_of(small.get("StatefulSet.apps", ns, "db")), uid);
+}
+
+TEST_F(Policy, OneApprovalCoversDeletionsThatTakeTurns) {
+  serve();
+  const std::string confirm = "argocd.argoproj.io/sync-options: Prune=confirm";
+  commit({{"shop/rest.yaml", config_map("rest")},
+          {"shop/going.yaml", config_map("last", "one", confirm) +
+                                  config_map("first", "one", confirm + ", argocd.argoproj.io/sync-wave: '1'")}});
+  store(app("shop", "shop"));
+  ASSERT_TRUE(becomes("first", "one"));
+  const auto set_finalizers = [&](std::string_view list) {
+    small.kubectl({"patch", "-n", ns, "configmap", "first", "--type=merge", "-p",
+                   fmt::format(R"({{"metadata": {{"finalizers": {}}}}})", list)});
+  };
+  set_finalizers(R"(["example.test/wait"])");
+  commit({{"shop/going.yaml", ""}});
+  EXPECT_THAT(await_condition("shop", "HeldWarning"), HasSubstr("last is held"));
+  ASSERT_TRUE(exits(drover({"approve", "shop"}), 0));
+  ASSERT_TRUE(eventually([&] { return is_terminating(small.get("ConfigMap", ns, "first")); }));
+  set_finalizers("null");
+  EXPECT_TRUE(becomes("last", {}));
 }
 
 TEST_F(Policy, DroverNeverPrunesItselfEvenIfApproved) {
