@@ -4,6 +4,7 @@
 
 #include "object/identity.hpp"
 #include "render/renderer.hpp"
+#include "render/source_address.hpp"
 #include "source/repositories.hpp"
 
 // Who writes to the hub may name a repository on the server's own disk. A user of the API may not.
@@ -16,16 +17,20 @@ inline bool is_remote_only(const Value& set) {
   return annotations_of(set).contains(remote_only_annotation);
 }
 
-/// Where one of an Application's sources is.
-inline source::Address address_of(const Value& source, std::string_view project) {
-  const bool names_artifact = source["repoURL"].text().starts_with("oci://");
-  return {.url = source["repoURL"].string(),
-          .revision = source["targetRevision"].string(),
-          .chart = names_artifact ? "" : source["chart"].string(),
-          .tag_prefix = source["tagPrefix"].string(),
-          .project = std::string(project),
-          .pass_credentials = source["helm"]["passCredentials"].boolean()};
+/// Whoever wrote such a set has rights in its project, and perhaps in no other. Throws Error if `stored`, which the set
+/// does not own, is in another.
+inline void require_adoptable(const Value& set, const Value& generated, const Value& stored) {
+  const auto project_of = [](const Value& application) {
+    const std::string_view project = application["spec"]["project"].text();
+    return project.empty() ? "default" : project;
+  };
+  if (!is_remote_only(set) || project_of(generated) == project_of(stored)) return;
+  throw Error({},
+              "the Application {} exists in another project, so a set that came through the API cannot take it over",
+              name_of(stored));
 }
+
+using render::address_of;
 
 /// Throws Error.
 inline void require_remote_sources(const Value& application, const source::Repositories& repositories) {

@@ -7,6 +7,7 @@
 #include "fleet/application.hpp"
 #include "fleet/appset/succession.hpp"
 #include "fleet/holds.hpp"
+#include "fleet/remote_sources.hpp"
 #include "hub/approval.hpp"
 #include "hub/held_list.hpp"
 #include "hub/log.hpp"
@@ -247,6 +248,8 @@ net::Task<> SetWriter::write_application(Work& work, Value generated, const Work
     if (owner != all.end() && !owner->second.settled->applications.value) {
       throw Error({}, "Application {} belongs to ApplicationSet {}", key, name_of(owner->second.set()));
     }
+    // It may have come since the set was settled.
+    if (owner == all.end() || &owner->second != &work) fleet::require_adoptable(work.set(), generated, stored);
     generated = work.settled->ignored.keep(std::move(generated), stored);
     // A parent may be taking it over, in a change that has yet to reach this set.
     if (owner != all.end() && &owner->second == &work && !sync::owner_of(stored).empty())

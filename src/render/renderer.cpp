@@ -6,6 +6,7 @@
 #include "object/identity.hpp"
 #include "render/job.hpp"
 #include "render/kustomize/kustomize.hpp"
+#include "render/source_address.hpp"
 #include "render/values_from.hpp"
 #include "source/path.hpp"
 #include "source/permitted_tree.hpp"
@@ -170,22 +171,15 @@ class Run {
   }
 
   source::Snapshot open(const Value& source) {
-    source::Address address{.url = text_option(source, "repoURL"),
-                            .revision = text_option(source, "targetRevision"),
-                            .chart = text_option(source, "chart"),
-                            .tag_prefix = text_option(source, "tagPrefix"),
-                            .project = spec_["project"].string(),
-                            .pass_credentials = source["helm"]["passCredentials"].boolean()};
+    const source::Address address = address_of(source, spec_["project"].text());
     const std::string reference = text_option(source, "ref");
     const bool is_oci = address.url.starts_with("oci://");
     if (address.url.empty()) throw Error(source.position(), "this source has no repoURL");
     if (text_option(source, "path").empty() && address.chart.empty() && reference.empty() && !is_oci) {
       throw Error(source.position(), "this source needs a path, a chart or a ref");
     }
-    if (!address.chart.empty() && !reference.empty())
+    if (!text_option(source, "chart").empty() && !reference.empty())
       throw Error(source.position_of("ref"), "a chart cannot have a ref");
-    // Such a URL names the artifact itself.
-    if (is_oci) address.chart.clear();
 
     source::Snapshot snapshot;
     try {
@@ -263,6 +257,18 @@ class Run {
 };
 
 }  // namespace
+
+source::Address address_of(const Value& source, std::string_view project) {
+  source::Address address{.url = text_option(source, "repoURL"),
+                          .revision = text_option(source, "targetRevision"),
+                          .chart = text_option(source, "chart"),
+                          .tag_prefix = text_option(source, "tagPrefix"),
+                          .project = std::string(project),
+                          .pass_credentials = source["helm"]["passCredentials"].boolean()};
+  // Such a URL names the artifact itself.
+  if (address.url.starts_with("oci://")) address.chart.clear();
+  return address;
+}
 
 std::vector<Value> sources_of(const Value& application) {
   const Value& spec = application["spec"];

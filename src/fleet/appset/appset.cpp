@@ -155,7 +155,14 @@ std::vector<Value> generate_applications(const Inputs& inputs, SettledSet& resul
   applications.reserve(generated.size());
   for (const auto& [name, member] : generated) applications.push_back(member.application);
   if (is_remote_only(result.set)) {
-    for (const Value& application : applications) require_remote_sources(application, inputs.repositories);
+    for (Value& application : applications) {
+      require_remote_sources(application, inputs.repositories);
+      // A templatePatch could give them, and both name sources. The API takes neither for an Application.
+      for (const std::string_view key : {"operation", "status"}) application.erase(key);
+      const Value* stored = inputs.hub.find(HubKind::Application, namespace_of(application), name_of(application));
+      if (stored != nullptr && result.policy.may_update && owning_set(*stored) != name_of(result.set))
+        require_adoptable(result.set, application, *stored);
+    }
   }
 
   const bool placement_lost_some = !result.kept_clusters.empty();
