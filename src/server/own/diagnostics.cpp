@@ -74,14 +74,13 @@ net::Task<Message> list_diagnostics(Bench& bench, Call& call) {
       choice_of(call.input, "kind", {"Application", "ApplicationSet", "Cluster", "ClusterInstance", "Placement"});
   Listing listing(call.input);
   std::vector<fleet::SettledPlacement> placements;
-  if (kind.empty() || kind == "Placement") {
+  if ((kind.empty() || kind == "Placement") && call.caller.may(on_fleet("get"))) {
     placements = co_await bench.run([hub = mirror.objects()] { return fleet::decide_placements(hub, current_time()); });
   }
 
   std::vector<Finding> findings;
   const bool sees_all_clusters = add_clusters(findings, mirror, call.caller);
   for (const fleet::SettledPlacement& settled : placements) {
-    if (!call.caller.may(permission_for(settled.placement, "get"))) continue;
     for (const Diagnostic& one : settled.diagnostics) {
       // A warning may give another cluster's label as its example.
       if (one.severity == Severity::Warning && !sees_all_clusters) continue;

@@ -18,25 +18,41 @@ net::Task<Message> get_fleet(FleetIndex& index, Call& call) {
   co_return index.view(FleetFilter::from(call.input), call.caller).changes_since({});
 }
 
-net::Task<Message> watch_fleet(FleetIndex& index, Call& call) {
+/// Counts one more viewer for as long as it lives.
+class Seat {
+ public:
+  explicit Seat(int& viewers) : viewers_(viewers) { ++viewers_; }
+  Seat(const Seat&) = delete;
+  Seat& operator=(const Seat&) = delete;
+  ~Seat() { --viewers_; }
+
+ private:
+  int& viewers_;
+};
+
+net::Task<Message> watch_fleet(FleetIndex& index, int& viewers, Call& call) {
+  const Seat seat(viewers);
   const FleetFilter filter = FleetFilter::from(call.input);
   FleetView sent;
   for (;;) {
     const size_t version = index.version();
     const net::Instant start = net::now();
     FleetView view = index.view(filter, call.caller);
+    Value first;
     if (sent.head.empty() && view.rows.size() > first_rows) {
       sent = {view.head, {view.rows.begin(), std::next(view.rows.begin(), first_rows)}};
-      co_await call.send(sent.changes_since({}));
+      first = sent.changes_since({});
     }
     const Value changes = view.changes_since(sent);
-    const auto cost = std::chrono::ceil<Duration>(net::now() - start);
+    const auto cost = net::now() - start;
     sent = std::move(view);
+    if (first.is_map()) co_await call.send(first);
     if (!changes.empty()) co_await call.send(changes);
 
     co_await index.changes().wait_until([&] { return index.version() != version; }, net::now() + look_again_after);
-    // Changes come in bursts, and a viewer gets at most a fiftieth of the controller's thread.
-    co_await net::pause(std::clamp<Duration>(cost * 50, 100ms, look_again_after));
+    // Changes come in bursts. One viewer gets at most a fiftieth of the controller's thread, and all of them a tenth.
+    const Duration own = std::clamp<Duration>(std::chrono::ceil<Duration>(cost * 50), 100ms, look_again_after);
+    co_await net::pause(std::max(own, std::chrono::ceil<Duration>(cost * 10 * viewers)));
   }
 }
 
@@ -56,7 +72,9 @@ Routes fleet_routes(hub::Mirror& mirror) {
            .answers = "drover.Fleet",
            .streams = true,
            .guard = Guard::logged_in(),
-           .handle = [index](Call& call) { return watch_fleet(*index, call); }}};
+           .handle = [index, viewers = std::make_shared<int>()](Call& call) {
+             return watch_fleet(*index, *viewers, call);
+           }}};
 }
 
 }  // namespace drover::server::own

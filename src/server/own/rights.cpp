@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "server/argo/service.hpp"
+#include "server/own/fleet_entry.hpp"
 
 namespace drover::server::own {
 namespace {
@@ -74,9 +75,7 @@ bool may_see_cluster(const access::Caller& caller, const hub::Mirror& mirror, st
 }
 
 const fleet::Cluster* destination_of(const hub::Mirror& mirror, const Value& application) {
-  const Value& destination = application["spec"]["destination"];
-  const std::string_view name = destination["name"].text();
-  return name.empty() ? mirror.clusters()->at_server(destination["server"].text()) : mirror.clusters()->named(name);
+  return cluster_at(application["spec"]["destination"], *mirror.clusters());
 }
 
 VisibleHub::VisibleHub(const hub::Mirror& mirror, const access::Caller& caller) : objects(mirror.objects()) {
