@@ -96,6 +96,22 @@ void add_command(CLI::App& parent, const Command& command, CommonOptions& common
   });
 }
 
+/// Names the command or flag that an unknown word is most likely a misspelling of.
+void suggest(const CLI::App& program, const std::vector<Command>& commands, const Trail& trail, const Flags& shared) {
+  const Flags flags = trail.empty() ? shared : trail.back()->flags + shared;
+  std::vector<std::string_view> known;
+  for (const Command& command : trail.empty() ? commands : trail.back()->subcommands) known.emplace_back(command.name);
+  for (const Flag& flag : flags) {
+    for (const std::string_view name : split(flag.names, ',')) {
+      if (name.starts_with("--")) known.push_back(name);
+    }
+  }
+  for (const std::string& word : program.remaining(true)) {
+    const std::string_view near = nearest(std::string_view(word).substr(0, word.find('=')), known);
+    if (!near.empty()) std::cerr << "Did you mean " << near << "?\n";
+  }
+}
+
 int parse_and_run(int argc, char** argv, const std::vector<Command>& commands, CommonOptions& common) {
   constexpr const char* api_group = "Options of the commands that use the API, also read from $ARGOCD_OPTS";
   bool version = false;
@@ -119,6 +135,8 @@ int parse_and_run(int argc, char** argv, const std::vector<Command>& commands, C
     program.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     if (program.exit(error) == 0) return 0;
+    if (dynamic_cast<const CLI::ExtrasError*>(&error) != nullptr)
+      suggest(program, commands, trail, shared + server_flags(common));
     return trail.empty() ? 1 : trail.back()->misuse_status;
   }
   if (trail.empty()) {

@@ -20,9 +20,13 @@ constexpr std::string_view bash_script = R"sh(_drover() {
   # COMP_WORDS would also split at the colons and equals signs in URLs.
   read -ra words <<<"${COMP_LINE:0:COMP_POINT}"
   [[ ${COMP_LINE:COMP_POINT-1:1} == ' ' ]] && words+=('')
+  # The shell replaces only $2, which starts after the last of those.
+  local word=${words[${#words[@]}-1]}
+  local head=${word%"${2-$word}"}
   COMPREPLY=()
   while IFS= read -r line; do
-    COMPREPLY+=("${line%%$'\t'*}")
+    line=${line%%$'\t'*}
+    COMPREPLY+=("${line#"$head"}")
   done < <("${words[0]}" __complete "${words[@]:1}" 2>/dev/null)
 }
 complete -o default -F _drover drover

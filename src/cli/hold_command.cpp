@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "cli/commands.hpp"
+#include "cli/remote/app.hpp"
 #include "cli/terminal.hpp"
 #include "fleet/holds.hpp"
 #include "kube/kubeconfig.hpp"
@@ -123,16 +124,51 @@ void show(const std::vector<fleet::Hold>& holds, Format format) {
   if (holds.empty()) print("Nothing is on hold.\n");
 }
 
+/// The Application's own hold, after a call to its route.
+std::optional<fleet::Hold> call_for_hold(remote::Client& client, std::string_view method, const std::string& name,
+                                         const Value& body = {}) {
+  const remote::AppName app(name, "");
+  const std::string path = fmt::format("/api/drover/v1/applications/{}/hold", net::url_escape(app.name));
+  Value request = body;
+  if (!app.ns.empty()) request.set("namespace", app.ns);
+  const Value answer = body.is_null() ? client.call(method, path, request) : client.call(method, path, {}, request);
+  for (const Value& item : answer["items"].items()) {
+    if (item["isOwn"].boolean())
+      return fleet::Hold{item["subject"].string(), item["reason"].string(), parse_time(item["until"].text())};
+  }
+  return std::nullopt;
+}
+
+/// After a login it must not turn to the kubeconfig unasked, since that may be another hub's.
+bool goes_through_api(remote::Client& client, const HoldFlags& flags) {
+  if (!client.is_remote()) return false;
+  if (!flags.applications.empty() && client.common.clusters.empty() && !flags.fleet) return true;
+  throw Error(Diagnostic{.message = "through a login, only named Applications are held and released",
+                         .hint = "--core works through the hub's kubeconfig"});
+}
+
 int hold(const CommonOptions& common, const HoldFlags& flags) {
   const std::optional<Time> until = expiry_of(flags);
+  remote::Client client(common);
+  const bool is_remote = goes_through_api(client, flags);
   if (names_nothing(common, flags)) {
     if (until || !flags.reason.empty()) throw Error({}, "say what to hold: an Application, --cluster NAME or --fleet");
     show(Carriers(common).holds(), common.format);
     return 0;
   }
   if (trim(flags.reason).empty()) throw Error({}, "a hold needs a --reason, for whoever meets it");
-  Carriers carriers(common);
   std::vector<fleet::Hold> placed;
+  if (is_remote) {
+    for (const std::string& name : flags.applications) call_for_hold(client, "GET", name);
+    for (const std::string& name : flags.applications) {
+      Value request = Value::map({{"reason", flags.reason}});
+      if (until) request.set("duration", fmt::format("{}s", (*until - current_time()).count()));
+      if (const std::optional<fleet::Hold> one = call_for_hold(client, "PUT", name, request)) placed.push_back(*one);
+    }
+    show(placed, common.format);
+    return 0;
+  }
+  Carriers carriers(common);
   for (const Value& object : carriers.named(flags)) {
     const std::optional<fleet::Hold> one =
         fleet::hold_on(carriers.patch(object, fleet::hold_patch(flags.reason, until)), Time());
@@ -144,13 +180,24 @@ int hold(const CommonOptions& common, const HoldFlags& flags) {
 
 int release(const CommonOptions& common, const HoldFlags& flags) {
   if (names_nothing(common, flags)) throw Error({}, "say what to release: an Application, --cluster NAME or --fleet");
-  Carriers carriers(common);
   std::set<std::string> released;
-  for (const Value& object : carriers.named(flags)) {
-    const std::optional<fleet::Hold> one = fleet::hold_on(object, Time());
-    if (!one) continue;
-    carriers.patch(object, fleet::release_patch());
-    if (released.insert(one->subject).second) print(fmt::format("Released {}.\n", one->subject));
+  const auto note = [&](const fleet::Hold& one) {
+    if (released.insert(one.subject).second) print(printable(fmt::format("Released {}.", one.subject)) + "\n");
+  };
+  if (remote::Client client(common); goes_through_api(client, flags)) {
+    for (const std::string& name : flags.applications) {
+      const std::optional<fleet::Hold> one = call_for_hold(client, "GET", name);
+      call_for_hold(client, "DELETE", name);
+      if (one) note(*one);
+    }
+  } else {
+    Carriers carriers(common);
+    for (const Value& object : carriers.named(flags)) {
+      const std::optional<fleet::Hold> one = fleet::hold_on(object, Time());
+      if (!one) continue;
+      carriers.patch(object, fleet::release_patch());
+      note(*one);
+    }
   }
   if (released.empty()) print("There was no such hold. `drover hold` lists them.\n");
   return 0;
@@ -168,17 +215,21 @@ Command hold_command(CommonOptions& common) {
   const Flags own{{"--reason", &flags->reason, "TEXT", "Why"},
                   {"--for", &flags->lasts, "", "How long it lasts [until it is released]"},
                   {"--until", &flags->until, "TIME", "When it ends, in RFC 3339"}};
-  return {"hold", "Stop automatic syncs of Applications, clusters or the fleet; or list the holds",
-          subject_flags(*flags) + own, [&common, flags] { return hold(common, *flags); }};
+  return {.name = "hold",
+          .summary = "Stop automatic syncs of Applications, clusters or the fleet; or list the holds",
+          .flags = subject_flags(*flags) + own,
+          .run = [&common, flags] { return hold(common, *flags); },
+          .uses_api = true};
 }
 
 Command release_command(CommonOptions& common) {
   const auto flags = std::make_shared<HoldFlags>();
-  return {"release",
-          "End a hold",
-          subject_flags(*flags),
-          [&common, flags] { return release(common, *flags); },
-          {Format::Text}};
+  return {.name = "release",
+          .summary = "End a hold",
+          .flags = subject_flags(*flags),
+          .run = [&common, flags] { return release(common, *flags); },
+          .formats = {Format::Text},
+          .uses_api = true};
 }
 
 }  // namespace drover::cli

@@ -1,5 +1,6 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
+#include "cli/remote/app.hpp"
 #include "cli/terminal.hpp"
 #include "cli/workspace.hpp"
 #include "hub/approval.hpp"
@@ -25,12 +26,32 @@ int serve(const CommonOptions& common, server::ServerOptions options) {
   return 0;
 }
 
+/// As hub::approve, through the API.
+std::string approve_on_server(remote::Client& client, const std::string& name) {
+  const remote::AppName wanted(name, "");
+  const std::string hub_namespace = client.get(remote::path_of({"settings"}))["controllerNamespace"].string();
+  for (const std::string_view kind : {"ApplicationSet", "Application", "ClusterInstance"}) {
+    const std::string& usual = kind == "ClusterInstance" ? wanted.name : hub_namespace;
+    const std::string path =
+        fmt::format("/api/drover/v1/approvals/{}/{}/{}", kind, net::url_escape(wanted.ns.empty() ? usual : wanted.ns),
+                    net::url_escape(wanted.name));
+    const Value held = client.find(path, Value::map({{"limit", 1}}));
+    if (held.is_null()) continue;
+    client.call("POST", path, {}, Value::map({{"token", held["token"]}}));
+    return held["reason"].string();
+  }
+  throw Error({}, "no Application, ApplicationSet or site {} that you may see is holding a change", name);
+}
+
 int approve(const CommonOptions& common, const std::vector<std::string>& names) {
-  kube::Client hub(hub_connection(common));
+  remote::Client client(common);
+  std::optional<kube::Client> hub;
+  if (!client.is_remote()) hub.emplace(hub_connection(common));
   Diagnostics problems;
   for (const std::string& name : names) {
-    const auto released =
-        attempt({}, [&](Diagnostics&) { return net::run(hub::approve(hub, common.hub_namespace, name)); });
+    const auto released = attempt({}, [&](Diagnostics&) {
+      return hub ? net::run(hub::approve(*hub, common.hub_namespace, name)) : approve_on_server(client, name);
+    });
     if (released.value) print(printable(fmt::format("Released for {}: {}", name, *released.value)) + "\n");
     append(problems, released.diagnostics);
   }
@@ -67,13 +88,14 @@ Command serve_command(CommonOptions& common) {
 
 Command approve_command(CommonOptions& common) {
   const auto names = std::make_shared<std::vector<std::string>>();
-  return {"approve",
-          "Release a change that the controller holds",
-          {{.names = "NAME",
-            .target = names.get(),
-            .help = "Applications, ApplicationSets, or sites as NAMESPACE/NAME",
-            .required = true}},
-          [&common, names] { return approve(common, *names); }};
+  return {.name = "approve",
+          .summary = "Release a change that the controller holds",
+          .flags = {{.names = "NAME",
+                     .target = names.get(),
+                     .help = "Applications, ApplicationSets, or sites as NAMESPACE/NAME",
+                     .required = true}},
+          .run = [&common, names] { return approve(common, *names); },
+          .uses_api = true};
 }
 
 }  // namespace drover::cli

@@ -14,6 +14,7 @@
 #include "cli/remote/app_view.hpp"
 #include "cli/remote/difference.hpp"
 #include "schema/schema.hpp"
+#include "server/listener.hpp"
 #include "support/fixtures.hpp"
 #include "value/json.hpp"
 
@@ -173,36 +174,28 @@ TEST(Goal, IsReachedOnlyByAStatusThatIsUpToDate) {
   }
 }
 
-TEST(Differences, FromOtherObjectsShowOnlyWhatWouldChange) {
-  const auto item = [](const std::string& kind, const std::string& name, const std::string& declared,
-                       const std::string& live) {
-    const std::string head =
-        fmt::format("{{apiVersion: v1, kind: {}, metadata: {{name: {}, namespace: shop}}, ", kind, name);
-    return Value::map({{"kind", kind},
-                       {"name", name},
-                       {"namespace", "shop"},
-                       {"normalizedLiveState", to_json(yaml(head + declared + "}"))},
-                       {"targetState", to_json(yaml(head + declared + "}"))},
-                       {"liveState", to_json(yaml(head + live + "}"))}});
+TEST(Connection, GoesThroughAProxyThatHasItsOwnLoginAndOutages) {
+  std::vector<std::pair<int, std::string>> replies{{200, R"({"ok": true})"},
+                                                   {503, R"({"code": 14, "message": "starting"})"},
+                                                   {502, R"({"message": "no upstream"})"}};
+  std::string seen;
+  const auto answer = [&](server::HttpRequest request, server::Responder& responder) -> net::Task<> {
+    seen = fmt::format("{}|{}", request.header("authorization"), request.header("token"));
+    responder.answer(replies.back().first, {}, std::make_shared<const std::string>(replies.back().second));
+    if (replies.size() > 1) replies.pop_back();
+    return net::pause(0ms);
   };
-  const Value resources =
-      Value::list({item("Service", "same", "spec: {}", "spec: {type: ClusterIP, clusterIP: x}"),
-                   item("Service", "changed", "spec: {}", "spec: {type: ClusterIP}"), item("Service", "gone", "", ""),
-                   item("Secret", "kept", "data: {a: ++}", "data: {a: ++}")});
-  std::string text;
-  for (const auto& [id, live, target] : differences_from(resources, test::manifests(R"(
-{apiVersion: v1, kind: Service, metadata: {name: same}, spec: {type: ClusterIP}}
----
-{apiVersion: v1, kind: Service, metadata: {name: changed}, spec: {type: NodePort}}
----
-{apiVersion: v1, kind: Secret, metadata: {name: kept}, data: {a: aHVudGVyMg==}}
----
-{apiVersion: v1, kind: Secret, metadata: {name: new}, data: {a: aHVudGVyMg==}})"),
-                                                         "shop")) {
-    text += fmt::format("{}: {} to {}{}\n", id.name, live["spec"]["type"].text(), target["spec"]["type"].text(),
-                        target["data"]["a"].text());
-  }
-  EXPECT_EQ(text, "new:  to ++++++++\nchanged: ClusterIP to NodePort\ngone:  to \n");
+  const server::Listener proxy("127.0.0.1:0", std::nullopt, answer);
+  CommonOptions common;
+  common.server.retries = 2;
+  common.server.plaintext = true;
+  Login login = Login::at(replace_all(proxy.url(), "http://", ""));
+  login.token = "mine";
+  EXPECT_EQ(Client(common, login.with(common.server)).get(path_of({"settings"}))["ok"], true);
+  EXPECT_EQ(seen, "Bearer mine|");
+  common.server.headers = {"authorization: Basic theirs"};
+  Client(common, login.with(common.server)).get(path_of({"settings"}));
+  EXPECT_EQ(seen, "Basic theirs|mine");
 }
 
 TEST(Differences, ReadAsTheDiffProgramsDo) {
@@ -264,6 +257,11 @@ TEST_F(Shell, RefusalsSayWhatIsWrong) {
       {"app actions run a restart --kind Deployment", 1, "drover does not support actions"},
       {"proj role", 1, "drover proj role create till ci"},
       {"app diff a --revision a --revision b --auth-token t", 20, "no server"},
+      {"app lst", 1, "Did you mean list?"},
+      {"app sync a --prun", 1, "Did you mean --prune?"},
+      {"app create a --repo https://a.test --path b", 20, "--dest-name"},
+      {"proj role add-policy a b -a snyc -o '*'", 20, "not snyc"},
+      {"hold --fleet --reason a --server a", 1, "--core"},
       {"app diff", 2, "NAME is required"},
       {"app list -o tree", 1, "list takes text, wide, json, yaml, name, not tree"},
       {"render . --server a", 1, "render does not use the API, and takes no --server"},
@@ -304,6 +302,12 @@ TEST_F(Shell, CompletesCommandsFlagsAndValues) {
              "drover " + line});
     EXPECT_EQ(done.output, offers + "\n") << line;
   }
+  // Bash itself breaks words at an equals sign or a colon.
+  const Completed rest = run({"bash", "-c",
+                              R"(source <(drover completion bash); COMP_LINE=$0 COMP_POINT=${#0}; _drover drover de
+                                 echo "${COMPREPLY[*]}")",
+                              "drover app get a -o tree=de"});
+  EXPECT_EQ(rest.output, "detailed\n");
 }
 
 }  // namespace

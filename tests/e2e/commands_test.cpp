@@ -242,13 +242,101 @@ roles: [{name: ci, groups: [developers], policies: ['p, proj:till:ci, applicatio
   output("appset create - --wait", fill(set));
   EXPECT_EQ(output("app list -o name"), fill("$NS/edge-one\n$NS/edge-two\n"));
   EXPECT_THAT(output("appset get edge"), ContainsRegex("ResourcesUpToDate +True"));
-  EXPECT_THAT(output("appset list"), ContainsRegex("/edge +default +nil "));
+  EXPECT_THAT(output("appset list"), ContainsRegex("/edge +default +<none> "));
+  EXPECT_THAT(run("app set edge-one --revision main").errors, HasSubstr("The ApplicationSet edge generates edge-one"));
+  EXPECT_THAT(output("hold $NS/edge-two --reason lunch --for 1h"),
+              ContainsRegex("edge-two is on hold until .*: lunch"));
+  EXPECT_THAT(output("release edge-two"), ContainsRegex("Released Application .*edge-two"));
+  EXPECT_FALSE(annotations_of(application("edge-two")).contains("drover.io/hold"));
+  const std::string steps = "  strategy: {type: RollingSync, rollingSync: {steps: [{maxUpdate: 1}]}}\n";
+  output("appset create - --upsert", fill(set) + steps);
+  ASSERT_TRUE(eventually([&] { return contains(run("rollout status edge").output, "edge-two"); }));
+  output("rollout pause edge");
+  EXPECT_EQ(parse_json(output("rollout status edge -o json"))["paused"], true);
+  EXPECT_EQ(output("rollout resume edge"), "Resumed edge.\n");
+  output("appset create - --upsert", replace_all(fill(set), "[{name: one}, {name: two}]", "[]"));
+  EXPECT_TRUE(eventually([&] { return contains(run("approve edge").output, "generates no Application"); }));
+  EXPECT_TRUE(eventually([&] { return output("app list -o name").empty(); }));
   output("appset delete edge --wait");
   EXPECT_FALSE(hub.has("ApplicationSet.argoproj.io", ns, "edge"));
 }
 
 INSTANTIATE_TEST_SUITE_P(Commands, EitherWay, testing::Bool(),
                          [](const auto& test) { return test.param ? "LoggedIn" : "Kubeconfig"; });
+
+TEST_F(Commands, DiffsAreTheClustersVerdictAndAWaitOutlastsARestart) {
+  hub.apply(fill("{apiVersion: v1, kind: Namespace, metadata: {name: $NS}}"));
+  hub.kubectl({"create", "-n", ns, "configmap", "argocd-cm", "--from-literal=accounts.sam=apiKey"});
+  hub.kubectl({"create", "-n", ns, "configmap", "argocd-rbac-cm",
+               "--from-literal=policy.csv=p, sam, applications, get, default/*, allow\n"
+               "p, sam, applicationsets, *, default/*, allow"});
+  start(true);
+  const auto quota = [](std::string_view hard) {
+    return fmt::format("{{apiVersion: v1, kind: ResourceQuota, metadata: {{name: most}}, spec: {{hard: {{{}}}}}}}",
+                       hard);
+  };
+  const auto key = [](std::string_view word) {
+    return fmt::format("{{apiVersion: v1, kind: Secret, metadata: {{name: key}}, stringData: {{word: {}}}}}", word);
+  };
+  commit({{"till/quota.yaml", quota("cpu: 500m, pods: '5'")}, {"till/key.yaml", key("open-sesame")}});
+  output(
+      "app create till --repo $URL --path till --revision main --dest-name cluster01 --dest-namespace $NS "
+      "--sync-option CreateNamespace=true");
+  output("app sync till");
+  small.kubectl({"create", "-n", ns, "configmap", "theirs", "--from-literal=text=classified"});
+  hub_files.write({{"same/quota.yaml", quota("cpu: '0.5', pods: '5'")},
+                   {"same/key.yaml", key("open-sesame")},
+                   {"other/quota.yaml", quota("cpu: '0.5'")},
+                   {"other/key.yaml", key("open-barley")},
+                   {"other/theirs.yaml", config_map("theirs", "mine")}});
+  EXPECT_EQ(output("app diff till --local same"), "");
+  const Completed changed = run("app diff till --local other");
+  EXPECT_TRUE(exits(changed, 1));
+  EXPECT_THAT(changed.output, AllOf(ContainsRegex("< +pods: "), ContainsRegex("> +word: .?\\+{12}"),
+                                    HasSubstr("classified"), Not(HasSubstr(to_base64("open-sesame")))));
+
+  // A reader can neither guess at a Secret nor read what is not the application's.
+  const std::string as_sam = " --auth-token " + std::string(trim(output("account generate-token -a sam")));
+  const Completed right = run("app diff till --local same" + as_sam);
+  const Completed wrong = run("app diff till --local other" + as_sam);
+  EXPECT_TRUE(exits(right, 0));
+  EXPECT_THAT(wrong.output, AllOf(ContainsRegex("< +pods: "), HasSubstr("text: mine"), Not(HasSubstr("Secret")),
+                                  Not(HasSubstr("classified"))));
+  EXPECT_THAT(wrong.errors, HasSubstr("/key holds secrets"));
+  EXPECT_EQ(wrong.errors, right.errors);
+
+  // The kubeconfig could, and the login counts.
+  EXPECT_TRUE(fails("hold till --reason lunch" + as_sam, "applications, update", 1));
+
+  repository.git({"checkout", "-b", "next"});
+  commit({{"till/quota.yaml", quota("cpu: '0.5', pods: '5'")}, {"till/key.yaml", key("open-barley")}});
+  EXPECT_THAT(output("app diff till --revision next --exit-code=false"),
+              AllOf(HasSubstr("/Secret "), Not(HasSubstr("ResourceQuota"))));
+  EXPECT_EQ(output("app diff till --revision next" + as_sam), "");
+
+  // Nor can a set of theirs take another project's application, or start an operation.
+  output("proj create vault -s '*' -d '*,*'");
+  output("app create edge-two --project vault --repo $URL --path shop --dest-name cluster01 --dest-namespace $NS");
+  const Value before = application("edge-two")["spec"];
+  output("appset create -" + as_sam, fill(set) + "  templatePatch: '{operation: {sync: {}}}'\n");
+  EXPECT_TRUE(eventually([&] { return contains(output("appset get edge"), "edge-two exists in another project"); }));
+  EXPECT_EQ(application("edge-two")["spec"], before);
+  output("app delete edge-two --wait");
+  ASSERT_TRUE(eventually([&] { return application("edge-two")["status"]["sync"]["status"] == "OutOfSync"; }));
+  EXPECT_FALSE(application("edge-two").contains("operation"));
+  EXPECT_FALSE(application("edge-two")["status"].contains("operationState"));
+  output("appset delete edge --wait" + as_sam);
+
+  output("app set till --revision next");
+  const std::filesystem::path log = hub_files.path() / "wait.log";
+  Process waiting(command({"app", "wait", "till", "--sync"}), log);
+  ASSERT_TRUE(eventually([&] { return contains(read_file(log), "TIMESTAMP"); }));
+  const std::string place = address();
+  stop_serving();
+  serve({"--listen", place, "--repo", url + "=" + (repository.path() / ".git").string()});
+  output("app sync till");
+  EXPECT_EQ(waiting.wait(std::chrono::seconds(90)), 0) << read_file(log);
+}
 
 TEST_F(Commands, LoginsAccountsAndClusters) {
   serve();

@@ -137,6 +137,7 @@ constexpr Row rows[] = {
     {"GET /api/drover/v1/diagnostics", listed},
     {"GET /api/drover/v1/applications/{name=ledger}/diagnostics", reads},
     {"GET /api/drover/v1/applications/{name=ledger}/plan", reads},
+    {"POST /api/drover/v1/applications/{name=ledger}/diff", reads, "{revision: HEAD}"},
     {"GET /api/drover/v1/applications/{name=ledger}/origin?kind=Secret&resourceName=key&field=stringData.a", reads},
     {"GET /api/drover/v1/applications/{name=ledger}/hold", reads},
     {"PUT /api/drover/v1/applications/{name=ledger}/hold", writes, "{reason: a}"},

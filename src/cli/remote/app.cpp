@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include "cli/remote/app_spec.hpp"
+#include "cli/remote/output.hpp"
 #include "cli/terminal.hpp"
 #include "cli/workspace.hpp"
+#include "fleet/hub_objects.hpp"
 #include "object/identity.hpp"
 #include "render/renderer.hpp"
 #include "value/json.hpp"
@@ -36,10 +38,17 @@ std::vector<Value> render_locally(Client& client, Value application, const Conte
   source::Repositories repositories(options);
   // Asked beforehand, since a render may run on any thread.
   render::Request request{.application = application};
-  if (application["status"]["sourceType"] != "Directory") {
-    const render::Capabilities capabilities = capabilities_of(client, application["spec"]["destination"]);
+  try {
+    const render::Capabilities capabilities = application["status"]["sourceType"] == "Directory"
+                                                  ? render::Capabilities()
+                                                  : capabilities_of(client, application["spec"]["destination"]);
     if (!capabilities.kube_version.empty())
       request.capabilities = [capabilities] { return render::Capabilities(capabilities); };
+  } catch (const Refusal& refusal) {
+    // Only a chart needs them.
+    request.capabilities = [why = refusal.diagnostic.message]() -> render::Capabilities {
+      throw Error({}, "a chart is rendered for its cluster's version: {}", why);
+    };
   }
   render::Renderer renderer(repositories, renderer_options(client.common, ""));
   const Outcome<render::Rendered> rendered = renderer.render(request);
@@ -153,6 +162,13 @@ Value to_manifests(const std::vector<Value>& objects) {
   Value texts = Value::list();
   for (const Value& object : objects) texts.push_back(to_json(object));
   return texts;
+}
+
+void warn_if_generated(const Value& application) {
+  const std::string_view set = fleet::owning_set(application);
+  if (set.empty()) return;
+  print_aside(fmt::format("The ApplicationSet {} generates {}, and may undo this: change the set, or use `drover hold`",
+                          set, name_of(application)));
 }
 
 std::string_view effect_of(const Value& before, const Value& after) {

@@ -71,6 +71,9 @@ Flags diff_tuning_flags();
 /// Prints how the cluster differs from the content. False if it does not.
 bool print_differences(Client& client, const Value& application, const Content& content);
 
+/// Says so if an ApplicationSet will undo a change to the Application.
+void warn_if_generated(const Value& application);
+
 /// "created", "updated" or "unchanged". `before` is null if there was none.
 std::string_view effect_of(const Value& before, const Value& after);
 

@@ -54,6 +54,7 @@ int chosen_source(const Value& application, const Options& options) {
 void save_spec(Client& client, const Value& application, const Options& options) {
   const AppName app(application);
   client.call("PUT", app.path("spec"), app.query(Value::map({{"validate", options.validate}})), application["spec"]);
+  warn_if_generated(application);
 }
 
 Value described(Value application, const Options& options) {
@@ -75,6 +76,7 @@ Value described(Value application, const Options& options) {
   if (options.finalizer && !lists(metadata["finalizers"], fleet::cascade_finalizer))
     metadata.edit("finalizers").push_back(fleet::cascade_finalizer);
   options.spec.set(application, 0);
+  if (application["spec"]["destination"].is_null()) throw Error({}, "give --dest-name or --dest-server");
   application.edit("spec").set("project", project_in(application["spec"]));
   return application;
 }
@@ -183,9 +185,10 @@ void remove_source(Client& client, const Options& options) {
 
 void patch(Client& client, const Options& options) {
   const AppName app = options.apps.one();
-  print_data(client.call("PATCH", app.path(), {},
-                         app.query(Value::map({{"patch", options.patch}, {"patchType", options.patch_type}}))),
-             Format::Yaml);
+  const Value patched = client.call(
+      "PATCH", app.path(), {}, app.query(Value::map({{"patch", options.patch}, {"patchType", options.patch_type}})));
+  print_data(patched, Format::Yaml);
+  warn_if_generated(patched);
 }
 
 void history(Client& client, const Options& options) {

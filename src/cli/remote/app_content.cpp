@@ -11,9 +11,6 @@
 #include "cli/remote/difference.hpp"
 #include "cli/remote/fields.hpp"
 #include "cli/terminal.hpp"
-#include "fleet/sync_annotations.hpp"
-#include "object/secret.hpp"
-#include "sync/desired.hpp"
 #include "value/json.hpp"
 #include "value/yaml.hpp"
 
@@ -48,10 +45,6 @@ struct Options {
   bool hard_refresh = false;
 };
 
-Value managed_resources(Client& client, const AppName& app) {
-  return client.get(app.path("managed-resources"), app.query())["items"];
-}
-
 void print_diff(const std::string& live, const std::string& target) {
   const std::string tool = environment("KUBECTL_EXTERNAL_DIFF");
   if (trim(tool).empty()) return print_lines(normal_diff(live, target));
@@ -82,7 +75,8 @@ void manifests(Client& client, const Options& options) {
     if (options.source == "live") throw Error({}, "--source live goes with no revision, and no --local");
     objects = Value::list(options.content.objects(client, client.get(app.path(), app.query())));
   } else {
-    for (const Value items = managed_resources(client, app); const Value& item : items.items()) {
+    const Value answer = client.get(app.path("managed-resources"), app.query());
+    for (const Value& item : answer["items"].items()) {
       const std::string_view text = item[options.source == "live" ? "liveState" : "targetState"].text();
       if (!text.empty() && text != "null") objects.push_back(parse_json(text));
     }
@@ -130,25 +124,24 @@ Flags diff_tuning_flags() {
 }
 
 bool print_differences(Client& client, const Value& application, const Content& content) {
-  std::vector<Value> objects;
-  if (!content.empty()) {
-    const bool is_locked = lists(application["spec"]["syncPolicy"]["syncOptions"], "Locked=true");
-    for (const Value& object : content.objects(client, application)) {
-      if (fleet::hook_phases_of(object).empty() && !fleet::is_never_applied(object))
-        objects.push_back(sync::normalize(object, is_locked));
-      if (is_secret(object)) print_aside(fmt::format("The values of the Secret {} are not compared", name_of(object)));
-    }
-  }
-  const Value items = managed_resources(client, AppName(application));
-  const std::vector<Difference> found =
-      content.empty() ? differences_in(items)
-                      : differences_from(items, objects, application["spec"]["destination"]["namespace"].string());
-  for (const auto& [id, live, target] : found) {
+  Value request = content.parameters(application);
+  request.set("namespace", namespace_of(application));
+  if (!content.local.empty()) request.set("manifests", to_yaml_stream(content.objects(client, application)));
+  const std::string path = fmt::format("/api/drover/v1/applications/{}/diff", net::url_escape(name_of(application)));
+  const Value answer = client.call("POST", path, {}, request);
+  const auto text_of = [](const Value& side) { return side.is_null() ? "" : to_yaml(side); };
+  for (const Value& item : answer["items"].items()) {
+    const ObjectId id = id_in(item);
     print_line();
     print_line(fmt::format("===== {}/{} {}/{} ======", id.type.group, id.type.kind, id.ns, id.name));
-    print_diff(live.is_null() ? "" : to_yaml(live), target.is_null() ? "" : to_yaml(target));
+    print_diff(text_of(item["live"]), text_of(item["target"]));
   }
-  return !found.empty();
+  for (const Value& item : answer["uncompared"].items()) {
+    print_aside(fmt::format("{} holds secrets, so it is compared only for those who may sync this content",
+                            to_string(id_in(item))));
+  }
+  if (!answer["error"].text().empty()) print_aside("A sync would fail: " + answer["error"].string());
+  return !answer["items"].empty();
 }
 
 Command app_content_commands(const CommonOptions& common) {

@@ -242,6 +242,9 @@ int rollback(Client& client, const Options& options) {
   if (options.history_id == -1 && history.size() < 2)
     throw Error({}, "the application {} has no earlier sync to go back to", app.name);
   const int64_t id = options.history_id == -1 ? history[history.size() - 2]["id"].integer() : options.history_id;
+  if (std::ranges::none_of(history, [&](const Value& entry) { return entry["id"].integer() == id; }))
+    throw Error({}, "the application {0} has no sync with the id {1}: `drover app history {0}` lists them", app.name,
+                id);
   client.call("POST", app.path("rollback"), {}, app.query(Value::map({{"id", id}, {"prune", options.prune}})));
   return await_operation(client, application, options, false);
 }
@@ -259,9 +262,10 @@ void run_delete(Client& client, const Options& options) {
   if (options.cascade && !options.yes)
     confirm_on_terminal(fmt::format("Delete {}, with all of the objects on the cluster?", joined(names, ", ")));
   for (const AppName& app : apps) {
-    const Value application = options.until_deleted ? client.get(app.path(), app.query()) : Value();
+    const Value application = client.get(app.path(), app.query());
     client.call("DELETE", app.path(),
                 app.query(Value::map({{"cascade", options.cascade}, {"propagationPolicy", options.propagation}})));
+    warn_if_generated(application);
     if (options.until_deleted) await_deletion(client, application, 0);
     print_line(fmt::format("application '{}' deleted", app.qualified()));
   }

@@ -36,7 +36,7 @@ Row set_row(const Value& set) {
     if (condition["status"] == "True") conditions.push_back(condition["type"]);
   }
   return {AppName(set).qualified(),          spec["project"].string(),
-          joined(policy, ",", "nil"),        set["status"]["health"]["status"].string(),
+          joined(policy, ",", "<none>"),     set["status"]["health"]["status"].string(),
           joined(conditions, ",", "<none>"), source["repoURL"].string(),
           source["path"].string(),           source["targetRevision"].string()};
 }
@@ -124,7 +124,12 @@ void delete_sets(Client& client, const Options& options) {
   for (const std::string& name : options.sets.names) {
     const Followed place = place_of({name, options.sets.ns});
     client.call("DELETE", place.path, place.query);
-    if (options.waits) follow(client, place, &Value::is_null);
+    try {
+      if (options.waits) follow(client, place, &Value::is_null);
+    } catch (const Refusal& refusal) {
+      // Only those who may see the sets of all projects are told that one does not exist.
+      if (refusal.code != Code::PermissionDenied) throw;
+    }
     print_line(fmt::format("applicationset '{}' deleted", name));
   }
 }

@@ -21,6 +21,7 @@ server::HttpRequest request_for(std::string_view method, const std::string& path
 [[noreturn]] void refuse(const Value& error) {
   const auto code =
       static_cast<Code>(error["code"].integer(error["grpc_code"].integer(static_cast<int>(Code::Unknown))));
+  if (code == Code::Unavailable) throw NoAnswer(Diagnostic{.message = error["message"].string()});
   throw Refusal(
       code, {.message = error["message"].string(),
              .hint = code == Code::Unauthenticated ? "log in with `drover login SERVER`, or again with `drover relogin`"
@@ -30,11 +31,13 @@ server::HttpRequest request_for(std::string_view method, const std::string& path
 Value decode(const net::Response& response) {
   const Value body = attempt({}, [&](Diagnostics&) { return parse_json(response.body); }).value.value_or(Value());
   if (response.ok() && body.is_map()) return body;
-  if (body["message"].is_string()) refuse(body);
+  const bool is_outage = response.status >= 502 && response.status <= 504;
+  // A proxy may word its own errors as JSON too.
+  if (body["message"].is_string() && (body["code"].is_int() || !is_outage)) refuse(body);
   if (body["error"].is_map()) refuse(body["error"]);
   Diagnostic problem{
       .message = fmt::format("the server answered with the status {}, and not as Argo CD's API does", response.status)};
-  if (response.status >= 502 && response.status <= 504) throw NoAnswer(problem);
+  if (is_outage) throw NoAnswer(problem);
   problem.hint = "check the address, --plaintext and --grpc-web-root-path";
   throw Error(problem);
 }
@@ -43,9 +46,12 @@ net::Response result_of(net::Task<net::Response>& call) {
   try {
     return call.await_resume();
   } catch (const net::NetworkError& error) {
-    Diagnostic problem{.message = fmt::format("the server does not answer: {}", error.what())};
-    if (!contains(error.what(), "certificate")) throw NoAnswer(problem);
-    problem.hint = "--server-crt FILE trusts the server's certificate, and --insecure does not check it";
+    if (!contains(error.what(), "certificate"))
+      throw NoAnswer(Diagnostic{.message = fmt::format("the server does not answer: {}", error.what())});
+    Diagnostic problem{.message = fmt::format("no trusted connection to the server: {}", error.what())};
+    const bool is_own = contains(error.what(), "client certificate") || contains(error.what(), " alert ");
+    problem.hint = is_own ? "check --client-crt and --client-crt-key"
+                          : "--server-crt FILE trusts the server's certificate, and --insecure does not check it";
     throw Error(problem);
   }
 }

@@ -82,6 +82,10 @@ std::vector<Value> read_objects(const std::string& place, std::string_view kind)
     if (object.is_null()) continue;
     if (!object.is_map())
       throw Error(object.position(), "an {} is a map, and this is {}", kind, describe(object.kind()));
+    if (!kind_of(object).empty() && kind_of(object) != kind) {
+      throw Error(object["kind"].position(), "this command takes only an {}: store the {} with `kubectl apply`", kind,
+                  kind_of(object));
+    }
     const Value blank = new_object(kind, "");
     for (const std::string_view key : {"apiVersion", "kind"}) {
       if (!object.contains(key)) object.set(key, blank[key]);

@@ -142,6 +142,7 @@ Login choose_login(const CommonOptions& common) {
   Login login;
   if (!address.empty()) {
     login = login_at(Login::at(address), logins, options);
+    if (address.starts_with("https://")) login.plaintext = false;
   } else if (!name.empty()) {
     login = logins.named(name);
   }

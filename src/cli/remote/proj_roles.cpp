@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 
 #include <fmt/format.h>
 
@@ -102,6 +103,11 @@ void get(Client& client, const Options& options) {
 }
 
 void edit_policy(Client& client, const Options& options, bool adds) {
+  constexpr std::array<std::string_view, 8> actions{"get",  "create",   "update",   "delete",
+                                                    "sync", "rollback", "override", "action"};
+  const std::string_view verb = std::string_view(options.action).substr(0, options.action.find('/'));
+  if (adds && verb.find_first_of("*?[{") == std::string_view::npos && std::ranges::count(actions, verb) == 0)
+    throw Error({}, "--action takes {} or a pattern, not {}", fmt::join(actions, ", "), verb);
   const std::string policy = fmt::format("p, proj:{0}:{1}, {2}, {3}, {0}/{4}, {5}", options.project, options.role,
                                          options.resource, options.action, options.object, options.permission);
   change_project(client, options.project, [&](Value& spec) {

@@ -18,12 +18,17 @@ net::Transport security_of(const Login& login) {
 class ServerTransport : public Transport {
  public:
   explicit ServerTransport(const Login& login) : url_(login.url()), http_(security_of(login)) {
+    bool is_for_proxy = false;
     for (const std::string& header : login.headers) {
       const size_t colon = header.find(':');
       if (colon == std::string::npos) throw Error({}, "--header takes 'NAME: VALUE'");
-      headers_.emplace_back(header.substr(0, colon), trim(header.substr(colon + 1)));
+      const std::string name(trim(std::string_view(header).substr(0, colon)));
+      headers_.emplace_back(name, trim(std::string_view(header).substr(colon + 1)));
+      is_for_proxy = is_for_proxy || to_lower(name) == "authorization";
     }
-    if (!login.token.empty()) headers_.emplace_back("Authorization", "Bearer " + login.token);
+    if (login.token.empty()) return;
+    // A proxy's own login takes the usual header.
+    headers_.emplace_back(is_for_proxy ? "Token" : "Authorization", (is_for_proxy ? "" : "Bearer ") + login.token);
   }
 
   net::Task<net::Response> send(server::HttpRequest request, Receiver receive) override {

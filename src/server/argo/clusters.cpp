@@ -138,7 +138,7 @@ Value checked_config(const Call& call, const Value& given) {
     if (!is_own_machine(call)) {
       throw Failure(Code::InvalidArgument,
                     "{} would run a program on the server, so the API does not take it: "
-                    "use `drover cluster add`, or write the cluster Secret",
+                    "use `drover cluster add --core`, or write the cluster Secret",
                     key);
     }
     config.set(key, given[key]);

@@ -1,15 +1,20 @@
 #include "server/own/application_review.hpp"
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include <fmt/core.h>
 
 #include "check/explain.hpp"
 #include "check/renders.hpp"
 #include "hub/lineage.hpp"
+#include "object/manifest.hpp"
 #include "object/secret.hpp"
+#include "object/sensitive.hpp"
 #include "review/json_words.hpp"
 #include "review/report.hpp"
+#include "server/argo/comparison.hpp"
 #include "server/argo/hub_objects.hpp"
 #include "source/url.hpp"
 #include "value/diagnostic_json.hpp"
@@ -75,7 +80,9 @@ class SyncReview {
 
   net::Task<> plan(const Value& application, argo::Freshness freshness) {
     const fleet::Target& target = delivery_.target;
-    if (!take(fleet::admit(application, mirror_.objects(), *mirror_.clusters()), delivery_.target)) co_return;
+    const Value* parent = hub::parent_of(application, mirror_.objects());
+    if (!take(fleet::Admission(mirror_.objects(), *mirror_.clusters()).admit(application, parent), delivery_.target))
+      co_return;
     delivery_.lineage = hub::lineage_of(application, mirror_.objects());
 
     // A render that fails its checks has no objects, and the lines that it quotes may hold their Secrets' values.
@@ -114,6 +121,44 @@ class SyncReview {
   Value retained_ = Value::list();
 };
 
+template <class T>
+T known(Outcome<T> outcome) {
+  if (outcome.value) return std::move(*outcome.value);
+  throw Failure(Code::FailedPrecondition, "{}", source::without_credentials(describe_errors(outcome.diagnostics)));
+}
+
+/// The objects of an untrusted proposal that the cluster is not asked about.
+struct Unasked {
+  std::set<ObjectId> strangers;  ///< not the Application's, and so taken to be new
+  std::set<ObjectId> secret;
+};
+
+net::Task<> screen(kube::Client& client, const std::set<ObjectId>& listed, const sync::Desired& one, Unasked& unasked) {
+  if (one.is_hook) co_return;
+  if (!listed.contains(one.id)) {
+    unasked.strangers.insert(one.id);
+  } else if (one.served) {
+    const Value live = co_await client.find(one.resource.path(one.id.ns, one.id.name));
+    if (live.is_map() && (is_secret(one.object) || has_sensitive_fields(live))) unasked.secret.insert(one.id);
+  }
+}
+
+Value list_differences(std::vector<sync::Step> steps, const std::vector<sync::Desired>& desired) {
+  std::map<ObjectId, Value> declared;
+  for (const sync::Desired& one : desired) declared[one.id] = one.object;
+  std::ranges::sort(steps, {}, &sync::Step::id);
+  Value items = Value::list();
+  for (const sync::Step& step : steps) {
+    if (!step.tracked || step.action == sync::Action::Release || step.action == sync::Action::Keep) continue;
+    const argo::Sides sides = argo::sides_of(step, declared[step.id]);
+    if (sides.live == sides.target) continue;
+    Value& item = items.edit_items().emplace_back(review::id_to_value(step.id));
+    item.set("live", sides.live);
+    item.set("target", sides.target);
+  }
+  return items;
+}
+
 /// An object may leave its namespace to the destination, and a cluster-wide one may name a namespace in vain.
 const Value* find_rendered(const std::vector<Value>& objects, const ObjectId& wanted) {
   const Value* found = nullptr;
@@ -151,16 +196,50 @@ net::Task<Value> review_sync(hub::Mirror& mirror, Value application, sync::PlanO
   co_return co_await SyncReview(mirror, std::move(options)).run(application, freshness);
 }
 
+net::Task<Value> compare(hub::Mirror& mirror, Proposal proposal) {
+  const Value& application = proposal.application;
+  sync::Delivery delivery{.target = argo::target_of(mirror, application),
+                          .lineage = hub::lineage_of(application, mirror.objects())};
+  if (proposal.manifests.empty()) {
+    delivery.rendered = known(co_await argo::render_target(mirror, delivery.target, proposal.freshness));
+  } else {
+    const SourcePtr text = Source::make("manifests", std::move(proposal.manifests));
+    delivery.rendered.sources.push_back(text);
+    const auto parse = [text] { return parse_manifests(*text); };
+    delivery.rendered.objects = co_await net::offload(parse);
+  }
+  const std::unique_ptr<sync::Session> session = argo::session_for_plans(mirror, delivery.target.cluster);
+  announce(*session, delivery);
+  const std::vector<sync::Desired> desired = known(co_await declare(*session, delivery));
+
+  Unasked unasked;
+  if (!proposal.is_trusted) {
+    std::set<ObjectId> listed;
+    for (const Value& resource : application["status"]["resources"].items()) listed.insert(review::id_from(resource));
+    co_await net::for_each(desired,
+                           [&](const sync::Desired& one) { return screen(session->client, listed, one, unasked); });
+  }
+  const auto is_asked = [&](const ObjectId& id) {
+    return !unasked.strangers.contains(id) && !unasked.secret.contains(id);
+  };
+  const sync::PlanOptions options{.prune = false, .hooks = sync::PlanOptions::Hooks::None, .selects = is_asked};
+  sync::ApplicationPlan plan = co_await plan_delivery(*session, delivery, desired, options);
+  for (const ObjectId& id : unasked.strangers) plan.steps.push_back({.action = sync::Action::Create, .id = id});
+
+  Value answer = Value::map({{"error", source::without_credentials(describe_errors(plan.diagnostics))},
+                             {"items", list_differences(std::move(plan.steps), desired)},
+                             {"uncompared", Value::list()}});
+  for (const ObjectId& id : unasked.secret) answer.edit("uncompared").push_back(review::id_to_value(id));
+  co_return answer;
+}
+
 net::Task<Value> trace_field(hub::Mirror& mirror, Value application, ObjectId id, std::string field) {
   const fleet::Target target = argo::target_of(mirror, application);
   const auto trace = [renderer = mirror.renderer(), request = argo::request_for(mirror, target), id, field] {
-    Outcome<render::Rendered> traced = check::render_of(*renderer, request)(true);
-    if (!traced.value) {
-      throw Failure(Code::FailedPrecondition, "{}", source::without_credentials(describe_errors(traced.diagnostics)));
-    }
+    render::Rendered traced = known(check::render_of(*renderer, request)(true));
     check::SecretValues secrets;
-    secrets.add(traced.value->objects);
-    const check::Explanation explanation = explain(*traced.value, id, field, secrets);
+    secrets.add(traced.objects);
+    const check::Explanation explanation = explain(traced, id, field, secrets);
     return Value::map({{"answer", explanation.answer}, {"reasons", with_lines(explanation.reasons, secrets)}});
   };
   co_return co_await argo::with_repositories(mirror, target.application.repositories, argo::Freshness::Polled, trace);

@@ -47,6 +47,26 @@ net::Task<Message> get_plan(hub::Mirror& mirror, Call& call) {
   co_return co_await review_sync(mirror, application, options, argo::Freshness::Now);
 }
 
+bool may_sync_other(const hub::Mirror& mirror, const access::Caller& caller, const Value& application, bool is_local) {
+  const Value* settings = mirror.objects().find(fleet::HubKind::ConfigMap, mirror.ns(), "argocd-cm");
+  const bool overrides =
+      is_local || (settings != nullptr &&
+                   (*settings)["data"]["application.sync.requireOverridePrivilegeForRevisionSync"] == "true");
+  return caller.may(permission_for(application, "sync")) &&
+         (!overrides || caller.may(permission_for(application, "override")));
+}
+
+net::Task<Message> get_differences(hub::Mirror& mirror, Call& call) {
+  const Value stored = named_application(mirror, call);
+  Proposal proposal{.application = argo::at_revisions(stored, call.input),
+                    .manifests = call.input["manifests"].string()};
+  const bool is_local = !proposal.manifests.empty();
+  const bool is_own = !is_local && proposal.application == stored;
+  if (!is_own) proposal.freshness = argo::Freshness::Now;
+  proposal.is_trusted = is_own || may_sync_other(mirror, call.caller, stored, is_local);
+  co_return co_await compare(mirror, std::move(proposal));
+}
+
 net::Task<Message> get_diagnostics(hub::Mirror& mirror, Call& call) {
   const Value review =
       co_await review_sync(mirror, named_application(mirror, call), {.prune = false}, argo::Freshness::Polled);
@@ -121,19 +141,22 @@ Routes application_routes(hub::Mirror& mirror) {
                       .summary = std::move(summary),
                       .takes = std::move(takes),
                       .answers = std::move(answers),
-                      .body = method == "PUT" ? "*" : "",
+                      .body = method == "PUT" || method == "POST" ? "*" : "",
+                      .only_reads = method == "POST",
                       .guard = Guard::logged_in(),
                       .handle = [&mirror, handle](Call& call) { return handle(mirror, call); }});
   };
   add("GET", "plan", "What a sync or a rollback would change", "drover.ApplicationPlanQuery", "drover.ApplicationPlan",
       get_plan);
+  add("POST", "diff", "How the cluster differs from an application, at any revision, or from given manifests",
+      "drover.ComparisonQuery", "drover.Comparison", get_differences);
   add("GET", "diagnostics", "An application's errors and warnings, with their lines", "drover.NameQuery",
       "drover.ApplicationDiagnostics", get_diagnostics);
   add("GET", "origin", "Where a field's value came from", "drover.OriginQuery", "drover.Origin", get_origin);
-  add("GET", "hold", "The holds on an application, its cluster and the fleet", "drover.NameQuery", "drover.Holds",
+  add("GET", "hold", "The holds on an application, its cluster and the fleet", "drover.ObjectQuery", "drover.Holds",
       get_holds);
   add("PUT", "hold", "Put an application on hold", "drover.HoldRequest", "drover.Holds", put_hold);
-  add("DELETE", "hold", "Release an application's hold", "drover.NameQuery", "drover.Holds", release_hold);
+  add("DELETE", "hold", "Release an application's hold", "drover.ObjectQuery", "drover.Holds", release_hold);
   return routes;
 }
 
