@@ -46,12 +46,10 @@ constexpr Key keys[] = {
     {"helm.valuesFileSchemes", "http, https", "limit values files at a URL with the project's sourceRepos"},
     {"installationID", "", tracking},
     {"jsonnet.enable", "true", no_switch, true},
-    {"kustomize.buildOptions", "--enable-helm",
-     "--enable-helm is always on, and drover has the flag --load-restrictor"},
     {"kustomize.enable", "true", no_switch, true},
     {"resource.ignoreResourceUpdatesEnabled", any},
     {"resource.respectRBAC", any},
-    {"resource.sensitive.mask.annotations", "", "drover hides a Secret's data, and its annotations that hold JSON"},
+    {"resource.sensitive.mask.annotations", any},
     {"timeout.hard.reconciliation", "0s"},
     {"timeout.reconciliation", "", "drover serve has the flag --poll"},
 };
@@ -65,9 +63,31 @@ std::string_view misspelt_guard(std::string_view key) {
   return nearest(head, guarding_keys);
 }
 
+/// Without one of these, a kustomization renders the same objects, or fails.
+constexpr std::array<std::string_view, 9> harmless_build_options{
+    "--enable-alpha-plugins", "--enable-exec", "--enable-helm", "--helm-command", "--load-restrictor",
+    "--load_restrictor",      "--network",     "--reorder",     "--stack-trace"};
+
+std::optional<Diagnostic> judge_build_options(const Value& data, std::string_view key) {
+  std::optional<Diagnostic> remark;
+  const std::string words = replace_all(trim(data[key].text()), "\n", " ");
+  for (const std::string_view word : split(words, ' ')) {
+    const std::string_view option = word.substr(0, word.find('='));
+    if (!option.starts_with('-') || option == "--enable-helm") continue;
+    if (std::ranges::count(harmless_build_options, option) == 0) {
+      return error_at(data.position_of(key), "{} in {} is not supported, and could change what is rendered", option,
+                      key);
+    }
+    remark = warning_at("unimplemented", data.position_of(key), "{} in {} is not supported", option, key);
+    if (option.starts_with("--load")) remark->hint = "drover has the flag --load-restrictor";
+  }
+  return remark;
+}
+
 }  // namespace
 
 std::optional<Diagnostic> judge_other_setting(const Value& data, std::string_view key) {
+  if (key == "kustomize.buildOptions") return judge_build_options(data, key);
   const auto fits = [&](const Key& one) {
     return one.name.ends_with('.') ? key.starts_with(one.name) : key == one.name;
   };

@@ -192,6 +192,10 @@ net::Task<> ApplicationWorker::try_request(Pass& pass, Attempt& attempt, net::Ba
     co_return fail(attempt, Phase::Failed, "operation.sync.resources names none of the application's objects");
   if (operation.is_dry_run()) co_return attempt.take_dry_run(*plan);
 
+  // Local manifests stand in for one sync, and the delete hooks are for later.
+  if (!operation.manifests().empty() && plan->removal_hooks.empty())
+    plan->removal_hooks = link->inventory.record_of(key_).removal_hooks;
+
   const bool holds = co_await review_holds(pass, *plan);
   attempt.take(*plan, co_await carry_out(*link, *plan));
   // Nothing else would carry out what is approved later.

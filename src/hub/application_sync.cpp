@@ -1,5 +1,7 @@
 #include <algorithm>
 
+#include <fmt/format.h>
+
 #include "hub/application_worker.hpp"
 #include "hub/approval.hpp"
 #include "hub/drift_status.hpp"
@@ -53,6 +55,23 @@ std::string standing_failure(const OperationState& state, const sync::Applicatio
                              const sync::Record* record) {
   if (plan.writes() && state.has_failed()) return state.failure();
   return record != nullptr && record->run.state == sync::HookRun::State::Failed ? record->run.failure : "";
+}
+
+/// A dry run or a partial sync replaces the state of a sync that was given up, so its message has to carry that on.
+constexpr std::string_view given_up_remark = " (automatic syncs have given up on ";
+
+std::string revisions_of(const Value& origin) {
+  return fmt::format("{}", fmt::join(revisions_in(origin, std::max<size_t>(origin["revisions"].size(), 1)), ", "));
+}
+
+/// The revisions that are not to be synced again unasked, or "".
+std::string given_up_in(const OperationState& state) {
+  if (state.has_given_up()) return revisions_of(state.origin());
+  std::string_view message = state.value()["message"].text();
+  const size_t start = message.rfind(given_up_remark);
+  if (start == std::string_view::npos) return "";
+  message.remove_prefix(start + given_up_remark.size());
+  return std::string(message.substr(0, message.find(')')));
 }
 
 }  // namespace
@@ -145,6 +164,8 @@ std::optional<Attempt> ApplicationWorker::automatic_attempt(const Pass& pass, co
     return Attempt{.operation = state.operation(), .goes_on = true, .origin = origin};
   }
   if (from_git && !is_news && state.has_given_up()) return std::nullopt;
+  const std::string left = state.has_given_up() ? "" : given_up_in(state);
+  if (from_git && !has_news_ && !left.empty() && left == revisions_of(origin)) return std::nullopt;
   if (!state.is_running() && !may_sync_automatically(plan, application)) return std::nullopt;
   const bool heals = !from_git && (!state.is_running() || state.operation().is_heal());
   return Attempt{
@@ -195,7 +216,12 @@ net::Task<sync::Applied> ApplicationWorker::carry_out(ClusterLink& link, const s
 
 void ApplicationWorker::record_attempt(Pass& pass, const Attempt& attempt) {
   const OperationState earlier = pass.status.operation_state();
-  const OperationState state = earlier.after(attempt, current_time());
+  Attempt told = attempt;
+  const bool is_aside = attempt.operation.is_dry_run() || attempt.operation.is_selective();
+  if (const std::string left = given_up_in(earlier);
+      is_aside && !left.empty() && target_.value && automates(target_.value->application))
+    told.message += fmt::format("{}{})", given_up_remark, left);
+  const OperationState state = earlier.after(told, current_time());
   const Value& requested = pass.application["operation"];
   const bool is_requested = requested.is_map() && requested == attempt.operation.value();
   if (state.value() == earlier.value() && !is_requested) return;

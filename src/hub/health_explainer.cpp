@@ -6,15 +6,10 @@
 #include <fmt/format.h>
 
 #include "sync/health_causes.hpp"
+#include "sync/json_words.hpp"
 
 namespace drover::hub {
 namespace {
-
-ObjectId id_of(const Value& resource) {
-  return {{resource["group"].string(), resource["kind"].string()},
-          resource["namespace"].string(),
-          resource["name"].string()};
-}
 
 /// The entry that gives the application its health. A workload comes before what only points to one.
 Value culprit_in(const Value& status) {
@@ -38,7 +33,7 @@ net::Task<Value> HealthExplainer::explain(sync::Session* cluster, Value status) 
     co_return status;
   }
 
-  const ObjectId id = id_of(culprit);
+  const ObjectId id = sync::id_from(culprit);
   if (const Value subject = Value::list({to_string(id), health}); subject != subject_) {
     // After a restart the earlier message is still the best guess.
     const bool is_restart = subject_.is_null();

@@ -1,43 +1,23 @@
 #pragma once
 
-#include <algorithm>
-#include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "object/identity.hpp"
-#include "value/diagnostic.hpp"
+#include "sync/json_words.hpp"
 
 // What the JSON forms of reports and of plans share.
 namespace drover::review {
 
-/// `words` are in the order of the enumeration.
-template <class Enum>
-Value word_for(Enum value, std::span<const std::string_view> words) {
-  return words[static_cast<size_t>(value)];
-}
-
-template <class Enum>
-Enum from_word(const Value& word, std::span<const std::string_view> words) {
-  const auto found = std::ranges::find(words, word.text());
-  if (found == words.end()) throw Error({}, "it holds the unknown word \"{}\"", word.text());
-  return static_cast<Enum>(found - words.begin());
-}
+using sync::from_word;
+using sync::id_from;
+using sync::id_to_value;
+using sync::word_for;
 
 inline std::vector<std::string> strings_in(const Value& list) {
   std::vector<std::string> strings;
   strings.reserve(list.size());
   for (const Value& item : list.items()) strings.push_back(item.string());
   return strings;
-}
-
-inline Value id_to_value(const ObjectId& id) {
-  return Value::map({{"group", id.type.group}, {"kind", id.type.kind}, {"name", id.name}, {"namespace", id.ns}});
-}
-
-inline ObjectId id_from(const Value& value) {
-  return {{value["group"].string(), value["kind"].string()}, value["namespace"].string(), value["name"].string()};
 }
 
 }  // namespace drover::review

@@ -1,5 +1,6 @@
 #include "script/jq.hpp"
 
+#include <cctype>
 #include <map>
 #include <memory>
 
@@ -81,9 +82,25 @@ Interpreter& interpreter() {
   return shared;
 }
 
+/// Argo CD's jq takes `.a.[0]` for `.a[0]`, and this one does not.
+std::string without_dots_before_brackets(std::string_view expression) {
+  std::string result;
+  bool is_quoted = false;
+  bool follows_path = false;
+  for (size_t index = 0; index < expression.size(); ++index) {
+    const char letter = expression[index];
+    if (!is_quoted && follows_path && expression.substr(index).starts_with(".[")) continue;
+    result += letter;
+    if (is_quoted && letter == '\\') result += expression.substr(++index, 1);
+    if (letter == '"') is_quoted = !is_quoted;
+    follows_path = std::isalnum(static_cast<unsigned char>(letter)) != 0 || contains("_\"])?", {&letter, 1});
+  }
+  return result;
+}
+
 /// The line break ends a comment.
 std::string program_for(std::string_view expression) {
-  return fmt::format("[try path({}\n)]", expression);
+  return fmt::format("[try path({}\n)]", without_dots_before_brackets(expression));
 }
 
 }  // namespace

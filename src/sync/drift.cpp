@@ -88,9 +88,12 @@ net::Task<std::optional<std::pair<Value, Value>>> remove_fields(Session& session
   co_return std::nullopt;
 }
 
-/// The server keeps one entry and one time for each manager, so a person's next edit would make all that kubectl ever
-/// set on an object look new. Drover renames those entries when it first writes to the object.
-constexpr std::string_view earlier_suffix = "-before-drover";
+bool is_vetted(const Session& session, const Step& step) {
+  const Record* record = session.inventory.find(owner_of(step.desired));
+  if (record == nullptr || !record->objects.contains(step.id)) return false;
+  const Digest& live = record->objects.at(step.id).fingerprint.live;
+  return live == vetted(live);
+}
 
 net::Task<> set_earlier_edits_aside(Session& session, const Step& step) {
   const std::set<std::string> retired = predecessors_of(step.predicted);
@@ -130,13 +133,21 @@ std::string describe_retained(const Step& step) {
   return retained.empty() ? "" : "what leaves Git stays on the cluster: " + first_few(retained);
 }
 
-void keep(Step& step, const Digest& agreed) {
+void keep(const Session& session, Step& step, const Digest& agreed) {
+  const bool is_clear =
+      is_vetted(session, step) || std::ranges::none_of(additions_in(step.live), is_kubectl, &Addition::manager);
   step.action = Action::Keep;
-  step.fingerprint.live = agreed;
+  step.fingerprint.live = is_clear ? vetted(agreed) : agreed;
   step.live = step.predicted = {};
 }
 
 }  // namespace
+
+Digest vetted(Digest live) {
+  constexpr std::string_view mark = "vet1";
+  std::ranges::copy(mark, live.bytes.end() - mark.size());
+  return live;
+}
 
 DriftJudge::DriftJudge(Session& session, const Delivery& delivery, bool prunes, ApplicationPlan& plan)
     : session_(session),
@@ -191,8 +202,9 @@ net::Task<bool> DriftJudge::leaves_replicas(const Step& step, const Value& decla
   if (!replicas.is_int()) co_return false;
   if (declared["spec"]["replicas"].is_null() && is_scaled_workload(step.id.type)) co_return true;
   if (replicas == declared["spec"]["replicas"]) co_return false;
+  if (has_outside_autoscaler_.contains(step.id)) co_return has_outside_autoscaler_.at(step.id);
   const std::vector<Value> found = co_await autoscalers_of(session_.client, step.id);
-  co_return std::ranges::any_of(found, [&](const Value& autoscaler) {
+  co_return has_outside_autoscaler_[step.id] = std::ranges::any_of(found, [&](const Value& autoscaler) {
     const bool is_leaving = owner_of(autoscaler) == plan_.key || is_terminating(autoscaler);
     return !is_leaving || !prunes_;
   });
@@ -221,9 +233,8 @@ bool DriftJudge::may_remove(const Step& step, const Addition& addition) const {
   const std::string_view applied = last_applied_at(step.live);
   if (addition.manager.ends_with(earlier_suffix) || addition.is_applied) return false;
   if (!application_.self_heal || !is_kubectl(addition.manager) || addition.is_shared) return false;
-  if (applied.empty() || addition.time < applied || holds_only_data(step.id.type)) {
-    return false;
-  }
+  if (applied.empty() || addition.time < applied || holds_only_data(step.id.type)) return false;
+  if (!is_vetted(session_, step)) return false;
   constexpr std::string_view partial = "ServerSideApply=true";
   const bool is_an_edit =
       addition.manager == "kubectl-edit" || addition.manager == "kubectl-patch" || addition.manager == "kubectl-set";
@@ -274,7 +285,7 @@ bool DriftJudge::backs_off(Step& step) {
        first_few(fights) + ", so drover backs off; take it out of Git, or list it in ignoreDifferences");
   step.contested = true;
   // No object has this digest, so every plan looks again.
-  keep(step, Digest());
+  keep(session_, step, Digest());
   return true;
 }
 
@@ -309,7 +320,7 @@ net::Task<> DriftJudge::conclude(Step& step, const Value& declared, std::functio
   if (const Digest added = additions_digest(step.live); added != Digest()) {
     session_.drift.verdicts[step.id] = {basis_of(step, added), remark};
   }
-  keep(step, same_fields ? owned_digest(step.live) : content_digest(step.live));
+  keep(session_, step, same_fields ? owned_digest(step.live) : content_digest(step.live));
 }
 
 std::vector<std::string> ignored_in(const Session& session, const fleet::Application& application, const Value& live) {
@@ -322,8 +333,8 @@ std::vector<std::string> ignored_in(const Session& session, const fleet::Applica
 net::Task<> remove_additions(Session& session, const Step& step) {
   if (step.action != Action::Update || step.replaces()) co_return;
   if (!step.removed.empty()) co_await remove_fields(session, step, step.removed, false);
-  const bool is_adopted = step.tracked && owned_fields(step.live).empty() && !holds_only_data(step.id.type);
-  if (is_adopted) co_await set_earlier_edits_aside(session, step);
+  const bool is_first = owned_fields(step.live).empty() || !is_vetted(session, step);
+  if (is_first && step.tracked && !holds_only_data(step.id.type)) co_await set_earlier_edits_aside(session, step);
 }
 
 void note_written(Session& session, const Step& step) {

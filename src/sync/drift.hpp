@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <set>
 #include <string>
 #include <string_view>
@@ -16,6 +17,10 @@ namespace drover::sync {
 // The rules of the warnings that a plan gets from here.
 constexpr std::string_view added_field_rule = "added-field";
 constexpr std::string_view contested_field_rule = "contested-field";
+
+/// Marks a fingerprint's `live` digest, in its last bytes, once kubectl's earlier edits of the object are set aside or
+/// there are none. Self-heal removes nothing from an object without the mark, such as one from an older inventory.
+Digest vetted(Digest live);
 
 /// Judges the declared objects of one plan. The planner asks it about each in the order of these functions.
 class DriftJudge {
@@ -47,6 +52,7 @@ class DriftJudge {
   bool prunes_;
   ApplicationPlan& plan_;
   std::set<ObjectId> autoscaled_;
+  std::map<ObjectId, bool> has_outside_autoscaler_;  ///< as far as the cluster has been asked
 };
 
 /// The fields of an object that is to be deleted whose changes do not make the plan stale.

@@ -70,7 +70,7 @@ bool adds_as_a_matter_of_course(const Value& entry) {
                                 "kube-scheduler",
                                 "kubectl-rollout",
                                 "openshift-controller-manager"};
-  const std::string_view manager = entry["manager"].text();
+  const std::string_view manager = original_name(entry["manager"].text());
   return entry.contains("subresource") || manager.starts_with(kube::field_manager) ||
          std::ranges::count(managers, manager) > 0;
 }

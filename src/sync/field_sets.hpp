@@ -14,6 +14,15 @@ inline bool is_kubectl(std::string_view manager) {
   return manager.starts_with("kubectl");
 }
 
+/// The server keeps one entry and one time for each manager, so a person's next edit would make all that kubectl ever
+/// set on an object look new. Drover renames the entries that it finds on an object, by adding this.
+constexpr std::string_view earlier_suffix = "-before-drover";
+
+inline std::string_view original_name(std::string_view manager) {
+  if (manager.ends_with(earlier_suffix)) manager.remove_suffix(earlier_suffix.size());
+  return manager;
+}
+
 struct Holders : Owners {
   /// How many of the path's steps lead to what they have. Fewer than all where the field is part of a list or map
   /// that the server takes as one whole.

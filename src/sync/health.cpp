@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "fleet/sync_annotations.hpp"
 #include "schema/built_in.hpp"
 #include "script/lua.hpp"
 #include "sync/diff.hpp"
@@ -56,7 +57,9 @@ std::optional<Health> health_of(const Value& object, const fleet::Settings& sett
   // An Application that manages itself would wait for itself.
   if (type.is("argoproj.io", "Application") && owner_of(object) == fleet::key_of(object)) return std::nullopt;
   if (is_terminating(object)) return health_rules::progressing("it is being deleted");
-  if (annotations_of(object)["argocd.argoproj.io/ignore-healthcheck"] == "true") return std::nullopt;
+  // A hook's health is how a sync knows that it has ended.
+  const bool is_ignored = annotations_of(object)["argocd.argoproj.io/ignore-healthcheck"] == "true";
+  if (is_ignored && fleet::hook_phases_of(object).empty()) return std::nullopt;
   if (const auto* check = settings.health_check(type)) return by_script(*check, object);
   if (const auto rule = health_rules::for_built_in(type)) return rule(object);
   if (const auto rule = health_rules::for_custom(type)) return rule(object);

@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "sync/guards.hpp"
+#include "sync/pruner.hpp"
 #include "sync/self_guard.hpp"
 #include "sync/tracking.hpp"
 
@@ -127,6 +128,10 @@ net::Task<bool> HookRunner::make_room(const Step& hook) {
   const bool is_own = owner == execution_.plan.key;
   if (!owner.empty() && !is_own && std::ranges::count(session.claims.claimants(hook.id), owner) > 0) {
     throw Error(hook.desired.position(), "{} is also declared by {}", to_string(hook.id), describe_owner(owner));
+  }
+  if (!owner.empty() && !is_own && fleet::hook_phases_of(live).empty() && may_still_want(session, owner, hook.id)) {
+    throw Error(hook.desired.position(), "the hook {} has the name of an object of {}", to_string(hook.id),
+                describe_owner(owner));
   }
   // Argo CD or Helm may have left it.
   const bool is_leftover = is_own || !fleet::hook_phases_of(live).empty();

@@ -66,7 +66,7 @@ net::Task<> ObjectWriter::write(const Step& step) {
   finish(step);
   if (!step.tracked) co_return;
   note_written(session_, step);
-  execution_.record.objects[step.id] = {resource.version, {step.fingerprint.desired, owned_digest(written)}};
+  execution_.record.objects[step.id] = {resource.version, {step.fingerprint.desired, vetted(owned_digest(written))}};
   if (execution_.record.run.is_open() && is_renewed_by_each_sync(step.desired))
     execution_.record.run.renewed.insert(step.id);
   if (step.resource.plural.empty()) late_kinds_[resource.path()] = resource;

@@ -48,9 +48,10 @@ class Comparer {
     step.drift = true;
     const Digest& agreed = item->second.fingerprint.live;
     const Observed* seen = session_.live.find(step.resource, step.id);
-    if (seen == nullptr || seen->terminating || (seen->owned != agreed && seen->content != agreed)) return false;
+    if (seen == nullptr || seen->terminating) return false;
+    if (vetted(seen->owned) != vetted(agreed) && vetted(seen->content) != vetted(agreed)) return false;
     if (!drift_.knows_additions(step, *seen)) return false;
-    step.fingerprint.live = agreed;
+    step.fingerprint.live = seen->added == Digest() ? vetted(agreed) : agreed;
     return true;
   }
 
@@ -70,7 +71,7 @@ class Comparer {
         co_return;
       }
       if (step.drift && !options_.heal) {
-        step.fingerprint.live = content_digest(std::exchange(step.live, {}));
+        step.fingerprint.live = vetted(content_digest(std::exchange(step.live, {})));
         step.action = Action::Keep;
         co_return;
       }
@@ -96,8 +97,7 @@ class Comparer {
       return false;
     }
     if (owner.empty() || owner == plan_.key) return true;
-    const Record* theirs = session_.inventory.find(owner);
-    if (!session_.claims.knows(owner) && theirs != nullptr && theirs->objects.contains(step.id)) {
+    if (may_still_want(session_, owner, step.id)) {
       step.hold = fmt::format("it belongs to {}, which may still want it", describe_owner(owner));
     } else {
       step.note = fmt::format("handed over by {}", describe_owner(owner));
@@ -161,7 +161,7 @@ net::Task<ApplicationPlan> plan_delivery(Session& session, const Delivery& deliv
   co_await plan_lock_policies(session, plan);
   if (plan.key.empty()) co_return plan;
 
-  co_await plan_pruning(session, plan, options.prune);
+  co_await plan_pruning(session, plan, options.prune, options.selects);
   for (Step& step : plan.steps) {
     if (step.action == Action::Delete) step.yielded = ignored_in(session, application, step.live);
     if (renders_nothing && !application.allow_empty && step.action == Action::Delete && step.hold.empty()) {
@@ -179,7 +179,7 @@ net::Task<ApplicationPlan> plan_delivery(Session& session, const Delivery& deliv
 net::Task<ApplicationPlan> plan_removal(Session& session, std::string application, fleet::SyncOptions options) {
   co_await session.inventory.load();
   ApplicationPlan plan{.key = std::move(application), .removal = true, .options = options};
-  co_await plan_pruning(session, plan, true);
+  co_await plan_pruning(session, plan, true, PlanOptions().selects);
   co_await plan_removal_hooks(session, plan);
   co_return plan;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "sync/drift.hpp"
 #include "sync/guards.hpp"
 #include "sync/takeover.hpp"
 #include "sync/tracking.hpp"
@@ -177,7 +178,7 @@ class Recheck {
       step_.forced_by.clear();
       const bool is_done = owned_fields(result) == owned_fields(now_) && predecessors_of(now_).empty();
       step_.action = is_done ? Action::Keep : Action::Update;
-      step_.fingerprint.live = owned_digest(result);
+      step_.fingerprint.live = vetted(owned_digest(result));
     } else if (uid_of(now_) != uid_of(step_.live) && !owned_fields(now_).empty()) {
       // Drover made it, so the fields tell more than its creation does.
       const Diagnostics creation = std::exchange(reasons_, {});

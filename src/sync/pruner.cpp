@@ -35,7 +35,7 @@ class Pruner {
  public:
   Pruner(Session& session, ApplicationPlan& plan, bool prune) : session_(session), plan_(plan), prune_(prune) {}
 
-  net::Task<> run() {
+  net::Task<> run(std::function<bool(const ObjectId&)> selects) {
     Record leftover = session_.inventory.record_of(plan_.key);
     for (const Step& step : plan_.steps) {
       leftover.objects.erase(step.id);
@@ -44,7 +44,7 @@ class Pruner {
     std::vector<Step> steps;
     steps.reserve(leftover.objects.size());
     for (const auto& [id, item] : leftover.objects) {
-      if (!item.hook.empty() && !plan_.removal) continue;
+      if (!plan_.removal && (!item.hook.empty() || !selects(id) || is_claimed_in_doubt(id))) continue;
       steps.push_back(
           {.action = Action::Release, .id = id, .resource = {id.type, item.version}, .is_hook = !item.hook.empty()});
     }
@@ -61,6 +61,13 @@ class Pruner {
   }
 
  private:
+  /// Such a claim may be a dry run's or a rollback's. To release the object for it would leave it to nobody.
+  bool is_claimed_in_doubt(const ObjectId& id) const {
+    const auto claimants = session_.claims.claimants(id);
+    const auto is_in_doubt = [&](const std::string& claimant) { return session_.claims.doubts().contains(claimant); };
+    return !claimants.empty() && std::ranges::all_of(claimants, is_in_doubt);
+  }
+
   /// Null only if the server says that this object, or its whole kind, does not exist.
   net::Task<Value> read(Step& step) {
     for (int tries = 1;; ++tries) {
@@ -136,8 +143,15 @@ bool awaits_confirmation(const Step& step) {
   return !step.hold.empty() && (step.hold == confirmation_hold(true) || step.hold == confirmation_hold(false));
 }
 
-net::Task<> plan_pruning(Session& session, ApplicationPlan& plan, bool prune) {
-  co_await Pruner(session, plan, prune).run();
+bool may_still_want(const Session& session, const std::string& application, const ObjectId& id) {
+  const Record* record = session.inventory.find(application);
+  const bool is_known = session.claims.knows(application) && !session.claims.doubts().contains(application);
+  return !is_known && record != nullptr && record->objects.contains(id);
+}
+
+net::Task<> plan_pruning(Session& session, ApplicationPlan& plan, bool prune,
+                         std::function<bool(const ObjectId&)> selects) {
+  co_await Pruner(session, plan, prune).run(std::move(selects));
 }
 
 }  // namespace drover::sync

@@ -75,7 +75,7 @@ void add_selected(const Value& expression, const Value& desired, const Value& li
 
 void add_managed(std::string_view manager, const Value& desired, const Value& live, std::vector<FieldPath>& paths) {
   for (const Value& entry : live["metadata"]["managedFields"].items()) {
-    if (entry["manager"] != manager || entry["subresource"] == "status") continue;
+    if (original_name(entry["manager"].text()) != manager || entry["subresource"] == "status") continue;
     for (FieldPath& path : leaves_of(entry["fieldsV1"], live)) {
       const Value* declared = find_field(desired, path);
       if (declared != nullptr && *declared != *find_field(live, path)) paths.push_back(std::move(path));
@@ -218,8 +218,9 @@ bool IgnoreRules::runs_jq() const {
 }
 
 bool IgnoreRules::trusts(std::string_view manager) const {
-  return std::ranges::any_of(
-      entries, [&](const fleet::IgnoredFields& entry) { return std::ranges::count(entry.managers, manager) > 0; });
+  return std::ranges::any_of(entries, [&](const fleet::IgnoredFields& entry) {
+    return std::ranges::count(entry.managers, original_name(manager)) > 0;
+  });
 }
 
 std::vector<std::string> IgnoreRules::pointers(const Value& desired, const Value& live) const {

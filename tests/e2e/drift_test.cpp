@@ -1,6 +1,9 @@
 // Drift, ownership, settings and health against real servers.
 #include <fmt/format.h>
 
+#include "base/digest.hpp"
+#include "base/files.hpp"
+#include "base/gzip.hpp"
 #include "base/text.hpp"
 #include "e2e/fleet.hpp"
 #include "e2e/manifests.hpp"
@@ -169,6 +172,54 @@ TEST_F(Drift, AFieldThatWasAddedIsReportedAndWithSelfHealRemovedIfByHand) {
   EXPECT_EQ(data_of("a")["theirs"], "x");
 }
 
+TEST_F(Drift, WhatAnEarlierReleaseStoredWorksAndItsObjectsKeepTheirEdits) {
+  const auto unpacked = [](std::string_view bytes) { return gunzip(bytes, size_t{1} << 24).value_or(""); };
+  const auto unmarked = [](const std::string& text) { return replace_all(text, to_hex("vet1"), "00000000"); };
+  const std::string trusting =
+      ignoring(app("shop", "shop"), "{group: apps, kind: Deployment, managedFieldsManagers: [kubectl-edit]}");
+  commit({{"shop/all.yaml", deployment("web", 1) + service}});
+  declare({{"app.yaml", trusting}});
+  const std::string file = repository.path() / ".git/plan";
+  ASSERT_TRUE(exits(drover({"plan", ".", "--out", file}), 0));
+
+  // A plan in format 1, which has none of these keys.
+  const std::string saved = read_file(file);
+  const std::string_view size = split(saved, '\n').at(2);
+  const size_t start = size.data() - saved.data();
+  const size_t head = size.size() + 1 + std::stoul(std::string(size));
+  Value work = parse_json(unpacked(saved.substr(start + head)));
+  for (const char* key : {"hubNamespace", "restraints"}) work.erase(key);
+  for (Value& application : work.edit("clusters").edit("cluster01").edit_items()) {
+    application.erase("hooksAreDue");
+    for (Value& step : application.edit("steps").edit_items()) {
+      for (const char* key : {"isHook", "patch", "removed", "whole"}) step.erase(key);
+    }
+  }
+  const std::string body = saved.substr(start, head) + gzip(to_json(work));
+  write_file(file, fmt::format("drover-plan 1\nsha256 {}\n{}", to_hex(sha256(body)), body));
+  ASSERT_TRUE(exits(drover({"apply", file, "--yes"}), 0));
+
+  // Its inventory does not say which edits were there first.
+  patch("service/web", "spec: {externalIPs: [192.0.2.1]}");
+  patch("deploy/web", "spec: {template: {spec: {containers: [{name: main, image: pinned}]}}}", "kubectl-edit");
+  const Value shards =
+      parse_json(small.kubectl({"get", "secrets", "-n", "kube-system", "-l", "drover.io/inventory", "-o", "json"}));
+  for (Value shard : shards["items"].items()) {
+    const std::string records = unpacked(from_base64(shard["data"]["records.json.gz"].text()).value_or(""));
+    if (!contains(records, fill("$NS/shop"))) continue;
+    shard.edit("data").set("records.json.gz", to_base64(gzip(unmarked(records))));
+    small.kubectl({"replace", "-f", "-"}, to_json(shard));
+  }
+  EXPECT_TRUE(exits(plan(), 0));
+  ASSERT_TRUE(
+      exits(deliver({{"shop/all.yaml", deployment("web", 2) + replace_all(service, "80", "81")}}, trusting), 0));
+  patch("service/web", "spec: {publishNotReadyAddresses: true}");
+  ASSERT_TRUE(exits(apply(), 0));
+  EXPECT_THAT(to_json(small.get("Service", ns, "web")["spec"]),
+              AllOf(HasSubstr("192.0.2.1"), Not(HasSubstr("NotReady"))));
+  EXPECT_EQ(container()["image"], "pinned") << "a manager is still trusted once its edits are set aside";
+}
+
 TEST_F(Drift, FieldsThatLeaveGitGoUnlessSomebodyKeepsThem) {
   const auto map = [](const std::string& data) {
     return "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: " + data + "}";
@@ -200,6 +251,8 @@ TEST_F(Drift, ASecretsEditsAreSeenAndNoCopyOrDigestOfItIsLeftToRead) {
               AllOf(HasSubstr("secret/drover-inventory"), Not(HasSubstr("configmap/drover"))));
   patch("secret/login", "data: {word: eA==}");
   EXPECT_THAT(apply().output, HasSubstr("undoes drift"));
+  commit({{"shop/login.yaml", replace_all(login, "login}", "login, annotations: {api-key: hunter3}}")}});
+  EXPECT_THAT(plan().output, AllOf(HasSubstr("api-key"), Not(HasSubstr("hunter3"))));
   EXPECT_EQ(small.get("Secret", ns, "login")["data"]["word"], to_base64("hunter2"));
 }
 

@@ -163,7 +163,8 @@ TEST_F(Syncs, AFailedHookStopsAnApplyAndOneThatTimedOutIsTakenUpAgain) {
               HasSubstr(fill("shop/hooks.yaml:1:1: error: the PreSync hook Job $NS/migrate failed: Job has reached")));
   EXPECT_THAT(writes(), ElementsAre("+migrate", "+alarm", "-migrate"));
 
-  commit({{"shop/hooks.yaml", config_map("first", "one", hook("PreSync")) + pod("smoke", hook("PostSync"), "hang")}});
+  const std::string smoke = pod("smoke", hook("PostSync") + ", argocd.argoproj.io/ignore-healthcheck: 'true'", "hang");
+  commit({{"shop/hooks.yaml", config_map("first", "one", hook("PreSync")) + smoke}});
   EXPECT_THAT(apply({"--timeout", "300ms"}).errors, HasSubstr("still waiting for the PostSync hook Pod"));
   EXPECT_THAT(writes(), ElementsAre("+first", "+a", "+smoke"));
   EXPECT_THAT(plan().output, AllOf(HasSubstr("PostSync hook, under way"), Not(HasSubstr("PreSync"))));
@@ -348,6 +349,8 @@ TEST_F(Syncs, TheControllerRetriesGivesUpEndsOnRequestAndRunsDeleteHooks) {
   ASSERT_TRUE(reaches("Failed", "Operation terminated"));
   patch("metadata: {annotations: {argocd.argoproj.io/refresh: hard, drover.io/sync-timeout: 1s}}");
   ASSERT_TRUE(eventually([&] { return annotations_of(application("shop"))["argocd.argoproj.io/refresh"].is_null(); }));
+  for (const char* aside : {"dryRun: true", "resources: [{kind: ConfigMap, name: none}]"})
+    EXPECT_THAT(sync(aside)["message"].string(), HasSubstr("automatic syncs have given up on"));
   EXPECT_THAT(writes(), ElementsAre("+slow", "-slow"));
   EXPECT_THAT(sync("")["message"].string(), HasSubstr("longer than its timeout"));
   EXPECT_EQ(value_of("a"), "one");
@@ -410,6 +413,33 @@ TEST_F(Syncs, OperationsSyncPartsOtherRevisionsAndLocalManifests) {
   EXPECT_EQ(value_of("a"), "local");
   EXPECT_THAT(sync("revision: nowhere")["message"].string(), HasSubstr("nowhere"));
   EXPECT_THAT(sync("syncOptions: [Frobnicate=true]")["message"].string(), HasSubstr("Frobnicate"));
+}
+
+TEST_F(Syncs, APartialSyncTakesNothingAlongAndLocalManifestsLeaveTheDeleteHooks) {
+  serve();
+  const std::string rest = pod("drain", hook("PreDelete")) + config_map("a");
+  const std::string side = R"({apiVersion: v1, kind: Namespace, metadata: {name: $NS-side}}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: inside, namespace: $NS-side}}
+)";
+  commit({{"shop/rest.yaml", rest}, {"shop/side.yaml", side}});
+  store(manual);
+  ASSERT_EQ(sync("")["phase"], "Succeeded");
+  commit({{"shop/side.yaml", ""}});
+  patch("operation: {sync: {prune: true, resources: [{kind: Namespace, name: $NS-side}]}}");
+  ASSERT_TRUE(reaches("Running", "waiting for approval"));
+  EXPECT_TRUE(small.has("ConfigMap", ns + "-side", "inside"));
+  patch("operation: null");
+  ASSERT_TRUE(reaches("Failed"));
+  small.kubectl({"annotate", "namespace", ns + "-side", "argocd.argoproj.io/sync-options=Delete=false"});
+
+  EXPECT_EQ(sync(R"(manifests: ['{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}}'])")["phase"],
+            "Succeeded");
+  writes();
+  hub.kubectl({"delete", "-n", ns, "application", "shop", "--wait=false"});
+  ASSERT_TRUE(eventually([&] { return application("shop").is_null(); }));
+  EXPECT_THAT(writes(), testing::IsSupersetOf({"+drain", "-a"}));
+  small.kubectl({"delete", "namespace", ns + "-side", "--wait=false"});
 }
 
 TEST_F(Syncs, ABrokenWebhookFailsTheSyncUntilItIsMended) {

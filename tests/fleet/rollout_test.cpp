@@ -164,6 +164,9 @@ TEST(IgnoredDifferences, LeaveFieldsAsTheyAreStored) {
        "s: [{u: two, r: 1}, {u: one, r: 2}]"},
       {"jqPathExpressions: ['.s[].r']", "s: [{r: 1}, {r: 1}]", "s: [{r: 2}]", "s: [{r: 2}, {r: 1}]"},
       {tag, "p: [{name: a, v: 1}]", "p: [{name: a, v: 2}, {name: tag}]", "p: [{name: a, v: 1}, {name: tag}]"},
+      {R"(jqPathExpressions: ['.s.[] | select(.u | test("^o.[n]?")).r'])", "s: [{u: one, r: 1}, {u: two, r: 1}]",
+       "s: [{u: one, r: 2}, {u: two, r: 2}]", "s: [{u: one, r: 2}, {u: two, r: 1}]"},
+      {"jqPathExpressions: ['.m[]']", "m: {a: 1, b: 1}", "m: {b: 2, c: 2}", "m: {b: 2, c: 2}"},
       {tag, "", "p: [{name: tag}]", "p: [{name: tag}]"},
       {tag, "p: [{name: tag}, {name: a}]", "p: []", "p: [{name: a}]"},
   };

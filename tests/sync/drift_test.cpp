@@ -46,6 +46,8 @@ TEST(Settings, ABrokenOneNamesItsLineAndStopsWhatItMightHaveCovered) {
       {"resource.customizations.actions.Secret: x", "1:1: the actions for Secret are not supported", "neither"},
       {"resource.compareoptions: 'ignoreResourceStatusField: none'", "ignoreResourceStatusField: \"none\" is",
        "neither"},
+      {"kustomize.buildOptions: --enable-helm --helm-kube-version=1.20", "--helm-kube-version in kustomize.", "both"},
+      {"kustomize.buildOptions: --load-restrictor LoadRestrictionsNone", "--load-restrictor in kustomize.", "neither"},
       {"ui.bannercontent: Hello", "1:1: the setting ui.bannercontent is not supported", "neither"},
   };
   for (const auto& [data, message, stops] : cases) {

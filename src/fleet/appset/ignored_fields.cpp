@@ -4,11 +4,10 @@
 #include <charconv>
 #include <ranges>
 
-#include <re2/re2.h>
-
+#include "fleet/ignore_rules.hpp"
 #include "object/identity.hpp"
+#include "script/jq.hpp"
 #include "value/diagnostic.hpp"
-#include "value/json.hpp"
 #include "value/patch.hpp"
 
 namespace drover::fleet {
@@ -17,21 +16,11 @@ namespace {
 /// Keys, and indexes of lists.
 using Path = std::vector<Value>;
 
-struct Comparison {
-  Path path;
-  Value literal;
-  bool equal = true;
+struct Rule {
+  std::string application;  ///< "" stands for all
+  Value text;
+  bool is_jq = false;
 };
-
-struct Step {
-  enum class Kind : uint8_t { Child, Each, Select };
-
-  Kind kind = Kind::Child;
-  Value child;
-  std::vector<std::vector<Comparison>> condition;  ///< any of these, each in full
-};
-
-using Expression = std::vector<Step>;
 
 const Value* child_of(const Value* parent, const Value& step) {
   if (parent == nullptr) return nullptr;
@@ -46,110 +35,37 @@ const Value* find(const Value& root, std::span<const Value> path) {
   return node;
 }
 
-/// The part of jq that names fields: `.a.b`, `."a"`, `["a"]`, `[0]`, `[]`, `?`, `|` and `select`.
-class JqParser {
- public:
-  explicit JqParser(const Value& text) : text_(text), rest_(text.text()) {}
-
-  Expression run() {
-    static const RE2 each(R"(\s*\.?\[\s*\]\??)");
-    static const RE2 select(R"(\s*select\s*\()");
-    static const RE2 filler(R"(\s*\||\s+$)");
-    Expression steps;
-    while (!rest_.empty()) {
-      if (const Value key = child(); !key.is_null()) {
-        steps.push_back({.child = key});
-      } else if (RE2::Consume(&rest_, each)) {
-        steps.push_back({.kind = Step::Kind::Each});
-      } else if (RE2::Consume(&rest_, select)) {
-        steps.push_back(condition());
-      } else if (!RE2::Consume(&rest_, filler)) {
-        refuse();
-      }
-    }
-    if (steps.empty()) refuse();
-    return steps;
-  }
-
- private:
-  [[noreturn]] void refuse() const {
-    Diagnostic error = error_at(text_.position(), "this jq expression is not implemented from \"{}\" on",
-                                std::string_view(rest_.data(), rest_.size()));
-    error.hint = "drover takes paths, [] and select(PATH == VALUE), with !=, and and or";
-    throw Error(std::move(error));
-  }
-
-  Value literal(const std::string& json) const {
-    const auto parsed = attempt({}, [&](Diagnostics&) { return parse_json(json); });
-    if (!parsed.value) refuse();
-    return *parsed.value;
-  }
-
-  Value child() {
-    static const RE2 word(R"(\s*\.([A-Za-z_]\w*)\??)");
-    static const RE2 quoted(R"(\s*\.("(?:[^"\\]|\\.)*")\??)");
-    static const RE2 bracketed(R"(\s*\.?\[\s*("(?:[^"\\]|\\.)*"|\d{1,9})\s*\]\??)");
-    std::string text;
-    if (RE2::Consume(&rest_, word, &text)) return text;
-    return RE2::Consume(&rest_, quoted, &text) || RE2::Consume(&rest_, bracketed, &text) ? literal(text) : Value();
-  }
-
-  Step condition() {
-    static const RE2 test(R"(\s*\.?\s*([=!])=\s*("(?:[^"\\]|\\.)*"|-?\d+|true|false|null)\s*(and\b|or\b|\)))");
-    Step step{.kind = Step::Kind::Select};
-    for (std::string joint = "or"; joint != ")";) {
-      if (joint == "or") step.condition.emplace_back();
-      Comparison& comparison = step.condition.back().emplace_back();
-      for (Value key = child(); !key.is_null(); key = child()) comparison.path.push_back(key);
-      std::string sign;
-      std::string text;
-      if (!RE2::Consume(&rest_, test, &sign, &text, &joint)) refuse();
-      comparison.equal = sign == "=";
-      comparison.literal = literal(text);
-    }
-    return step;
-  }
-
-  const Value& text_;
-  re2::StringPiece rest_;
-};
-
-Expression parse_json_pointer(const Value& text) {
-  const auto words = parse_pointer(text.text());
-  if (!words || words->empty()) throw Error(text.position(), "the JSON pointer \"{}\" must start with /", text.text());
-  Expression steps;
-  for (const std::string& word : *words) {
+Path pointed_at(const Value& pointer, const Value& root) {
+  Path path;
+  for (const std::string& word : parse_pointer(pointer.text()).value_or(std::vector<std::string>())) {
     unsigned index = 0;
     const auto [end, problem] = std::from_chars(word.data(), word.data() + word.size(), index);
-    steps.push_back({.child = problem == std::errc() && *end == '\0' ? Value(index) : Value(word)});
+    const Value* parent = find(root, path);
+    const bool is_index = problem == std::errc() && *end == '\0' && (parent == nullptr || !parent->is_map());
+    path.push_back(is_index ? Value(index) : Value(word));
   }
-  return steps;
+  return path;
+}
+
+Value jq_paths_in(Value application, const Value& expression) try {
+  application.erase("status");
+  return script::jq_paths(expression.text(), application);
+} catch (const std::exception& problem) {
+  throw Error(expression.position(), "the jq expression failed: {}", problem.what());
 }
 
 /// As in jq, a path is listed even if its last steps lead nowhere.
-std::vector<Path> evaluate(const Expression& expression, const Value& root) {
-  std::vector<Path> paths(1);
-  for (const Step& step : expression) {
-    std::vector<Path> next;
-    for (const Path& path : paths) {
-      const Value* found = find(root, path);
-      const Value node = found == nullptr ? Value() : *found;
-      const auto add = [&](const Value& child) { next.emplace_back(path).push_back(child); };
-      const auto holds = [&](const Comparison& comparison) {
-        const Value* side = find(node, comparison.path);
-        return ((side == nullptr ? Value() : *side) == comparison.literal) == comparison.equal;
-      };
-      if (step.kind == Step::Kind::Child) {
-        add(step.child.is_int() && node.is_map() ? Value(scalar_text(step.child)) : step.child);
-      } else if (step.kind == Step::Kind::Each) {
-        for (const Entry& entry : node.entries()) add(entry.key);
-        for (size_t index = 0; index < node.items().size(); ++index) add(index);
-      } else if (std::ranges::any_of(step.condition,
-                                     [&](const auto& all) { return std::ranges::all_of(all, holds); })) {
-        next.push_back(path);
-      }
+std::vector<Path> evaluate(const Rule& rule, const Value& root) {
+  if (!rule.is_jq) return {pointed_at(rule.text, root)};
+  std::vector<Path> paths;
+  const Value found = jq_paths_in(root, rule.text);
+  for (const Value& steps : found.items()) {
+    Path& path = paths.emplace_back();
+    for (const Value& step : steps.items()) {
+      if (!step.is_string() && step.integer(-1) < 0)
+        throw Error(rule.text.position(), "slices and negative indexes are not implemented in jqPathExpressions");
+      path.push_back(step);
     }
-    paths = std::move(next);
   }
   std::erase(paths, Path());
   return paths;
@@ -175,26 +91,27 @@ void change(Value& node, std::span<const Value> path, Change how, const Value& v
   }
 }
 
-void keep_matches(const Expression& expression, Value& generated, const Value& stored) {
-  const std::vector<Path> ours = evaluate(expression, generated);
-  const std::vector<Path> theirs = evaluate(expression, stored);
+void keep_matches(const Rule& rule, Value& generated, const Value& stored) {
+  const std::vector<Path> ours = evaluate(rule, generated);
+  const std::vector<Path> theirs = evaluate(rule, stored);
   const auto take = [&](const Path& to, const Path& from) {
     const Value* value = find(stored, from);
     value == nullptr ? change(generated, to, Change::Erase) : change(generated, to, Change::Set, *value);
   };
+  const auto is_in_list = [](const Path& path) { return std::ranges::any_of(path, &Value::is_int); };
   // Pairing them in order follows an item that the template has moved.
-  if (ours.size() == theirs.size()) {
+  if (ours.size() == theirs.size() && std::ranges::all_of(ours, is_in_list)) {
     for (size_t index = ours.size(); index-- > 0;) take(ours[index], theirs[index]);
     return;
   }
-  // One side has more items. Where whole items are ignored the stored ones stay, and otherwise the template decides.
-  const auto is_whole = [&](const Path& path) {
-    const auto last = std::find_if(expression.rbegin(), expression.rend(),
-                                   [](const Step& step) { return step.kind != Step::Kind::Select; });
-    return path.back().is_int() || last->kind == Step::Kind::Each;
+  // One side has more items or keys. Where whole ones are ignored the stored ones stay, and otherwise the template
+  // decides.
+  const Value declared = generated;
+  const auto is_whole = [&](const Path& path, const Value& other) {
+    return path.back().is_int() || (!is_in_list(path) && find(other, path) == nullptr);
   };
   for (const Path& path : ours | std::views::reverse) {
-    if (is_whole(path)) {
+    if (is_whole(path, stored)) {
       change(generated, path, Change::Erase);
     } else if (std::ranges::count(theirs, path) > 0) {
       take(path, path);
@@ -202,33 +119,32 @@ void keep_matches(const Expression& expression, Value& generated, const Value& s
   }
   for (const Path& path : theirs) {
     const Value* value = find(stored, path);
-    if (is_whole(path) && value != nullptr) change(generated, path, Change::Insert, *value);
+    if (is_whole(path, declared) && value != nullptr) change(generated, path, Change::Insert, *value);
   }
 }
 
 }  // namespace
 
 struct IgnoredDifferences::Rules {
-  std::vector<std::pair<std::string, Expression>> by_application;  ///< "" stands for all
+  std::vector<Rule> all;
 };
 
 IgnoredDifferences::IgnoredDifferences(const Value& entries) {
   Rules rules;
   for (const Value& entry : entries.items()) {
-    for (const Value& text : entry["jsonPointers"].items()) {
-      rules.by_application.emplace_back(entry["name"].text(), parse_json_pointer(text));
-    }
-    for (const Value& text : entry["jqPathExpressions"].items()) {
-      rules.by_application.emplace_back(entry["name"].text(), JqParser(text).run());
-    }
+    Diagnostics errors;
+    const IgnoredFields fields = IgnoredFields::parse(entry, errors);
+    if (!errors.empty()) throw Error(errors.front());
+    for (const std::string& pointer : fields.json_pointers) rules.all.push_back({fields.name, pointer});
+    for (const Value& expression : fields.jq_expressions) rules.all.push_back({fields.name, expression, true});
   }
-  if (!rules.by_application.empty()) rules_ = std::make_shared<const Rules>(std::move(rules));
+  if (!rules.all.empty()) rules_ = std::make_shared<const Rules>(std::move(rules));
 }
 
 Value IgnoredDifferences::keep(Value generated, const Value& stored) const {
   if (!rules_) return generated;
-  for (const auto& [name, expression] : rules_->by_application) {
-    if (name.empty() || name == name_of(stored)) keep_matches(expression, generated, stored);
+  for (const Rule& rule : rules_->all) {
+    if (rule.application.empty() || rule.application == name_of(stored)) keep_matches(rule, generated, stored);
   }
   return generated;
 }
