@@ -64,9 +64,10 @@ class Applier {
       if (!co_await run_phase(phase)) co_return;
     }
     co_await writer_.await_sightings();
+    const auto deletes = [](const Step& step) { return step.action == Action::Delete && step.writes(); };
+    if ((is_in_run() || std::ranges::any_of(plan_.steps, deletes)) && awaits_replacement({})) co_return;
     const auto goes_last = [&](const Step& step) {
-      return step.action == Action::Delete && step.writes() &&
-             (plan_.options.prune_last || has_sync_option(step.live, "PruneLast=true"));
+      return deletes(step) && (plan_.options.prune_last || has_sync_option(step.live, "PruneLast=true"));
     };
     if (std::ranges::any_of(plan_.steps, goes_last) && !co_await pass_health_gate({})) co_return;
     if (co_await prune([](const Step&) { return true; }) && is_in_run())
@@ -136,8 +137,18 @@ class Applier {
     co_return execution_.is_clear();
   }
 
+  /// While one before this wave, or else any, is held, its old version runs, which what follows may not suit.
+  bool awaits_replacement(std::optional<int> wave) {
+    const auto held = std::ranges::find_if(plan_.steps, [&](const Step& step) {
+      return step.replaces() && !step.hold.empty() && (!wave || step.wave < *wave);
+    });
+    if (held != plan_.steps.end()) execution_.wait_for("approval to replace " + to_string(held->id));
+    return held != plan_.steps.end();
+  }
+
   /// Waits until the objects before this wave, or else all of them, are healthy.
   net::Task<bool> pass_health_gate(std::optional<int> wave) {
+    if (awaits_replacement(wave)) co_return false;
     const auto counts = [&](const Step& step) { return step.is_declared() && (!wave || step.wave < *wave); };
     std::map<std::string, kube::Resource> kinds = writer_.late_kinds();
     for (const Step& step : plan_.steps) {

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include <re2/re2.h>
+
+#include "base/text.hpp"
 #include "sync/desired.hpp"
 #include "sync/exclusions.hpp"
 #include "sync/guards.hpp"
@@ -19,12 +22,31 @@ std::string confirmation_hold(bool removal) {
   return fmt::format("the sync option {} asks for that", removal ? "Delete" : "Prune");
 }
 
+std::string resource_policy_of(const Value& object) {
+  return to_lower(trim(annotations_of(object)["helm.sh/resource-policy"].text()));
+}
+
+/// A reason to hold its deletion if an annotation looks like a misspelt protection, or "".
+std::string doubtful_protection(const Value& object) {
+  static const RE2 speaks_of_deleting("(?i)prune|delete");
+  static const RE2 understood("(Prune|Delete)=(true|false|confirm)|Prune(Last|PropagationPolicy)=\\w+");
+  const auto doubt = [](std::string_view key) { return fmt::format("its annotation {} may be meant to keep it", key); };
+  if (!resource_policy_of(object).empty()) return doubt("helm.sh/resource-policy");
+  for (const auto& [key, options] : annotations_of(object).entries()) {
+    if (!key.text().starts_with("argo") || !contains(key.text(), "/sync-opt")) continue;
+    for (const std::string_view option : split(options.text(), ',')) {
+      const bool counts = key == "argocd.argoproj.io/sync-options" && RE2::FullMatch(trim(option), understood);
+      if (!counts && RE2::PartialMatch(option, speaks_of_deleting)) return doubt(key.text());
+    }
+  }
+  return "";
+}
+
 /// An object's own option wins over its application's. `Delete=true` does not: the application's objects may be
 /// preserved for reasons that are not its own.
 OnRemoval deletion_rule(const Value& object, const fleet::SyncOptions& options, bool removal) {
   const std::string option = removal ? "Delete=" : "Prune=";
-  if (has_sync_option(object, option + "false") || annotations_of(object)["helm.sh/resource-policy"] == "keep")
-    return OnRemoval::Keep;
+  if (has_sync_option(object, option + "false") || resource_policy_of(object) == "keep") return OnRemoval::Keep;
   if (has_sync_option(object, option + "confirm")) return OnRemoval::Confirm;
   if (has_sync_option(object, option + "true") && !removal) return OnRemoval::Delete;
   if (removal ? options.never_delete : options.never_prune) return OnRemoval::Keep;
@@ -106,6 +128,7 @@ class Pruner {
       step.action = Action::Delete;
       step.hold =
           rule == OnRemoval::Confirm ? confirmation_hold(plan_.removal) : possible_heir(session_, step.id, plan_.key);
+      step.add_hold(doubtful_protection(live));
     }
   }
 

@@ -45,6 +45,20 @@ FieldPath from_jq(const Value& steps, const Value& object, Position position) {
   return path;
 }
 
+/// Where Git has another item at an index than the cluster, the one's field must not be given to the other.
+FieldPath from_pointer(std::string_view pointer, const Value& desired, const Value& live) {
+  FieldPath path = path_of(pointer);
+  for (size_t depth = 0; depth + 1 < path.size(); ++depth) {
+    const Value* list = find_field(live, Steps(path).first(depth));
+    const std::optional<size_t> index = list == nullptr ? std::nullopt : index_in(*list, path[depth]);
+    if (!index) continue;
+    const Value* ours = find_field(desired, Steps(path).first(depth + 1));
+    if (ours != nullptr && (*ours)["name"] != list->items()[*index]["name"])
+      path[depth] = step_to_item(*list, *index, false);
+  }
+  return path;
+}
+
 std::vector<FieldPath> named_by(const Value& expression, const Value& object) {
   try {
     std::vector<FieldPath> paths;
@@ -226,7 +240,7 @@ bool IgnoreRules::trusts(std::string_view manager) const {
 std::vector<std::string> IgnoreRules::pointers(const Value& desired, const Value& live) const {
   std::vector<FieldPath> paths;
   for (const fleet::IgnoredFields& entry : entries) {
-    for (const std::string& pointer : entry.json_pointers) paths.push_back(path_of(pointer));
+    for (const std::string& pointer : entry.json_pointers) paths.push_back(from_pointer(pointer, desired, live));
     for (const Value& expression : entry.jq_expressions) add_selected(expression, desired, live, paths);
     for (const std::string& manager : entry.managers) add_managed(manager, desired, live, paths);
     for (const std::string& field : entry.typed_fields) add_typed(split(field, '.'), {}, desired, live, paths);

@@ -442,6 +442,44 @@ TEST_F(Syncs, APartialSyncTakesNothingAlongAndLocalManifestsLeaveTheDeleteHooks)
   small.kubectl({"delete", "namespace", ns + "-side", "--wait=false"});
 }
 
+TEST_F(Syncs, WhatIsHeldStopsWhatFollowsAndOneApprovalReleasesItAll) {
+  const auto database = [](std::string_view annotations) {
+    return replace_all(replace_all(deployment("db", 0), "kind: Deployment", "kind: StatefulSet"), "metadata: {name: db",
+                       fmt::format("metadata: {{annotations: {{{}}}, name: db", annotations));
+  };
+  const auto later = [](std::string_view value) {
+    return config_map("later", value, "argocd.argoproj.io/sync-wave: '1'");
+  };
+  const std::string web = deployment("web", 0);
+  serve();
+  commit({{"shop/db.yaml", database("")},
+          {"shop/web.yaml", web + later("one")},
+          {"shop/old.yaml", config_map("old") + config_map("typo", "one", options("Prune=flase"))}});
+  store();
+  ASSERT_TRUE(reaches("Succeeded"));
+  const Value before = small.get("StatefulSet.apps", ns, "db");
+  small.apply(fill(fmt::format(R"(apiVersion: v1
+kind: PersistentVolumeClaim
+metadata: {{name: data, namespace: $NS, ownerReferences: [{{apiVersion: apps/v1, kind: StatefulSet, name: db, uid: {}}}]}}
+spec: {{accessModes: [ReadWriteOnce], resources: {{requests: {{storage: 1Gi}}}}}})",
+                               uid_of(before))));
+
+  commit({{"shop/db.yaml", database(hook("PreSync"))},
+          {"shop/web.yaml", replace_all(web, "app: web", "app: shop") + later("two")},
+          {"shop/old.yaml", ""}});
+  ASSERT_TRUE(reaches("Running", "approval to replace Deployment"));
+  const Value after = small.get("StatefulSet.apps", ns, "db");
+  EXPECT_TRUE(annotations_of(after).contains("argocd.argoproj.io/hook"));
+  EXPECT_EQ(uid_of(after), uid_of(before)) << "no hook takes a claim along";
+  EXPECT_EQ(value_of("later"), "one");
+  EXPECT_TRUE(small.has("ConfigMap", ns, "old"));
+  EXPECT_THAT(await_condition("shop", "HeldWarning"), HasSubstr("sync-options may be meant to keep it"));
+  ASSERT_TRUE(exits(drover({"approve", "shop"}), 0));
+  EXPECT_TRUE(eventually([&] { return !small.has("ConfigMap", ns, "typo") && !small.has("ConfigMap", ns, "old"); }));
+  EXPECT_EQ(value_of("later"), "two");
+  EXPECT_TRUE(eventually([&] { return !annotations_of(application("shop")).contains("drover.io/approved"); }));
+}
+
 TEST_F(Syncs, ABrokenWebhookFailsTheSyncUntilItIsMended) {
   serve();
   commit({{"shop/old.yaml", config_map("old")}});

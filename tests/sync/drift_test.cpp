@@ -130,6 +130,8 @@ TEST(IgnoredFields, StayAsTheClusterHasThem) {
       {"an item has moved", R"(jqPathExpressions: ['.spec.l[] | select(.name == "b").v'])",
        "{l: [{name: b, v: 1}, {name: c, v: 1}]}", "{l: [{name: a, v: 3}, {name: b, v: 2}]}", entry("drover", item_b),
        "{l: [{name: b, v: 2}, {name: c, v: 1}]}"},
+      {"another item has come to the index", "jsonPointers: [/spec/l/0/v]", "{l: [{name: c, v: 1}, {name: b, v: 1}]}",
+       "{l: [{name: b, v: 2}]}", entry("drover", item_b), "{l: [{name: c, v: 1}, {name: b, v: 2}]}"},
       {"an item is new", "jqPathExpressions: ['.spec.l[].v']", "{l: [{name: b, v: 1}, {name: c, v: 1}]}",
        "{l: [{name: b, v: 2}]}", entry("x", item_b), "{l: [{name: b}, {name: c, v: 1}]}"},
       {"the list is one whole", "jqPathExpressions: ['.spec.l[] | select(.theirs)', '.spec.l[0].ca']",
