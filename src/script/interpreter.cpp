@@ -20,8 +20,11 @@ void serve(const Language& language, Channel parent) {
   alarm(stuck_after);
   language.load();
   alarm(0);
+  // UndefinedBehaviorSanitizer opens a pipe to check a virtual call.
+#if !__has_feature(undefined_behavior_sanitizer)
   const rlimit none{0, 0};
   setrlimit(RLIMIT_NOFILE, &none);
+#endif
   while (const std::optional<Message> request = parent.receive()) {
     Message answer{"done"};
     alarm(stuck_after);
