@@ -153,7 +153,7 @@ class Bench {
 
  private:
   kube::Resource resource_of(HubKind kind) {
-    return net::run(sync::find_collection(discovery_, kind, "argocd"))->resource;
+    return net::run(sync::find_collection(discovery_, kind, "argocd")).value().resource;
   }
 
   net::Task<> create(kube::Resource resource, const Value& object) {

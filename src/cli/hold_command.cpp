@@ -36,6 +36,7 @@ class Carriers {
   /// All are found before any is changed. A cluster may have two.
   std::vector<Value> named(const HoldFlags& flags) {
     std::vector<Value> found;
+    found.reserve(flags.applications.size());
     for (const std::string& name : flags.applications) found.push_back(application(name));
     const fleet::Clusters clusters(objects_, common_.hub_namespace);
     for (const std::string& name : common_.clusters) {

@@ -50,7 +50,7 @@ class Group {
   template <class Run>
   Command& add(std::string name, std::string summary, Flags flags, Run run, Words examples,
                Formats formats = {Format::Text}) {
-    std::function<int(Client&)> action = [options = options_, run](Client& client) {
+    std::function<int(Client&)> action = [options = options_, run = std::move(run)](Client& client) {
       if constexpr (std::is_void_v<decltype(run(client, *options))>) {
         run(client, *options);
         return 0;

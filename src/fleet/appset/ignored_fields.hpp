@@ -10,7 +10,7 @@ namespace drover::fleet {
 class IgnoredDifferences {
  public:
   IgnoredDifferences() = default;
-  /// Throws Error for a malformed pointer, and for a jq expression that is more than a path with `select`.
+  /// Throws Error for a malformed pointer or jq expression.
   explicit IgnoredDifferences(const Value& entries);
 
   /// The generated Application, with the ignored fields as the stored one has or lacks them.
