@@ -71,12 +71,30 @@ bool leaves_target(const Value& application, const Value& wanted) {
   return !std::ranges::equal(render::sources_of(application), render::sources_of(wanted), {}, revision_of, revision_of);
 }
 
+/// Naming the commit that the target stands for now only pins it, so that a sync delivers what was planned.
+net::Task<bool> pins_target(hub::Mirror& mirror, const Value& application, const Value& wanted) {
+  const fleet::Target target = target_of(mirror, application);
+  try {
+    const Value newest = co_await resolve_revisions(mirror, target, application);
+    const auto own = render::sources_of(application);
+    const auto asked = render::sources_of(wanted);
+    for (size_t index = 0; index < own.size(); ++index) {
+      if (asked[index] != own[index] && asked[index]["targetRevision"] != newest.items()[index]) co_return false;
+    }
+    co_return true;
+  } catch (const std::exception&) {
+    // The target may be a branch that is gone.
+    co_return false;
+  }
+}
+
 net::Task<Message> sync_now(Context& context, Call& call) {
   const Value& input = call.input;
   const Value application = context.application(call, "sync");
   const Value wanted = at_revisions(application, input);
   const bool is_local = !input["manifests"].empty();
-  const bool is_elsewhere = leaves_target(application, wanted);
+  bool is_elsewhere = leaves_target(application, wanted);
+  if (is_elsewhere) is_elsewhere = !co_await pins_target(context.mirror, application, wanted);
   if (is_local ||
       (is_elsewhere && context.setting("application.sync.requireOverridePrivilegeForRevisionSync") == "true")) {
     call.require({"applications", "override", policy_name(application)});
