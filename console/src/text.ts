@@ -13,6 +13,15 @@ export function describeObject({ kind, namespace, name }: { kind: string; namesp
   return `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
 }
 
+/** "a, b, c and 7 others". */
+export function listOf(names: string[], most = 10): string {
+  const others = names.length > most ? ` and ${countOf(names.length - most, 'other')}` : '';
+  return names.slice(0, most).join(', ') + others;
+}
+
+/** A held change's message without its advice for the command line. */
+export const withoutCommand = (message = '') => message.replace(/ To go ahead: drover approve .*/, '');
+
 /** The server's messages start in lower case, so that they can be joined. */
 export function sentence(text: string): string {
   return text.charAt(0).toUpperCase() + text.slice(1);

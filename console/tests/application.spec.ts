@@ -86,7 +86,14 @@ spec:
 
   await button(page, 'Sync').click();
   await expect(button(page, 'Sync')).toHaveAccessibleDescription('The plan has errors.');
+  // A hidden tab has no stream, and must still learn of the deletion.
+  const setHidden = (value: boolean) =>
+    page.evaluate(`Object.defineProperty(document, 'hidden', { value: ${String(value)}, configurable: true });
+      document.dispatchEvent(new Event('visibilitychange', { bubbles: true }))`);
+  await setHidden(true);
   fleet.kubectl('delete', 'application', 'misplaced');
+  await expect.poll(async () => (await page.request.get('/api/v1/applications/misplaced')).status()).toBe(404);
+  await setHidden(false);
   await expect(page.getByText('This application has been deleted')).toBeVisible();
 });
 

@@ -68,7 +68,7 @@ test.describe('as a user with few rights', () => {
   test('only their applications are shown or counted', async ({ page }) => {
     await page.goto('/');
     await expect(page.getByText('1 application on 1 cluster')).toBeVisible();
-    await expect(page.getByRole('rowheader')).toHaveText(['reports']);
+    await expect(page.getByRole('rowheader')).toHaveText(['reports(1)']);
     expect(await (await page.request.get('/api/drover/v1/fleet')).text()).not.toMatch(/storefront|cluster01/);
   });
 });

@@ -13,7 +13,7 @@ test.describe('without a login', () => {
 
     await page.getByLabel('Password').fill(fleet.adminPassword);
     await page.getByRole('button', { name: 'Log in' }).click();
-    await expect(page.getByRole('rowheader')).toHaveText(['reports']);
+    await expect(page.getByRole('rowheader')).toHaveText(['reports(1)']);
 
     await page.getByRole('button', { name: 'Use the dark theme' }).click();
     await page.reload();

@@ -9,7 +9,7 @@ test('the topology leads from a set through its Placement and two clusters to Po
   await page.getByRole('link', { name: 'storefront' }).click();
   const nodes = (name: RegExp) => page.getByLabel('Topology').getByRole('link', { name });
   await expect(nodes(/^Placement europe/)).toBeVisible();
-  await expect(nodes(/^Cluster cluster0[12], Healthy, Synced/)).toHaveCount(2);
+  await expect(nodes(/^On cluster0[12] storefront-.*, Healthy, Synced/)).toHaveCount(2);
   await expect(nodes(/^Pod storefront-/)).toHaveCount(6);
   await expectAccessible(page, 'set');
   await page.getByRole('button', { name: 'Objects of storefront-cluster01' }).click();
@@ -23,6 +23,45 @@ test('the topology leads from a set through its Placement and two clusters to Po
   await page.getByRole('link', { name: 'Manifest' }).click();
   await expect(page.getByText('name: storefront-{{name}}')).toBeVisible();
   await expectAccessible(page, 'set-manifest');
+});
+
+test('a whole set is held, released, and synced to the commit that was planned', async ({ page, fleet }) => {
+  const dialog = page.getByRole('dialog');
+  const press = (name: string) => page.getByRole('button', { name, exact: true }).click();
+  const ofBoth = (field: string) =>
+    fleet.kubectl(
+      'get',
+      'application',
+      'storefront-cluster01',
+      'storefront-cluster02',
+      `-ojsonpath={.items[*]${field}}`,
+    );
+  const commit = fleet.commit({ 'notes.txt': 'Nothing to deliver.' });
+  await page.goto('/applicationsets/storefront/manifest');
+  await press('Hold');
+  await page.getByLabel('Reason').fill('stocktaking');
+  await press('Hold');
+  await expect(dialog).toBeHidden();
+  expect(ofBoth('.metadata.annotations.drover\\.io/hold')).toBe('stocktaking stocktaking');
+  await press('Release 2 holds');
+  await press('Release');
+  await expect(page.getByRole('button', { name: /^Release/ })).toHaveCount(0);
+
+  await press('Sync');
+  await expect(dialog).toContainText(`Sync storefront to ${commit.slice(0, 7)}`);
+  await expect(dialog.getByText('Nothing would change')).toHaveCount(2);
+  const request = page.waitForRequest('**/storefront-cluster01/sync');
+  await press('Sync');
+  expect((await request).postDataJSON()).toMatchObject({ revision: commit });
+  await expect(dialog).toBeHidden();
+  await expect.poll(() => ofBoth('.status.operationState.operation.sync.revision')).toBe(`${commit} ${commit}`);
+
+  // Had a push come in between, the pin would be behind the target.
+  fleet.commit({ 'notes.txt': null });
+  const late = await page.request.post('/api/v1/applications/storefront-cluster01/sync', {
+    data: { revision: commit },
+  });
+  expect(await late.text()).toContain('cannot sync to another revision');
 });
 
 test('a rollout is paused and resumed, and its set deleted', async ({ page, fleet }) => {

@@ -29,6 +29,9 @@ test('a set is created on an existing Placement, and arrives on two clusters', a
   await expectAccessible(page, 'wizard-template');
   await next(page);
   await page.getByLabel('Prune last').uncheck();
+  await expect(page).toHaveURL('/create?step=sync-policy');
+  await page.reload();
+  await expect(page.getByLabel('Prune last')).not.toBeChecked();
   await expectAccessible(page, 'wizard-sync-policy');
   await next(page);
   await page.getByRole('combobox', { name: 'Placement' }).selectOption('europe');
@@ -38,10 +41,21 @@ test('a set is created on an existing Placement, and arrives on two clusters', a
   await expect(page.getByText('8 to create, on 2 clusters')).toBeVisible();
   await expect(page.getByRole('region', { name: 'YAML' })).toContainText('placement: europe');
   await expectAccessible(page, 'wizard-review');
+  for (const [path, verb] of [
+    ['apps/misspelt', 'Create anyway'],
+    ['apps/storefront/base', 'Create'],
+  ] as const) {
+    await page.getByLabel('Steps').getByRole('button', { name: 'Template' }).click();
+    await page.getByLabel('Path').fill(path);
+    await page.getByLabel('Steps').getByRole('button', { name: 'Review' }).click();
+    await expect(page.getByRole('button', { name: verb, exact: true })).toBeEnabled();
+  }
   await page.getByRole('button', { name: 'Create', exact: true }).click();
 
   await expect(page).toHaveURL('/applicationsets/kiosk');
-  const clusters = page.getByLabel('Topology').getByRole('link', { name: /^Cluster cluster0[12], Healthy, Synced/ });
+  const clusters = page
+    .getByLabel('Topology')
+    .getByRole('link', { name: /^On cluster0[12] kiosk-.*, Healthy, Synced/ });
   await expect(clusters).toHaveCount(2);
   expect(fleet.kubectl('get', 'applicationset/kiosk', '-ojsonpath={..syncOptions}')).toBe('["CreateNamespace=true"]');
   fleet.kubectl(
@@ -76,7 +90,7 @@ test.describe('somebody who may only read', () => {
     await page.getByRole('link', { name: 'Sites' }).click();
     await page.getByRole('dialog', { name: 'Discard' }).getByRole('button', { name: 'Cancel' }).click();
     await next(page);
-    const create = page.getByRole('button', { name: 'Create', exact: true });
+    const create = page.getByRole('button', { name: /^Create/ });
     await expect(create).toBeDisabled();
     await expect(create).toHaveAccessibleDescription(/p, viewer, applicationsets, create, default\/stall, allow/);
 

@@ -69,8 +69,8 @@ export interface ApplicationSet {
   metadata: Metadata;
   spec: {
     generators?: Generator[];
-    template: { spec: ApplicationSpec };
-    syncPolicy?: { preserveResourcesOnDeletion?: boolean };
+    template: { metadata?: Partial<Metadata>; spec: ApplicationSpec };
+    syncPolicy?: { preserveResourcesOnDeletion?: boolean; applicationsSync?: string };
   };
   status?: {
     conditions?: Condition[];

@@ -12,6 +12,8 @@ export class ApiError extends Error {
   }
 }
 
+export const statusOf = (error: unknown) => (error instanceof ApiError ? error.status : undefined);
+
 /** False from a request that got no answer until one that did. */
 export const isConnected = new Store(true);
 /** True once the server has stopped taking the login. */

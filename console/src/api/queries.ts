@@ -1,7 +1,7 @@
 import { keepPreviousData, QueryClient, useMutation, useQuery } from '@tanstack/react-query';
 import { useEffect, useEffectEvent, useState, useSyncExternalStore } from 'react';
 
-import { ApiError, get, send, stream, type Query } from './client';
+import { ApiError, get, send, statusOf, stream, type Query } from './client';
 
 export const queryClient = new QueryClient({
   // The server may be on this machine, so the browser's idea of being offline says nothing.
@@ -20,7 +20,7 @@ interface Options {
   version?: string;
 }
 
-function useAnswer<T>(question: unknown[], ask: (signal: AbortSignal) => Promise<T>, options: Options) {
+export function useAnswer<T>(question: unknown[], ask: (signal: AbortSignal) => Promise<T>, options: Options) {
   const { live = false, enabled = true, keep = false, once = false, version } = options;
   const identity = JSON.stringify(question);
   return useQuery<T>({
@@ -28,7 +28,7 @@ function useAnswer<T>(question: unknown[], ask: (signal: AbortSignal) => Promise
     queryFn: ({ signal }) => ask(signal),
     enabled,
     gcTime: once ? 0 : 60_000,
-    refetchOnWindowFocus: !once,
+    staleTime: once ? 'static' : 0,
     refetchInterval: live === true ? 2000 : live,
     placeholderData: (earlier, query) =>
       keep || query?.queryKey[0] === identity ? keepPreviousData(earlier) : undefined,
@@ -85,7 +85,8 @@ export function useStream<T>(
           isFirst = false;
         }
       } catch (failure) {
-        if (failure instanceof ApiError) setError(failure);
+        if (failure instanceof ApiError && !leaving.signal.aborted) setError(failure);
+        if (statusOf(failure) === 403) return;
       }
       const next = isFirst ? Math.min(delay * 2, 8000) : 500;
       if (!leaving.signal.aborted) retry = window.setTimeout(() => void follow(next), next);

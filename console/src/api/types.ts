@@ -87,3 +87,5 @@ export interface Plan {
   failedClusters: string[];
   diagnostics?: Diagnostic[];
 }
+
+export const hasErrors = ({ diagnostics = [] }: Plan) => diagnostics.some(({ severity }) => severity === 'error');

@@ -43,7 +43,14 @@ export function Dialog(props: Props) {
     onDone?.();
   };
   return (
-    <Modal isOpen variant={isWide ? 'large' : 'small'} position="top" onClose={onClose} aria-labelledby={id}>
+    <Modal
+      isOpen
+      variant={isWide ? 'large' : 'small'}
+      position="top"
+      positionOffset="5rem"
+      onClose={onClose}
+      aria-labelledby={id}
+    >
       <ModalHeader title={title} labelId={id} titleIconVariant={isDestructive ? 'warning' : undefined} />
       <ModalBody tabIndex={0}>
         <div className="dr-stack">

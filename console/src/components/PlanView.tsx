@@ -1,7 +1,7 @@
 import { Button, Label, type LabelProps } from '@patternfly/react-core';
 import { useState } from 'react';
 
-import type { Change, FieldChange, Plan } from '../api/types';
+import { hasErrors, type Change, type FieldChange, type Plan } from '../api/types';
 import { countOf, describeObject } from '../text';
 import { Diagnostics } from './Diagnostics';
 import { Status } from './Status';
@@ -71,14 +71,15 @@ function summarise({ summary, changes }: Plan): string {
     .filter((action) => summary[action])
     .map((action) => `${summary[action] ?? 0} to ${action}`);
   if (summary.held > 0) parts.push(`${summary.held} held`);
-  return `${parts.join(', ')}, on ${countOf(new Set(changes.map(({ cluster }) => cluster)).size, 'cluster')}.`;
+  const clusters = [...new Set(changes.map(({ cluster }) => cluster))];
+  return `${parts.join(', ')}, on ${clusters.length === 1 ? clusters.join() : countOf(clusters.length, 'cluster')}.`;
 }
 
 /** What a sync would change, with the problems that were found on the way. */
 export function PlanView({ plan }: { plan: Plan }) {
   const pageSize = 50;
   const [shown, setShown] = useState(pageSize);
-  const isKnown = plan.failedClusters.length === 0 && !plan.diagnostics?.some(({ severity }) => severity === 'error');
+  const isKnown = plan.failedClusters.length === 0 && !hasErrors(plan);
   const namesCluster = plan.changes.some(({ cluster }) => cluster !== plan.changes[0]?.cluster);
   return (
     <div className="dr-stack">

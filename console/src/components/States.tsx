@@ -16,7 +16,7 @@ import SearchIcon from '@patternfly/react-icons/dist/esm/icons/search-icon';
 import type { UseQueryResult } from '@tanstack/react-query';
 import type { ComponentType, ReactNode } from 'react';
 
-import { ApiError } from '../api/client';
+import { statusOf } from '../api/client';
 import { sentence } from '../text';
 
 export function Loading({ what = 'Loading' }: { what?: string }) {
@@ -54,12 +54,11 @@ const failures: Record<number, [string, ComponentType]> = {
   404: ['Not found', SearchIcon],
 };
 
-const statusOf = (error: Error) => (error instanceof ApiError ? error.status : 500);
-
 /** In the place of what could not be loaded. */
 export function Failed({ error, retry }: { error: Error; retry?: () => void }) {
-  const [title, icon] = failures[statusOf(error)] ?? ['This could not be loaded', ExclamationCircleIcon];
-  const again = retry && (
+  const status = statusOf(error) ?? 500;
+  const [title, icon] = failures[status] ?? ['This could not be loaded', ExclamationCircleIcon];
+  const again = retry && status !== 403 && status !== 404 && (
     <Button variant="secondary" onClick={retry}>
       Try again
     </Button>

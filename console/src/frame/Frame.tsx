@@ -1,4 +1,5 @@
 import {
+  Badge,
   Banner,
   Button,
   Masthead,
@@ -14,7 +15,7 @@ import AdjustIcon from '@patternfly/react-icons/dist/esm/icons/adjust-icon';
 import { useEffect } from 'react';
 import { Link, Outlet, useLocation } from 'react-router';
 
-import { ApiError, isConnected, loginHasEnded, send } from '../api/client';
+import { isConnected, loginHasEnded, send, statusOf } from '../api/client';
 import { queryClient, useGet } from '../api/queries';
 import { Failed, Loading } from '../components/States';
 import { paths } from '../paths';
@@ -41,12 +42,14 @@ const sections = [
 
 async function logOut() {
   await send('DELETE', '/api/v1/session');
+  sessionStorage.clear();
   location.assign('/');
 }
 
 function TopBar({ user }: { user: User }) {
   const section = useLocation().pathname.split('/')[1] ?? '';
   const dark = useStore(isDark);
+  const waiting = useGet<{ total: number }>('/api/drover/v1/approvals', { limit: 1 }, { live: 15_000 }).data?.total;
   return (
     <Masthead display={{ default: 'inline' }}>
       <MastheadMain>
@@ -60,7 +63,9 @@ function TopBar({ user }: { user: User }) {
           <NavList>
             {sections.map(({ title, to, owns }) => (
               <NavItem key={to} isActive={owns.includes(section)}>
-                <Link to={to}>{title}</Link>
+                <Link to={to}>
+                  {title} {to === paths.approvals && Boolean(waiting) && <Badge>{waiting}</Badge>}
+                </Link>
               </NavItem>
             ))}
           </NavList>
@@ -82,9 +87,13 @@ function TopBar({ user }: { user: User }) {
   );
 }
 
+/** The path without its tab. What a page has read, or a dialog has asked, must not pass on to another subject. */
+const subjectOf = (path: string) => /^\/application(set)?s\/[^/]+/.exec(path)?.[0] ?? path;
+
 /** What is around every page, and the login before it. */
 export function Frame() {
   const connected = useStore(isConnected);
+  const { pathname } = useLocation();
   const hasEnded = useStore(loginHasEnded);
   const { data: user, error } = useGet<User>('/api/v1/session/userinfo', {}, { live: connected ? 15_000 : 2000 });
 
@@ -96,7 +105,7 @@ export function Frame() {
     [],
   );
 
-  const isRefused = error instanceof ApiError && error.status === 401;
+  const isRefused = statusOf(error) === 401;
   if (hasEnded || isRefused || (user && !user.loggedIn)) return <Login hasEnded={hasEnded} />;
   if (!user) return error ? <Failed error={error} /> : <Loading />;
   return (
@@ -114,7 +123,7 @@ export function Frame() {
           </Banner>
         )}
       </div>
-      <Outlet />
+      <Outlet key={subjectOf(pathname)} />
     </Page>
   );
 }

@@ -19,6 +19,7 @@ function PasswordForm({ isOnlyWay }: { isOnlyWay: boolean }) {
     mutationFn: () => send('POST', '/api/v1/session', { body: { username, password } }),
     // Loading the page anew leaves nothing of an earlier user's behind.
     onSuccess: () => location.reload(),
+    onError: () => setPassword(''),
   });
   return (
     <Form

@@ -1,15 +1,15 @@
 import { Alert, Form, FormGroup, FormSelect, FormSelectOption, Radio, TextInput } from '@patternfly/react-core';
-import { useState } from 'react';
+import { useState, type ReactNode } from 'react';
 
 import type { TabProps } from '.';
 import { setOf, toApplication, type Application } from '../../api/argo';
-import { get, send } from '../../api/client';
+import { send } from '../../api/client';
 import { useChange } from '../../api/queries';
 import { ActionButton } from '../../components/ActionButton';
 import { Dialog } from '../../components/Dialog';
 import { Status } from '../../components/Status';
 import { countOf, sentence } from '../../text';
-import { argoPath, ownPath } from './api';
+import { argoPath, forEachApplication, ownPath, refreshAll, releaseAll } from './api';
 import { SyncDialog } from './SyncDialog';
 
 interface DialogProps {
@@ -19,18 +19,29 @@ interface DialogProps {
 
 const durations = { '1h': 'After 1 hour', '4h': 'After 4 hours', '24h': 'After a day', '': 'When it is released' };
 
-function HoldDialog({ application: { metadata }, onClose }: DialogProps) {
+interface HoldProps {
+  /** An application or a set. */
+  subject: string;
+  names: string[];
+  onClose: () => void;
+  children?: ReactNode;
+}
+
+export function HoldDialog({ subject, names, onClose, children }: HoldProps) {
   const [reason, setReason] = useState('');
   const [duration, setDuration] = useState('');
   return (
     <Dialog
-      title={`Put ${metadata.name} on hold`}
+      title={`Put ${subject} on hold`}
       verb="Hold"
       unavailable={reason.trim() ? undefined : 'Give a reason first.'}
-      change={() => send('PUT', ownPath(metadata.name, '/hold'), { body: { reason, duration } })}
+      change={() =>
+        forEachApplication(names, (name) => send('PUT', ownPath(name, '/hold'), { body: { reason, duration } }))
+      }
       onClose={onClose}
     >
       <p>Nothing is synced or healed automatically, so a rollback or an emergency edit stays.</p>
+      {children}
       <Form onSubmit={(event) => event.preventDefault()}>
         <FormGroup label="Reason" fieldId="reason" isRequired>
           <TextInput id="reason" isRequired value={reason} onChange={(_, text) => setReason(text)} />
@@ -97,11 +108,11 @@ export function obstacleTo({ metadata, operation }: Application) {
 export function Actions({ application, cluster, holds }: TabProps) {
   const { name } = application.metadata;
   const [dialog, setDialog] = useState<'sync' | 'hold' | 'delete'>();
-  const refresh = useChange(() => get(argoPath(name), { refresh: 'normal' }));
-  const release = useChange(() => send('DELETE', ownPath(name, '/hold')));
+  const refresh = useChange(() => refreshAll([name]));
+  const release = useChange(() => releaseAll([name]));
   const isHeld = holds.some(({ isOwn }) => isOwn);
   const error = refresh.error ?? release.error;
-  const props = { application, onClose: () => setDialog(undefined) };
+  const props = { subject: name, names: [name], onClose: () => setDialog(undefined) };
   return (
     <>
       <span role="status">{error && <Status tone="bad">{sentence(error.message)}</Status>}</span>
@@ -130,9 +141,9 @@ export function Actions({ application, cluster, holds }: TabProps) {
       >
         Delete
       </ActionButton>
-      {dialog === 'sync' && <SyncDialog {...props} />}
+      {dialog === 'sync' && <SyncDialog {...props} spec={application.spec} />}
       {dialog === 'hold' && <HoldDialog {...props} />}
-      {dialog === 'delete' && <DeleteDialog {...props} cluster={cluster} />}
+      {dialog === 'delete' && <DeleteDialog application={application} onClose={props.onClose} cluster={cluster} />}
     </>
   );
 }

@@ -9,11 +9,10 @@ import { toYaml } from '../../components/Code';
 import { Diagnostics } from '../../components/Diagnostics';
 import { Diff } from '../../components/Diff';
 import { Empty, ErrorAlert, Loaded, Loading } from '../../components/States';
-import { Topology, type TopologyNode } from '../../components/Topology';
-import { paths } from '../../paths';
+import { Topology } from '../../components/Topology';
 import { describeObject } from '../../text';
 import { ownPath, parseState, useManagedObjects, useTree, versionOf } from './api';
-import { marksFor, objectNodes, setNodes } from './graph';
+import { applicationNode, objectNodes, setNodes } from './graph';
 
 export function TopologyTab({ application, cluster }: TabProps) {
   const tree = useTree(application);
@@ -25,14 +24,8 @@ export function TopologyTab({ application, cluster }: TabProps) {
   );
   if (set.isLoading) return <Loading />;
   const above = set.data ? setNodes(set.data) : { nodes: [], ends: [] };
-  const root: TopologyNode = {
-    id: 'cluster',
-    parents: above.ends,
-    kind: 'Cluster',
-    name: cluster,
-    marks: marksFor(application.status?.health?.status, application.status?.sync?.status),
-    to: paths.cluster(cluster),
-  };
+  const { metadata, status } = application;
+  const root = applicationNode(metadata.name, cluster, above.ends, status?.health?.status, status?.sync?.status);
   return (
     <>
       <Topology nodes={[...above.nodes, root, ...objectNodes(application, tree.data, root.id)]} />

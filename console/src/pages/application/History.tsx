@@ -16,11 +16,12 @@ import { SyncDialog } from './SyncDialog';
 
 function Commit({ application, entry }: { application: string; entry: Deployed }) {
   const [source] = sourcesOf(entry);
-  const path = argoPath(application, route`/revisions/${revisionsOf(entry)[0] ?? ''}/metadata`);
+  const [revision = ''] = revisionsOf(entry);
+  const path = argoPath(application, route`/revisions/${revision}/metadata`);
   const { data } = useGet<{ author?: string; message?: string }>(
     path,
     { versionId: entry.id },
-    { enabled: !source?.chart },
+    { enabled: !source?.chart && revision !== '' },
   );
   if (!data?.message) return source?.chart ?? source?.path;
   return (
@@ -31,6 +32,8 @@ function Commit({ application, entry }: { application: string; entry: Deployed }
   );
 }
 
+const contentOf = (entry: Deployed) => JSON.stringify([sourcesOf(entry), revisionsOf(entry)]);
+
 export function HistoryTab({ application, holds }: TabProps) {
   const [chosen, setChosen] = useState<Deployed>();
   const history = application.status?.history?.toReversed() ?? [];
@@ -39,9 +42,22 @@ export function HistoryTab({ application, holds }: TabProps) {
   const obstacle = wouldBeUndone
     ? 'Automatic sync would undo it. Put the application on hold first.'
     : obstacleTo(application);
+  const { name } = application.metadata;
   const columns: Column<Deployed>[] = [
+    { title: 'ID', cell: ({ id }) => id },
     { title: 'Revision', width: 10, cell: (entry) => <code>{revisionsOf(entry).map(shortRevision).join(', ')}</code> },
-    { title: 'Change', cell: (entry) => <Commit application={application.metadata.name} entry={entry} /> },
+    {
+      title: 'Change',
+      cell: (entry) => {
+        const first = history.findLast((other) => contentOf(other) === contentOf(entry));
+        return (
+          <>
+            <Commit application={name} entry={entry} />
+            {first !== entry && <small>the same source as ID {first?.id}</small>}
+          </>
+        );
+      },
+    },
     { title: 'Synced', width: 15, cell: ({ deployedAt }) => <Age time={deployedAt} /> },
     {
       title: 'By',
@@ -71,7 +87,15 @@ export function HistoryTab({ application, holds }: TabProps) {
   return (
     <>
       <Rows label="History" columns={columns} items={history} identify={({ id }) => String(id)} />
-      {chosen && <SyncDialog application={application} entry={chosen} onClose={() => setChosen(undefined)} />}
+      {chosen && (
+        <SyncDialog
+          subject={name}
+          names={[name]}
+          spec={application.spec}
+          entry={chosen}
+          onClose={() => setChosen(undefined)}
+        />
+      )}
     </>
   );
 }

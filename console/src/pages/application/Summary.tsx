@@ -1,4 +1,4 @@
-import { Link } from 'react-router';
+import { Link, useParams } from 'react-router';
 
 import type { TabProps } from '.';
 import { automationOf, revisionsOf, setOf, sourcesOf, toApplication, type ApplicationSpec } from '../../api/argo';
@@ -9,7 +9,7 @@ import { Age } from '../../components/Age';
 import { Facts } from '../../components/Facts';
 import { Notice } from '../../components/Notice';
 import { paths } from '../../paths';
-import { sentence, shortRevision } from '../../text';
+import { sentence, shortRevision, withoutCommand } from '../../text';
 import { argoPath } from './api';
 
 const conditionTitles: Record<string, string> = {
@@ -49,6 +49,7 @@ function OperationNotice({ application }: Pick<TabProps, 'application'>) {
 }
 
 export function Notices({ application, holds }: TabProps) {
+  const { tab } = useParams();
   const {
     metadata: { name, namespace = '', deletionTimestamp },
     status,
@@ -65,11 +66,15 @@ export function Notices({ application, holds }: TabProps) {
           title={isOwn ? 'On hold' : `${sentence(subject)} is on hold`}
           message={reason}
         >
-          {until && (
-            <span className="dr-subtle">
-              Ends <Age time={until} />
-            </span>
-          )}
+          <span className="dr-subtle">
+            {until ? (
+              <>
+                Ends <Age time={until} />
+              </>
+            ) : (
+              'It lasts until it is released'
+            )}
+          </span>
         </Notice>
       ))}
       {conditions?.map(({ type, message }, index) => (
@@ -77,10 +82,12 @@ export function Notices({ application, holds }: TabProps) {
           key={index}
           variant={type.endsWith('Error') ? 'danger' : 'warning'}
           title={titleOf(type)}
-          message={message}
+          message={withoutCommand(message)}
         >
           {type === 'HeldWarning' && <Link to={paths.approval('Application', namespace, name)}>Review it</Link>}
-          {type.endsWith('Error') && <Link to={paths.application(name, 'diagnostics')}>Show the source</Link>}
+          {type.endsWith('Error') && tab !== 'diagnostics' && (
+            <Link to={paths.application(name, 'diagnostics')}>Show the source</Link>
+          )}
         </Notice>
       ))}
       <OperationNotice application={application} />

@@ -1,7 +1,7 @@
 import { useState } from 'react';
 
 import type { Application, ManagedObject, Tree } from '../../api/argo';
-import { route } from '../../api/client';
+import { get, route, send, statusOf } from '../../api/client';
 import { useGet, useStream } from '../../api/queries';
 import type { List } from '../../api/types';
 
@@ -18,13 +18,42 @@ export interface Hold {
 /** The application as it changes. It is null once it has been deleted. */
 export function useApplication(name: string) {
   const query = useGet<Application>(argoPath(name));
-  const [streamed, setStreamed] = useState<Application | null>();
+  const [streamed, setStreamed] = useState<{ application?: Application | null; time: number }>();
   useStream<{ type: string; application: Application }>('/api/v1/stream/applications', { name }, (events) => {
     const last = events.at(-1);
-    setStreamed(last?.type === 'DELETED' ? null : last?.application);
+    setStreamed({ application: last?.type === 'DELETED' ? null : last?.application, time: Date.now() });
   });
-  return { application: streamed === undefined ? query.data : streamed, query };
+  // A stream says nothing of what went while it was closed, so a later refusal counts for more.
+  const refusal = query.errorUpdatedAt > (streamed?.time ?? 0) ? statusOf(query.error) : undefined;
+  if (refusal === 404 || refusal === 403) return { application: streamed && refusal === 404 ? null : undefined, query };
+  return { application: streamed ? streamed.application : query.data, query };
 }
+
+/** Asks for a few applications at a time. It goes on past a failure, and then throws with each one's reason. */
+export async function forEachApplication<T>(names: string[], ask: (name: string, index: number) => Promise<T>) {
+  const answers: T[] = [];
+  const failures: string[] = [];
+  const queue = names.entries();
+  const work = async () => {
+    for (const [index, name] of queue) {
+      try {
+        answers[index] = await ask(name, index);
+      } catch (error) {
+        if (names.length === 1) throw error;
+        failures.push(`${name}: ${(error as Error).message}`);
+      }
+    }
+  };
+  await Promise.all([work(), work(), work()]);
+  if (failures.length === 0) return answers;
+  throw new Error([`It failed for ${failures.length} of ${names.length}.`, ...failures.slice(0, 10)].join('\n'));
+}
+
+export const refreshAll = (names: string[]) =>
+  forEachApplication(names, (name) => get(argoPath(name), { refresh: 'normal' }));
+
+export const releaseAll = (names: string[]) =>
+  forEachApplication(names, (name) => send('DELETE', ownPath(name, '/hold')));
 
 /** Changes whenever a comparison with the cluster could come out differently. */
 export function versionOf({ spec, status }: Application): string {

@@ -29,6 +29,18 @@ export function setNodes({ metadata: { name, namespace = '' }, spec, status }: A
   return { nodes: [set, ...placements], ends: placements.length > 0 ? placements.map(({ id }) => id) : ['set'] };
 }
 
+/** An application where it runs. The marks are the application's, and say nothing of the cluster's own state. */
+export function applicationNode(
+  name: string,
+  cluster: string,
+  parents: string[],
+  health?: HealthStatus,
+  sync?: SyncStatus,
+): TopologyNode {
+  const marks = marksFor(health, sync);
+  return { id: `application ${name}`, parents, kind: `On ${cluster}`, name, marks, to: paths.application(name) };
+}
+
 /** An application's objects and what they own, under the node `root`. Where there are many, the troubled are shown. */
 export function objectNodes({ metadata: { name }, status }: Application, tree: Tree | undefined, root: string) {
   const live = new Map(tree?.nodes?.map((node) => [keyOf(node), node]));
@@ -36,7 +48,7 @@ export function objectNodes({ metadata: { name }, status }: Application, tree: T
   const owned = new Map<string, TreeNode[]>();
   for (const [key, node] of live) {
     const [owner] = managed.has(key) ? [] : (node.parentRefs ?? []);
-    if (owner) owned.set(keyOf(owner), [...(owned.get(keyOf(owner)) ?? []), node]);
+    if (owner && node.kind !== 'EndpointSlice') owned.set(keyOf(owner), [...(owned.get(keyOf(owner)) ?? []), node]);
   }
 
   const isWell = (object: TreeNode) =>

@@ -5,6 +5,7 @@ import type { ComponentType } from 'react';
 import { Link, useParams } from 'react-router';
 
 import type { Application } from '../../api/argo';
+import { statusOf } from '../../api/client';
 import { useGet } from '../../api/queries';
 import { PageHeader } from '../../components/PageHeader';
 import { PageTabs } from '../../components/PageTabs';
@@ -52,10 +53,7 @@ function Details({ application, tab }: { application: Application; tab: string }
     cluster: data?.cluster ?? spec.destination.name ?? '',
     holds: data?.items ?? [],
   };
-  const counts: Record<string, number | undefined> = {
-    diff: status?.resources?.filter((object) => object.status === 'OutOfSync').length,
-    diagnostics: status?.conditions?.filter(({ type }) => type.endsWith('Error')).length,
-  };
+  const differing = status?.resources?.filter((object) => object.status === 'OutOfSync').length;
   const Tab = tabs.get(tab) ?? TopologyTab;
   return (
     <>
@@ -80,7 +78,7 @@ function Details({ application, tab }: { application: Application; tab: string }
           tabs={[...tabs.keys()].map((key) => ({
             title: sentence(key),
             to: paths.application(metadata.name, key),
-            count: counts[key],
+            count: key === 'diff' ? differing : undefined,
           }))}
         />
         <Tab {...props} />
@@ -89,14 +87,15 @@ function Details({ application, tab }: { application: Application; tab: string }
   );
 }
 
-function Followed({ name, tab }: { name: string; tab: string }) {
+export default function ApplicationPage() {
+  const { name = '', tab = '' } = useParams();
   const { application, query } = useApplication(name);
-  if (application) return <Details application={application} tab={tab} />;
+  if (application) return <Details application={application} tab={tabs.has(tab) ? tab : 'topology'} />;
   return (
     <>
       <PageHeader title={name} trail={trail} />
-      {application === null ? (
-        <Empty title="This application has been deleted">
+      {application === null || statusOf(query.error) === 404 ? (
+        <Empty title={application === null ? 'This application has been deleted' : `There is no application ${name}`}>
           <Link to={paths.fleet()}>Go to the fleet</Link>
         </Empty>
       ) : query.error ? (
@@ -106,9 +105,4 @@ function Followed({ name, tab }: { name: string; tab: string }) {
       )}
     </>
   );
-}
-
-export default function ApplicationPage() {
-  const { name = '', tab = '' } = useParams();
-  return <Followed key={name} name={name} tab={tabs.has(tab) ? tab : 'topology'} />;
 }

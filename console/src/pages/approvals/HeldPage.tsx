@@ -3,7 +3,7 @@ import CheckCircleIcon from '@patternfly/react-icons/dist/esm/icons/check-circle
 import { useState } from 'react';
 import { Link, useParams } from 'react-router';
 
-import { ApiError, route, send } from '../../api/client';
+import { route, send, statusOf } from '../../api/client';
 import { useGet } from '../../api/queries';
 import type { Change } from '../../api/types';
 import { ActionButton } from '../../components/ActionButton';
@@ -76,8 +76,8 @@ export function HeldPage() {
   const view = useView(['search']);
   const path = route`/api/drover/v1/approvals/${kind}/${namespace}/${name}`;
   const query = useGet<Held>(path, view.query, { live: true, keep: true });
-  const isOver = query.error instanceof ApiError && query.error.status === 404;
-  const held = query.error && isOver ? undefined : query.data;
+  const isOver = statusOf(query.error) === 404;
+  const held = isOver ? undefined : query.data;
 
   // The page follows the hub, but an approval must be of what its user has read.
   const [seenToken, setSeenToken] = useState<string>();

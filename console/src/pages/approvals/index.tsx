@@ -16,7 +16,7 @@ import { kindWord, type Holder } from './types';
 
 const columns: Column<Holder>[] = [
   {
-    title: 'Held by',
+    title: 'Name',
     width: 20,
     cell: ({ kind, namespace, name, cluster }) => (
       <>

@@ -2,17 +2,17 @@ import { Label, PageSection } from '@patternfly/react-core';
 import { useState } from 'react';
 import { Link } from 'react-router';
 
-import { ApiError } from '../../api/client';
+import { statusOf } from '../../api/client';
 import { useGet } from '../../api/queries';
 import { Labels } from '../../components/Facts';
-import { Choices, Listing, None, Search, Series, useView, type Column, type Page } from '../../components/Listing';
+import { Choices, Listing, None, Search, useView, type Column, type Page } from '../../components/Listing';
 import { PageHeader } from '../../components/PageHeader';
 import { PageTabs } from '../../components/PageTabs';
 import { Empty, ErrorAlert, Loaded } from '../../components/States';
 import { Status } from '../../components/Status';
 import { paths } from '../../paths';
 import { countOf } from '../../text';
-import { ClusterBadge, formatSize, membersOf } from './parts';
+import { ClusterBadge, formatSize, membersOf, SetLinks } from './parts';
 import type { Cluster, ClusterSet, ClusterStatus } from './types';
 
 const setLabel = 'cluster.open-cluster-management.io/clusterset';
@@ -59,7 +59,7 @@ const clusterColumns: Column<Cluster>[] = [
   { title: 'Version', cell: ({ version }) => version || <None>Unknown</None> },
   { title: 'Capacity', cell: ({ capacity }) => formatSize(capacity) || <None>Unknown</None> },
   { title: 'Applications', cell: (cluster) => <Residents {...cluster} /> },
-  { title: 'Sets', cell: ({ sets }) => <Series>{sets}</Series> },
+  { title: 'Sets', cell: ({ sets }) => <SetLinks sets={sets} /> },
   {
     title: 'Labels',
     width: 25,
@@ -78,7 +78,7 @@ export function ClusterList() {
   // A selector is wrong for as long as it is half typed, and its field must stay.
   const [last, setLast] = useState<Clusters>();
   if (clusters.data && clusters.data !== last) setLast(clusters.data);
-  const mistake = clusters.error instanceof ApiError && clusters.error.status === 400 ? clusters.error : undefined;
+  const mistake = statusOf(clusters.error) === 400 ? clusters.error : undefined;
 
   const show = (page: Clusters) => (
     <Listing
@@ -110,7 +110,7 @@ export function ClusterList() {
       }
       empty={
         <Empty title="There are no clusters that you may see">
-          Register one with <code>drover cluster add CONTEXT</code>.
+          An administrator can grant you access, or register one with <code>drover cluster add CONTEXT</code>.
         </Empty>
       }
     />

@@ -15,8 +15,8 @@ export function remarksOn({ health, sync, isHeld, hasError, hasWarning }: Cell):
   const remarks: ([Tone, string] | false)[] = [
     health === 'Degraded' ? [healthTones.Degraded, health] : hasError && ['bad', 'Error'],
     sync === 'OutOfSync' && [syncTones.OutOfSync, syncWords.OutOfSync],
-    hasWarning && ['warning', 'Warning'],
     health !== 'Healthy' && health !== 'Degraded' && health !== 'Unknown' && [healthTones[health], healthWord(health)],
+    hasWarning && ['warning', 'Warning'],
     !hasError && health === 'Unknown' && [healthTones.Unknown, healthWord(health)],
     !hasError && sync === 'Unknown' && health !== 'Unknown' && [syncTones.Unknown, syncWords.Unknown],
     isHeld && ['held', 'On hold'],
@@ -84,7 +84,7 @@ export const MatrixRow = memo(function MatrixRow(props: Props) {
         <a className="dr-matrix-name" href={target ?? paths.fleet({ search: row.title })} tabIndex={-1}>
           {row.title}
         </a>
-        {(row.set ?? !only) && <span className="dr-subtle">{cells.length}</span>}
+        {(row.set ?? !only) && <span className="dr-subtle">{`(${cells.length})`}</span>}
       </div>
       {cells
         .filter(({ column }) => column >= firstColumn && column <= lastColumn)

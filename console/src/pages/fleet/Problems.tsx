@@ -7,7 +7,7 @@ import { Link } from 'react-router';
 import type { Fleet, Problem } from '../../api/fleet';
 import { Mark } from '../../components/Status';
 import { paths } from '../../paths';
-import { countOf } from '../../text';
+import { countOf, withoutCommand } from '../../text';
 
 const shownAtFirst = 3;
 
@@ -48,7 +48,7 @@ export function Problems({ fleet: { problems, problemCount, failingSets }, value
           <Mark tone={problem.severity === 'error' ? 'bad' : 'warning'} />
           <span className="pf-v6-screen-reader">{problem.severity}</span>
           <span>
-            <strong>{reach(problem)}:</strong> {problem.message}
+            <strong>{reach(problem)}:</strong> {withoutCommand(problem.message)}
           </span>
         </button>
         <Link to={paths.application(problem.example)}>{problem.applications === 1 ? 'Open' : 'Open one'}</Link>

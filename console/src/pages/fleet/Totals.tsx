@@ -21,7 +21,7 @@ interface Props {
   onChange: (status: string) => void;
 }
 
-/** The counts are also the matrix's legend, and its filter by status. */
+/** The counts are also the matrix's filter by status. */
 export function Totals({ totals, value, onChange }: Props) {
   const shown = statuses.filter(([status]) => totals[status] || status === value);
   if (shown.length === 0) return null;

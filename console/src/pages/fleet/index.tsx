@@ -86,6 +86,7 @@ export default function FleetPage() {
           )}
         </div>
         {error?.status === 400 && <ErrorAlert title="The filter cannot be read" error={error} />}
+        {fleet && error && error.status > 400 && <ErrorAlert title="This page is out of date" error={error} />}
         {fleet ? (
           <>
             <Totals totals={fleet.totals} {...filter('status')} />

@@ -42,7 +42,7 @@ function scoreColumns(verdicts: Verdict[]): Column<Verdict>[] {
   const scores = verdicts.find((verdict) => verdict.rank)?.scores;
   if (!scores) return [];
   const each = scores.map(({ prioritizer, weight }, index) => ({
-    title: `${prioritizerName(prioritizer)} ×\u00a0${signed(weight)}`,
+    title: `${prioritizerName(prioritizer)} (weight\u00a0${signed(weight)})`,
     isNumber: true,
     cell: (verdict: Verdict) => verdict.scores?.[index] && signed(verdict.scores[index].score),
   }));

@@ -85,7 +85,7 @@ export function RolloutTab({ set }: { set: ApplicationSet }) {
               </div>
             </div>
             <ErrorAlert title="The rollout was not changed" error={steer.error} />
-            <div className="dr-steps">
+            <div className="dr-rollout-steps">
               {rollout.steps.map(({ step, total, healthy }) => (
                 <Progress
                   key={step}

@@ -55,8 +55,9 @@ export default function SetList() {
                 identify={({ metadata }) => metadata.name}
                 tools={<Search view={view} label="Find by name" />}
                 empty={
-                  <Empty title="No ApplicationSets yet" actions={<CreateButton />}>
-                    A set makes one application for each cluster, folder or pull request that its generators find.
+                  <Empty title="No ApplicationSets to show" actions={<CreateButton />}>
+                    A set makes one application for each cluster, folder or pull request that its generators find. Only
+                    the sets that you may see are shown here.
                   </Empty>
                 }
               />

@@ -8,7 +8,7 @@ import { Topology, type TopologyNode } from '../../components/Topology';
 import { paths } from '../../paths';
 import { countOf } from '../../text';
 import { argoPath } from '../application/api';
-import { marksFor, objectNodes, setNodes } from '../application/graph';
+import { applicationNode, objectNodes, setNodes } from '../application/graph';
 import { remarksOn } from '../fleet/MatrixRow';
 
 const mostApplications = 16;
@@ -42,18 +42,11 @@ export function SetTopology({ set, fleet }: { set: ApplicationSet; fleet: Fleet 
   });
 
   const { nodes, ends } = setNodes(set);
-  const hasOneForEachCluster = cells.length === fleet.clusters.length;
   for (const cell of shown) {
     const { application, cluster } = cell;
-    const id = `application ${application}`;
     const isOpen = open.includes(cell);
     const node: TopologyNode = {
-      id,
-      parents: ends,
-      kind: hasOneForEachCluster ? 'Cluster' : `On ${cluster}`,
-      name: hasOneForEachCluster ? cluster : application,
-      marks: marksFor(cell.health, cell.sync),
-      to: paths.application(application),
+      ...applicationNode(application, cluster, ends, cell.health, cell.sync),
       control: (
         <button
           className="dr-node-control"
@@ -66,7 +59,7 @@ export function SetTopology({ set, fleet }: { set: ApplicationSet; fleet: Fleet 
       ),
     };
     const read = objects[open.indexOf(cell)]?.data;
-    nodes.push(node, ...(read ? objectNodes(read.application, read.tree, id) : []));
+    nodes.push(node, ...(read ? objectNodes(read.application, read.tree, node.id) : []));
   }
   if (fleet.applications > shown.length) {
     const name = countOf(fleet.applications - shown.length, 'other');

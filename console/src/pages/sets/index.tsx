@@ -1,65 +1,31 @@
 import './sets.css';
 
 import { PageSection } from '@patternfly/react-core';
-import { useState } from 'react';
-import { Link, useNavigate, useParams } from 'react-router';
+import { Link, useParams } from 'react-router';
 
 import { useAddress } from '../../address';
-import { describeGenerator, toSet, type ApplicationSet } from '../../api/argo';
-import { route, send } from '../../api/client';
+import { describeGenerator, type ApplicationSet } from '../../api/argo';
 import { useFleet } from '../../api/fleet';
 import { useGet } from '../../api/queries';
-import { ActionButton } from '../../components/ActionButton';
 import { Code, toYaml } from '../../components/Code';
-import { Dialog } from '../../components/Dialog';
 import { Facts } from '../../components/Facts';
 import { Notice } from '../../components/Notice';
 import { PageHeader } from '../../components/PageHeader';
 import { PageTabs } from '../../components/PageTabs';
-import { Empty, Loaded, Loading } from '../../components/States';
+import { Empty, Failed, Loaded, Loading } from '../../components/States';
 import { HealthBadge } from '../../components/Status';
 import { paths } from '../../paths';
-import { countOf, sentence } from '../../text';
+import { sentence, withoutCommand } from '../../text';
 import { Events } from '../application/Events';
 import { describePolicy, Sources } from '../application/Summary';
 import { Matrix } from '../fleet/Matrix';
 import { Problems } from '../fleet/Problems';
 import { Totals } from '../fleet/Totals';
 import { RolloutTab } from './Rollout';
+import { hasRollout, SetActions, setPath } from './SetActions';
 import { SetTopology } from './SetTopology';
 
-const setPath = (name: string) => route`/api/v1/applicationsets/${name}`;
 const trail = [{ title: 'ApplicationSets', to: paths.sets }];
-
-function DeleteButton({ set }: { set: ApplicationSet }) {
-  const { name } = set.metadata;
-  const navigate = useNavigate();
-  const [isAsking, setIsAsking] = useState(false);
-  const keepsObjects = set.spec.syncPolicy?.preserveResourcesOnDeletion;
-  return (
-    <>
-      <ActionButton variant="secondary" isDanger needs={toSet('delete', set)} onClick={() => setIsAsking(true)}>
-        Delete
-      </ActionButton>
-      {isAsking && (
-        <Dialog
-          title={`Delete ${name}`}
-          verb="Delete"
-          isDestructive
-          confirmation={name}
-          change={() => send('DELETE', setPath(name))}
-          onDone={() => void navigate(paths.sets)}
-          onClose={() => setIsAsking(false)}
-        >
-          This deletes {countOf(set.status?.resourcesCount ?? 0, 'application')}
-          {keepsObjects
-            ? ', and leaves their objects running.'
-            : ' with their objects. What holds data waits for approval.'}
-        </Dialog>
-      )}
-    </>
-  );
-}
 
 function Notices({ set: { metadata, status } }: { set: ApplicationSet }) {
   const holding = (type: string) =>
@@ -70,7 +36,7 @@ function Notices({ set: { metadata, status } }: { set: ApplicationSet }) {
       {metadata.deletionTimestamp && <Notice variant="warning" title="It is being deleted" />}
       {error && <Notice variant="danger" title="Its applications cannot be brought up to date" message={error} />}
       {held && (
-        <Notice variant="warning" title="A change waits for approval" message={held}>
+        <Notice variant="warning" title="A change waits for approval" message={withoutCommand(held)}>
           <Link to={paths.approval('ApplicationSet', metadata.namespace ?? '', metadata.name)}>Review it</Link>
         </Notice>
       )}
@@ -80,7 +46,8 @@ function Notices({ set: { metadata, status } }: { set: ApplicationSet }) {
 
 function Members({ set, tab }: { set: ApplicationSet; tab: string }) {
   const [{ status, problem }, change] = useAddress();
-  const { fleet } = useFleet({ set: set.metadata.name, status, problem });
+  const { fleet, error } = useFleet({ set: set.metadata.name, status, problem });
+  if (error && (!fleet || error.status !== 0)) return <Failed error={error} />;
   if (!fleet) return <Loading />;
   if (tab === 'topology') return <SetTopology set={set} fleet={fleet} />;
   return (
@@ -98,9 +65,12 @@ function Members({ set, tab }: { set: ApplicationSet; tab: string }) {
 
 function Details({ set, wanted }: { set: ApplicationSet; wanted?: string }) {
   const { metadata, spec, status } = set;
-  const { name, namespace, labels, annotations } = metadata;
-  const hasRollout = status?.conditions?.some(({ type }) => type === 'RolloutProgressing');
-  const tabs = ['topology', 'applications', ...(hasRollout ? ['rollout'] : []), 'events', 'manifest'];
+  const { name, namespace, labels } = metadata;
+  const written = Object.entries(metadata.annotations ?? {}).filter(
+    ([key]) => !key.endsWith('/last-applied-configuration'),
+  );
+  const annotations = written.length > 0 ? Object.fromEntries(written) : undefined;
+  const tabs = ['topology', 'applications', ...(hasRollout(set) ? ['rollout'] : []), 'events', 'manifest'];
   const tab = tabs.find((key) => key === wanted) ?? 'topology';
   const manifest = {
     apiVersion: 'argoproj.io/v1alpha1',
@@ -114,7 +84,7 @@ function Details({ set, wanted }: { set: ApplicationSet; wanted?: string }) {
         title={name}
         trail={trail}
         badges={<HealthBadge status={status?.health?.status} />}
-        actions={<DeleteButton set={set} />}
+        actions={<SetActions set={set} />}
       />
       <PageSection isFilled hasBodyWrapper={false} className="dr-stack">
         <Notices set={set} />
@@ -124,7 +94,7 @@ function Details({ set, wanted }: { set: ApplicationSet; wanted?: string }) {
             'Generated by': spec.generators?.map(describeGenerator).join(', '),
             Namespace: spec.template.spec.destination.namespace,
             Project: spec.template.spec.project,
-            'Sync policy': hasRollout ? 'In steps' : describePolicy(spec.template.spec),
+            'Sync policy': hasRollout(set) ? 'In steps' : describePolicy(spec.template.spec),
           }}
         />
         <PageTabs
@@ -135,7 +105,7 @@ function Details({ set, wanted }: { set: ApplicationSet; wanted?: string }) {
             count: key === 'applications' ? status?.resourcesCount : undefined,
           }))}
         />
-        {(tab === 'topology' || tab === 'applications') && <Members key={name} set={set} tab={tab} />}
+        {(tab === 'topology' || tab === 'applications') && <Members set={set} tab={tab} />}
         {tab === 'rollout' && <RolloutTab set={set} />}
         {tab === 'events' && <Events path={`${setPath(name)}/events`} />}
         {tab === 'manifest' && <Code label="The ApplicationSet">{toYaml(manifest)}</Code>}

@@ -1,7 +1,7 @@
 import { Title } from '@patternfly/react-core';
 import type { UseQueryResult } from '@tanstack/react-query';
 
-import type { Plan } from '../../api/types';
+import { hasErrors, type Plan } from '../../api/types';
 import { Code } from '../../components/Code';
 import { Pager, type Page, type View } from '../../components/Listing';
 import { PlanView } from '../../components/PlanView';
@@ -16,7 +16,7 @@ export interface DraftPlan extends Page<{ name: string; cluster: string }> {
 }
 
 function Planned({ planned: { items, total, plan, partial }, view }: { planned: DraftPlan; view: View }) {
-  const isFaulty = plan.diagnostics?.some(({ severity }) => severity === 'error');
+  const isFaulty = hasErrors(plan);
   return (
     <>
       {total > 0 ? (

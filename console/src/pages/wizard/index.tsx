@@ -3,11 +3,13 @@ import './wizard.css';
 import { Button, Form, PageSection, Title } from '@patternfly/react-core';
 import DownloadIcon from '@patternfly/react-icons/dist/esm/icons/download-icon';
 import { useEffect, useRef, useState } from 'react';
-import { useBlocker, useNavigate, useSearchParams } from 'react-router';
+import { useBlocker, useNavigate } from 'react-router';
 
+import { useAddress } from '../../address';
 import { send } from '../../api/client';
 import { useAsk, useChange, useGet } from '../../api/queries';
 import { useRefusal } from '../../api/rights';
+import { hasErrors } from '../../api/types';
 import { ActionButton } from '../../components/ActionButton';
 import { Dialog } from '../../components/Dialog';
 import { useLocalView } from '../../components/Listing';
@@ -27,6 +29,28 @@ const steps = [
   { title: 'Placement', Fields: PlacementStep, fields: ['placement', 'labels', 'claims', 'limit'] },
 ] satisfies { title: string; Fields: unknown; fields: (keyof Draft)[] }[];
 const review = steps.length;
+const titles = [...steps.map(({ title }) => title), 'Review'];
+const slugs = titles.map((title) => title.toLowerCase().replace(' ', '-'));
+
+/** The first step before that one which has a problem, or else that one. */
+function reach(wanted: number, draft: Draft): number {
+  const problems = problemsWith(draft);
+  const faulty = steps.findIndex(({ fields }, index) => index < wanted && fields.some((field) => problems[field]));
+  return faulty < 0 ? wanted : faulty;
+}
+
+/** The draft outlasts a reload, which runs no clean-up, and ends when the wizard is left. */
+function useDraft(start: Draft) {
+  const [draft, setDraft] = useState<Draft>(() => {
+    const stored = sessionStorage.getItem('draft');
+    return stored ? { ...start, ...(JSON.parse(stored) as Draft) } : start;
+  });
+  useEffect(() => {
+    if (draft !== start) sessionStorage.setItem('draft', JSON.stringify(draft));
+    return () => sessionStorage.removeItem('draft');
+  }, [draft, start]);
+  return [draft, setDraft] as const;
+}
 
 function download(name: string, text: string) {
   const href = URL.createObjectURL(new Blob([text], { type: 'application/yaml' }));
@@ -38,8 +62,9 @@ function download(name: string, text: string) {
 function useReview(draft: Draft, namespace: string, isOpen: boolean) {
   const objects = objectsOf(draft, namespace);
   const view = useLocalView([], 5);
-  const plan = useAsk<DraftPlan>('/api/drover/v1/drafts/plan', { ...objects, ...view.query }, { enabled: isOpen });
   const submission = useChange(() => send('POST', '/api/drover/v1/drafts', { body: objects }));
+  const enabled = isOpen && !submission.isPending && !submission.isSuccess;
+  const plan = useAsk<DraftPlan>('/api/drover/v1/drafts/plan', { ...objects, ...view.query }, { enabled });
   const placementRefusal = useRefusal(
     isOpen && objects.placement ? { resource: 'clusters', action: 'update', object: '*' } : undefined,
   );
@@ -48,14 +73,14 @@ function useReview(draft: Draft, namespace: string, isOpen: boolean) {
 }
 
 function Steps({ choices }: { choices: Choices }) {
-  const [parameters] = useSearchParams();
+  const [address, changeAddress] = useAddress();
   const [start] = useState<Draft>({
     ...blankDraft,
     project: choices.projects.includes('default') ? 'default' : (choices.projects[0] ?? 'default'),
-    placement: parameters.get('placement') ?? '',
+    placement: address.placement ?? '',
   });
-  const [draft, setDraft] = useState(start);
-  const [current, setCurrent] = useState(0);
+  const [draft, setDraft] = useDraft(start);
+  const [current, setCurrent] = useState(() => reach(Math.max(slugs.indexOf(address.step ?? ''), 0), draft));
   const [showsProblems, setShowsProblems] = useState(false);
   const { view, plan, submission, permission, placementRefusal } = useReview(
     draft,
@@ -65,14 +90,14 @@ function Steps({ choices }: { choices: Choices }) {
 
   const navigate = useNavigate();
   const kept = useRef(start);
-  const leaving = useBlocker(() => draft !== kept.current);
+  const leaving = useBlocker(({ nextLocation }) => nextLocation.pathname !== paths.create && draft !== kept.current);
 
   const problems = problemsWith(draft);
-  /** It stops at the first step on the way that has a problem. */
   const goTo = (wanted: number) => {
-    const faulty = steps.findIndex(({ fields }, index) => index < wanted && fields.some((field) => problems[field]));
-    setCurrent(faulty < 0 ? wanted : faulty);
-    setShowsProblems(faulty >= 0);
+    const reached = reach(wanted, draft);
+    setCurrent(reached);
+    changeAddress({ step: slugs[reached] ?? '' });
+    setShowsProblems(reached < wanted);
     submission.reset();
   };
   const body = useRef<HTMLDivElement>(null);
@@ -92,6 +117,7 @@ function Steps({ choices }: { choices: Choices }) {
   };
   const step = steps[current];
   const yaml = yamlOf(draft, choices.namespace);
+  const isDoubtful = plan.isError || (plan.data && hasErrors(plan.data.plan));
   const create = () =>
     submission.mutate(undefined, {
       onSuccess: () => {
@@ -103,7 +129,7 @@ function Steps({ choices }: { choices: Choices }) {
     <div className="dr-wizard">
       <nav aria-label="Steps">
         <ol className="dr-wizard-steps">
-          {[...steps.map(({ title }) => title), 'Review'].map((title, index) => (
+          {titles.map((title, index) => (
             <li key={title}>
               <button type="button" aria-current={index === current ? 'step' : undefined} onClick={() => goTo(index)}>
                 <span className="dr-step-number" aria-hidden>
@@ -140,13 +166,16 @@ function Steps({ choices }: { choices: Choices }) {
             <>
               <ActionButton
                 needs={permission}
+                variant={isDoubtful ? 'warning' : 'primary'}
                 // It is where Next was, so a double click must not reach it.
-                unavailable={placementRefusal ?? (plan.isPending ? 'the plan is still being made' : undefined)}
+                unavailable={
+                  placementRefusal ?? (plan.isPending || plan.isFetching ? 'the plan is still being made' : undefined)
+                }
                 isLoading={submission.isPending}
                 isDisabled={submission.isPending}
                 onClick={create}
               >
-                Create
+                {isDoubtful ? 'Create anyway' : 'Create'}
               </ActionButton>
               <Button
                 variant="secondary"
@@ -180,7 +209,7 @@ function Steps({ choices }: { choices: Choices }) {
 }
 
 export default function WizardPage() {
-  const choices = useGet<Choices>('/api/drover/v1/drafts/choices');
+  const choices = useGet<Choices>('/api/drover/v1/drafts/choices', {}, { once: true });
   return (
     <>
       <PageHeader title="Create an ApplicationSet" trail={[{ title: 'ApplicationSets', to: paths.sets }]} />
