@@ -256,6 +256,20 @@ TEST_F(Policy, AChildTakesNoWiderProjectAndOtherNamespacesNeedTheProjectsLeave) 
   EXPECT_TRUE(answers(user.call(fill("GET /api/drover/v1/approvals/Application/$NS-team/tenant")), 404));
   for (const std::string route : {"approvals", "diagnostics"})
     EXPECT_THAT(user.call("GET /api/drover/v1/" + route).text, Not(HasSubstr("tenant")));
+  store(app("tenant", "a", "cluster01", ""));
+  const auto project_at = [&](std::string_view route) {
+    return user.call(fill(fmt::format("GET /api/v1/applications{}", route))).text;
+  };
+  ASSERT_TRUE(eventually([&] { return contains(project_at("/tenant"), R"("project":"default")"); }));
+  EXPECT_THAT(project_at("/tenant?appNamespace=$NS-team"), HasSubstr(R"("project":"team")"));
+  EXPECT_THAT(project_at("?name=tenant"), Not(HasSubstr(R"("project":"team")")));
+  EXPECT_EQ(parse_json(project_at("?search=tenant"))["items"].size(), 2);
+  const Value patch = Value::map(
+      {{"appNamespace", ns + "-team"}, {"patch", R"({"metadata": {"labels": {"a": "b"}}})"}, {"patchType", "merge"}});
+  ASSERT_TRUE(answers(user.call("PATCH /api/v1/applications/tenant", patch), 200));
+  EXPECT_EQ(labels_of(hub.get("Application.argoproj.io", ns + "-team", "tenant"))["a"], "b");
+  EXPECT_FALSE(labels_of(application("tenant")).contains("a"));
+  EXPECT_THAT(controller_log(), HasSubstr(fill("team/$NS-team/tenant")));
   EXPECT_THAT(hub.kubectl({"get", "configmaps", "-n", ns + "-team"}), Not(HasSubstr("drover-held")));
   hub.kubectl({"delete", "-n", ns, "appproject", "team"});
   EXPECT_TRUE(

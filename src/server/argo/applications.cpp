@@ -28,8 +28,8 @@ void drop_blanks(Value& source) {
   }
 }
 
-Value application_in(const Context& context, const Value& given) {
-  Value application = declared_in(given, fleet::HubKind::Application, context.mirror.ns());
+Value application_in(std::string_view ns, const Value& given) {
+  Value application = declared_in(given, fleet::HubKind::Application, std::string(ns));
   if (!application["spec"].is_map()) return application;
   Value& spec = application.edit("spec");
   const Value project = spec["project"];
@@ -63,7 +63,8 @@ net::Task<> validate(Context& context, const Call& call, const Value& stored, co
 /// The caller may update `stored`.
 net::Task<Value> update_to(Context& context, const Call& call, Value stored, Value wanted) {
   if (project_of(stored) != project_of(wanted)) {
-    for (const char* action : {"create", "update"}) call.require({"applications", action, policy_name(wanted)});
+    for (const char* action : {"create", "update"})
+      call.require({"applications", action, policy_name(wanted, context.mirror.ns())});
   }
   // One whose cluster or repository is gone must still be able to lose a finalizer.
   if (stored["spec"] != wanted["spec"]) co_await validate(context, call, stored, wanted);
@@ -87,7 +88,8 @@ net::Task<Message> get(Context& context, Call& call) {
   co_await edit(context.mirror, application,
                 [&](hub::Edit& changes) { hub::annotate(changes, refresh_annotation, how); });
   const auto is_done = [&] {
-    return !annotations_of(context.applications.stored(name_of(application))).contains(refresh_annotation);
+    return !annotations_of(context.applications.stored(name_of(application), namespace_of(application)))
+                .contains(refresh_annotation);
   };
   if (!co_await context.applications.changes().wait_until(is_done, net::now() + 2min)) {
     throw Failure(Code::DeadlineExceeded, "no controller has refreshed the application {} within 2 minutes",
@@ -97,7 +99,7 @@ net::Task<Message> get(Context& context, Call& call) {
 }
 
 net::Task<Message> create(Context& context, Call& call) {
-  const Value given = application_in(context, call.input["application"]);
+  const Value given = application_in(context.mirror.ns(), call.input["application"]);
   if (context.applications.stored(name_of(given)).is_null()) {
     co_await validate(context, call, {}, given);
     co_return as_shown(co_await context.mirror.store.create(given));
@@ -106,14 +108,15 @@ net::Task<Message> create(Context& context, Call& call) {
   const Value wanted = merged_into(stored, given);
   if (declare_the_same(stored, wanted)) co_return as_shown(stored);
   require_upsert(call, "application");
-  call.require({"applications", "update", policy_name(stored)});
+  call.require({"applications", "update", policy_name(stored, context.mirror.ns())});
   co_return co_await update_to(context, call, stored, wanted);
 }
 
 net::Task<Message> update(Context& context, Call& call) {
-  const Value given = application_in(context, call.input["application"]);
-  const Value stored =
-      context.applications.find(call, "update", {.name = name_of(given), .project = call.input["project"].text()});
+  const std::string_view ns = namespace_of(call.input["application"]);
+  const Value given =
+      application_in(ns.empty() ? std::string_view(context.mirror.ns()) : ns, call.input["application"]);
+  const Value stored = context.applications.find(call, "update", {name_of(given), ns, call.input["project"].text()});
   co_return co_await update_to(context, call, stored, replacing(stored, given));
 }
 
@@ -121,7 +124,8 @@ net::Task<Message> update_spec(Context& context, Call& call) {
   const Value stored = context.application(call, "update");
   Value given = stored;
   given.set("spec", call.input["spec"]);
-  const Value written = co_await update_to(context, call, stored, replacing(stored, application_in(context, given)));
+  const Value written =
+      co_await update_to(context, call, stored, replacing(stored, application_in(namespace_of(stored), given)));
   co_return written["spec"];
 }
 
@@ -141,7 +145,7 @@ net::Task<Message> patch(Context& context, Call& call) {
   if (given["operation"] != as_shown(stored)["operation"]) {
     throw Failure(Code::InvalidArgument, "a patch cannot change the operation: use sync, rollback or terminate");
   }
-  co_return co_await update_to(context, call, stored, replacing(stored, application_in(context, given)));
+  co_return co_await update_to(context, call, stored, replacing(stored, application_in(namespace_of(stored), given)));
 }
 
 net::Task<Message> remove(Context& context, Call& call) {
@@ -174,7 +178,8 @@ void add_application_routes(Service& service) {
     const Value& given = input["application"];
     // Its own word on its kind does not count.
     const Value named = Value::map({{"metadata", given["metadata"]}, {"spec", given["spec"]}});
-    return std::vector<Permission>{{"applications", "create", policy_name(named)}};
+    // The handler creates in the hub namespace only.
+    return std::vector<Permission>{{"applications", "create", policy_name(named, namespace_of(named))}};
   });
   service.add("GET /api/v1/applications", "List", "List applications", "application.ApplicationQuery",
               "ApplicationList", list);

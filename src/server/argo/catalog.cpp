@@ -31,6 +31,10 @@ uint64_t number_in(std::string_view version) {
   return number;
 }
 
+std::string qualified(std::string_view name, std::string_view ns, std::string_view hub_namespace) {
+  return ns.empty() || ns == hub_namespace ? std::string(name) : fmt::format("{}/{}", ns, name);
+}
+
 }  // namespace
 
 std::string_view project_of(const Value& object) {
@@ -40,14 +44,14 @@ std::string_view project_of(const Value& object) {
   return project.empty() ? "default" : project;
 }
 
-std::string policy_name(const Value& object) {
-  return fmt::format("{}/{}", project_of(object), name_of(object));
+std::string policy_name(const Value& object, std::string_view hub_namespace) {
+  return fmt::format("{}/{}", project_of(object), qualified(name_of(object), namespace_of(object), hub_namespace));
 }
 
 /// One state of one object.
 struct Catalog::Item {
   Value object;
-  std::string name;
+  std::string name;  ///< qualified
   Permission to_see;
   size_t life = 0;  ///< the same from the object's creation to its deletion
   uint64_t version = 0;
@@ -65,7 +69,7 @@ struct Catalog::Item {
 
   /// For a client that may no longer see it, or whose filter it has left.
   Message farewell() const {
-    const Value metadata = Value::map({{"name", name}, {"namespace", namespace_of(object)}});
+    const Value metadata = Value::map({{"name", name_of(object)}, {"namespace", namespace_of(object)}});
     return event_of(Change::Deleted, Value::map({{"metadata", metadata}}));
   }
 
@@ -90,8 +94,9 @@ class Catalog::Filter {
         selector_(Selector::parse(call.input["selector"].text())) {
     if (const Value& url = call.input["repo"]; !url.text().empty()) repository_ = source::normalize_url(url.text());
     for (const std::string_view key : {"appNamespace", "appsetNamespace", "appSetNamespace"}) {
-      is_elsewhere_ = is_elsewhere_ || !(call.input[key].text().empty() || call.input[key] == mirror_.ns());
+      if (!call.input[key].text().empty()) namespace_ = call.input[key].text();
     }
+    if (!name_.empty() && namespace_.empty()) namespace_ = mirror_.ns();
     renew();
   }
 
@@ -100,8 +105,9 @@ class Catalog::Filter {
   void renew() { sees_all_ = caller_.rights->allows_all(resource_, "get"); }
 
   bool passes(const Item& item) const {
-    if (is_elsewhere_ || (!name_.empty() && item.name != name_) || !contains(item.name, search_)) return false;
     const Value& object = item.object;
+    if (!namespace_.empty() && namespace_of(object) != namespace_) return false;
+    if ((!name_.empty() && name_of(object) != name_) || !contains(item.name, search_)) return false;
     return (projects_.empty() || lists(projects_, project_of(object))) &&
            (sync_.empty() || has_status(object, "sync", sync_)) &&
            (health_.empty() || has_status(object, "health", health_)) &&
@@ -140,6 +146,7 @@ class Catalog::Filter {
   const access::Caller& caller_;
   const std::string& resource_;
   std::string name_;
+  std::string namespace_;
   std::string search_;
   std::string repository_;
   Value projects_;
@@ -147,7 +154,6 @@ class Catalog::Filter {
   Value health_;
   Value clusters_;
   Selector selector_;
-  bool is_elsewhere_ = false;
   bool sees_all_ = false;
 };
 
@@ -220,9 +226,9 @@ void Catalog::record(const ItemPtr& item) {
 }
 
 void Catalog::notice(const Value& before, const Value& after) {
-  // The controller may serve other namespaces too, whose names could be the same.
-  if (namespace_of(after.is_null() ? before : after) != mirror_.ns()) return;
-  const std::string name(name_of(after.is_null() ? before : after));
+  const Value& object = after.is_null() ? before : after;
+  if (object.is_null()) return;
+  const std::string name = qualified(name_of(object), namespace_of(object), mirror_.ns());
   ItemPtr earlier;
   if (const auto known = by_name_.find(name); known != by_name_.end()) {
     earlier = known->second;
@@ -238,7 +244,7 @@ void Catalog::notice(const Value& before, const Value& after) {
   if (after.is_map()) {
     const auto item = std::make_shared<Item>(Item{.object = after,
                                                   .name = name,
-                                                  .to_see = {resource_, "get", policy_name(after)},
+                                                  .to_see = {resource_, "get", policy_name(after, mirror_.ns())},
                                                   .life = earlier ? earlier->life : lives_++,
                                                   .version = number_in(after["metadata"]["resourceVersion"].text())});
     version_ = std::max(version_, item->version);
@@ -251,21 +257,22 @@ void Catalog::notice(const Value& before, const Value& after) {
   changes_.notify();
 }
 
-Value Catalog::stored(std::string_view name) const {
-  const auto found = by_name_.find(name);
+Value Catalog::stored(std::string_view name, std::string_view ns) const {
+  const auto found = by_name_.find(qualified(name, ns, mirror_.ns()));
   return found == by_name_.end() ? Value() : found->second->object;
 }
 
 Value Catalog::find(const Call& call, const std::string& action, Name name) const {
-  const auto found = by_name_.find(name.name);
-  if (found != by_name_.end() && (name.ns.empty() || name.ns == mirror_.ns())) {
+  const std::string whole = qualified(name.name, name.ns, mirror_.ns());
+  const auto found = by_name_.find(whole);
+  if (found != by_name_.end() && name_of(found->second->object) == name.name) {
     const Item& item = *found->second;
     if ((name.project.empty() || name.project == project_of(item.object)) && call.caller.may(item.to_see)) {
       call.require({resource_, action, item.to_see.object});
       return item.object;
     }
   }
-  const std::string object = fmt::format("{}/{}", name.project.empty() ? "*" : name.project, name.name);
+  const std::string object = fmt::format("{}/{}", name.project.empty() ? "*" : name.project, whole);
   try {
     call.require({resource_, "get", object});
     call.require({resource_, action, object});

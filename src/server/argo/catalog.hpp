@@ -14,8 +14,8 @@ namespace drover::server::argo {
 
 /// The project of an Application, or of a set's template.
 std::string_view project_of(const Value& object);
-/// "project/name", as the policy names either.
-std::string policy_name(const Value& object);
+/// "project/name", as the policy names either, or "project/namespace/name" outside the hub namespace.
+std::string policy_name(const Value& object, std::string_view hub_namespace);
 
 /// The hub's Applications or ApplicationSets, by name for lists and in the order of their changes for streams.
 ///
@@ -25,8 +25,8 @@ class Catalog {
  public:
   struct Name {
     std::string_view name;
-    std::string_view ns;  ///< this and the next are empty for any
-    std::string_view project;
+    std::string_view ns;       ///< empty for the hub's
+    std::string_view project;  ///< empty for any
   };
 
   Catalog(hub::Mirror& mirror, fleet::HubKind kind);
@@ -36,7 +36,7 @@ class Catalog {
   /// Throws the refusal, which is the same for one that the caller may not see as for one that is absent.
   Value find(const Call& call, const std::string& action, Name name) const;
   /// Null if it is absent. It checks no permission.
-  Value stored(std::string_view name) const;
+  Value stored(std::string_view name, std::string_view ns = {}) const;
 
   /// These take the filters from the call's input, and leave out what the caller may not see.
   Message list(const Call& call) const;
@@ -56,8 +56,8 @@ class Catalog {
   hub::Mirror& mirror_;
   fleet::HubKind kind_;
   std::string resource_;
-  std::map<std::string, ItemPtr, std::less<>> by_name_;
-  std::map<uint64_t, ItemPtr> by_change_;  ///< also those that went lately
+  std::map<std::string, ItemPtr, std::less<>> by_name_;  ///< with the namespace in front, unless that is the hub's
+  std::map<uint64_t, ItemPtr> by_change_;                ///< also those that went lately
   std::deque<std::pair<net::Instant, uint64_t>> deletions_;
   uint64_t last_change_ = 0;
   uint64_t last_forgotten_ = 0;

@@ -148,7 +148,7 @@ class Logs {
 
 net::Task<Message> pod_logs(Context& context, Call& call) {
   const Value application = context.application(call);
-  call.require({"logs", "get", policy_name(application)});
+  call.require({"logs", "get", policy_name(application, context.mirror.ns())});
   Logs logs(call);
   Tree tree(context.mirror, target_of(context.mirror, application));
   co_await tree.read_roots(application);

@@ -97,7 +97,7 @@ net::Task<Message> sync_now(Context& context, Call& call) {
   if (is_elsewhere) is_elsewhere = !co_await pins_target(context.mirror, application, wanted);
   if (is_local ||
       (is_elsewhere && context.setting("application.sync.requireOverridePrivilegeForRevisionSync") == "true")) {
-    call.require({"applications", "override", policy_name(application)});
+    call.require({"applications", "override", policy_name(application, context.mirror.ns())});
   }
   const fleet::Target target = cleared_target(context.mirror, application);
   if ((is_local || is_elsewhere) && would_undo(context.mirror, target) && !input["dryRun"].boolean()) {

@@ -83,7 +83,8 @@ net::Task<Tree::Node> asked_node(Tree& tree, const Value& application, const Val
 /// Changing one of an application's objects is an action of its own, such as "delete/apps/Deployment/shop/till".
 Value application_to(const Context& context, const Call& call, const std::string& verb) {
   const bool inherits = context.setting("server.rbac.disableApplicationFineGrainedRBACInheritance") == "false";
-  const bool is_inherited = inherits && call.caller.may({"applications", verb, policy_name(context.application(call))});
+  const bool is_inherited =
+      inherits && call.caller.may({"applications", verb, policy_name(context.application(call), context.mirror.ns())});
   const ObjectId id = asked_id(call.input);
   return context.application(
       call, is_inherited ? verb : fmt::format("{}/{}/{}/{}/{}", verb, id.type.group, id.type.kind, id.ns, id.name));

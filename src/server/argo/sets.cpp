@@ -95,7 +95,8 @@ net::Task<Message> create(Context& context, Call& call) {
     marked.edit("metadata").edit("annotations").set(fleet::remote_only_annotation, "true");
   if (declare_the_same(marked, wanted)) co_return as_shown(stored);
   require_upsert(call, "ApplicationSet");
-  for (const Value* side : {&stored, &wanted}) call.require({"applicationsets", "update", policy_name(*side)});
+  for (const Value* side : {&stored, &wanted})
+    call.require({"applicationsets", "update", policy_name(*side, context.mirror.ns())});
   co_return as_shown(co_await overwrite(context.mirror, stored, wanted));
 }
 
@@ -110,7 +111,7 @@ net::Task<Message> resource_tree(Context& context, Call& call) {
   for (const Value& application : context.mirror.objects().all(fleet::HubKind::Application, namespace_of(set))) {
     if (fleet::owning_set(application) != name_of(set)) continue;
     if (project_of(application) != project_of(set) &&
-        !call.caller.may({"applications", "get", policy_name(application)}))
+        !call.caller.may({"applications", "get", policy_name(application, context.mirror.ns())}))
       continue;
     Value node = reference_to(application);
     node.set("parentRefs", Value::list({reference_to(set)}));
@@ -131,7 +132,7 @@ Guard may_create(std::string_view field) {
   return Guard::all_of([field](const Value& input) {
     Value set = input[field];
     set.set("kind", "ApplicationSet");
-    return std::vector<Permission>{{"applicationsets", "create", policy_name(set)}};
+    return std::vector<Permission>{{"applicationsets", "create", policy_name(set, namespace_of(set))}};
   });
 }
 

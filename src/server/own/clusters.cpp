@@ -52,7 +52,7 @@ using Residents = std::unordered_map<std::string_view, std::vector<Value>>;
 Residents find_residents(const hub::Mirror& mirror, const access::Caller& caller) {
   const bool sees_all = caller.rights->allows_all("applications", "get");
   Residents residents;
-  for (Value& application : mirror.objects().all(HubKind::Application)) {
+  for (Value& application : mirror.objects().all(HubKind::Application, mirror.ns())) {
     const fleet::Cluster* cluster = destination_of(mirror, application);
     if (cluster != nullptr && (sees_all || caller.may(permission_for(application, "get")))) {
       residents[cluster->id()].push_back(std::move(application));
