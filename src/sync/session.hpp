@@ -31,7 +31,7 @@ struct Session {
   Claims claims;
   DriftMemory drift;
   std::string declared_server = client.connection().server;  ///< its URL, as Applications and settings name it
-  std::string hub_namespace;  ///< empty unless the cluster is the hub
+  std::string hub_namespace;                                 ///< empty unless the cluster is the hub
   /// Whether this version of an ApplicationSet has made its Applications. Set on a controller's hub only.
   std::function<bool(const Value& set)> has_generated;
   std::map<ObjectId, net::Batcher> shared_creates;
