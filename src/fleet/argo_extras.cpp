@@ -47,6 +47,29 @@ constexpr std::string_view object_options[] = {"ApplyOutOfSyncOnly=true",
                                                "Validate=true"};
 constexpr std::array<std::string_view, 3> delete_policies{"BeforeHookCreation", "HookSucceeded", "HookFailed"};
 
+/// Annotations whose misspelling would pass for somebody else's.
+constexpr std::string_view steering_keys[] = {"argocd.argoproj.io/compare-options",
+                                              "argocd.argoproj.io/hook",
+                                              "argocd.argoproj.io/hook-delete-policy",
+                                              "argocd.argoproj.io/sync-options",
+                                              "argocd.argoproj.io/sync-wave",
+                                              "drover.io/child-projects",
+                                              "drover.io/depends-on",
+                                              "drover.io/hold",
+                                              "drover.io/hold-until",
+                                              "drover.io/sync-timeout",
+                                              "drover.io/values-from"};
+
+void check_spelling(const Value& annotations, Diagnostics& warnings) {
+  for (const auto& [key, value] : annotations.entries()) {
+    if (!key.text().starts_with("argo") && !key.text().starts_with("drover")) continue;
+    const std::string_view meant = nearest(key.text(), steering_keys);
+    if (meant.empty() || key == meant) continue;
+    warnings.push_back(warning_at("unimplemented", key.position(), "the annotation {} has no effect", key.text()));
+    warnings.back().hint = fmt::format("did you mean {}?", meant);
+  }
+}
+
 void check_words(const Value& annotations, std::string_view key, std::string_view what,
                  std::span<const std::string_view> known, Diagnostics& warnings) {
   if (!annotations.contains(key)) return;
@@ -67,6 +90,7 @@ Diagnostics check_argo_metadata(const Value& object) {
   const Value& annotations = annotations_of(object);
   check_words(annotations, "argocd.argoproj.io/sync-options", "sync option", object_options, warnings);
   check_words(annotations, "argocd.argoproj.io/hook-delete-policy", "delete policy", delete_policies, warnings);
+  check_spelling(annotations, warnings);
   for (const Value* section : {&annotations, &labels_of(object)}) {
     for (const Entry& entry : section->entries()) {
       const std::string_view key = entry.key.text();

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "fleet/argo_extras.hpp"
 #include "fleet/settle.hpp"
 #include "hub/application_worker.hpp"
 #include "hub/cluster_monitor.hpp"
@@ -110,6 +111,8 @@ class Controller {
       }
     } else if (kind == HubKind::ConfigMap && name_of(object).starts_with("argocd-")) {
       changes_.credentials = true;
+      for (const Diagnostic& warning : fleet::check_argo_parameters(after))
+        log_problem("{}: {}", name_of(after), warning.message);
     }
     unsettle();
   }

@@ -66,8 +66,7 @@ struct Route {
   /// A POST that changes nothing, and so stays out of the audit log.
   bool only_reads = false;
   Guard guard;
-  /// Runs on the controller's loop, so work that takes long is offloaded. It is cancelled if the client of a
-  /// GET leaves.
+  /// Runs on the controller's loop, so work that takes long is offloaded. A stream's is cancelled if its client leaves.
   std::function<net::Task<Message>(Call&)> handle;
 };
 

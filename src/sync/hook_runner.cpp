@@ -139,7 +139,16 @@ net::Task<bool> HookRunner::make_room(const Step& hook) {
   if (!is_terminating(live)) {
     if (!is_leftover && runs_once(hook.id.type))
       throw Error(hook.desired.position(), "the hook {} has the name of an object that is no hook", to_string(hook.id));
-    if (!is_leftover || !is_renewed || !co_await discard(session, {hook.resource, live})) co_return true;
+    if (!is_leftover || !is_renewed) co_return true;
+    if (!co_await discard(session, {hook.resource, live})) {
+      // Applied in place, a custom kind would show the result of its last run as that of this one.
+      const std::string& group = hook.id.type.group;
+      if (!contains(group, ".") || group.ends_with(".k8s.io")) co_return true;
+      throw Error(
+          hook.desired.position(),
+          "the hook {} cannot run again, as deleting it would take data along: delete it by hand, or use generateName",
+          to_string(hook.id));
+    }
   }
   co_return co_await execution_.await_deletion(hook.resource, live);
 }

@@ -76,6 +76,19 @@ class Sets : public testing::Test {
   source::Repositories repositories_{{.mapped = {{repository_url, folder_.path()}}}};
 };
 
+TEST_F(Sets, StopWhereOnlyArgoCdsControllerLimitedThem) {
+  const auto with = [&](const std::string& policy, const std::string& own) {
+    return generate({list("{a: b}"), "till", "", own},
+                    document(HubKind::ConfigMap, "argocd-cmd-params-cm",
+                             "data: {applicationsetcontroller.policy: " + policy + "}"))
+        .applications;
+  };
+  EXPECT_TRUE(with("sync", "").value);
+  EXPECT_TRUE(with("create-only", "syncPolicy: {applicationsSync: create-only}").value);
+  EXPECT_THAT(describe_errors(with("create-only", "").diagnostics),
+              testing::HasSubstr("applicationsSync: create-only"));
+}
+
 TEST_F(Sets, GiveWhatArgoCdDocuments) {
   const std::string sites = git("files: [{path: 'sites/*/site.json'}]");
   const std::string gold = "{clusters: {selector: {matchLabels: {tier: gold}}}}";

@@ -224,6 +224,18 @@ void refuse_shared_names(std::vector<SettledSet>& sets, const HubObjects& hub) {
   }
 }
 
+/// Under Argo CD, its controller's policy may have been all that kept a set from changing or deleting its Applications.
+void check_general_policy(const HubObjects& hub, std::string_view hub_namespace, const Value& set) {
+  const Value* parameters = hub.find(HubKind::ConfigMap, hub_namespace, "argocd-cmd-params-cm");
+  const std::string_view policy =
+      parameters == nullptr ? "" : (*parameters)["data"]["applicationsetcontroller.policy"].text();
+  if (policy.empty() || policy == "sync" || set["spec"]["syncPolicy"]["applicationsSync"] == policy) return;
+  throw Error(position_of_name(set),
+              "applicationsetcontroller.policy in argocd-cmd-params-cm is not supported: give the set "
+              "spec.syncPolicy.applicationsSync: {}, or remove that parameter",
+              policy);
+}
+
 }  // namespace
 }  // namespace appset
 
@@ -249,6 +261,7 @@ std::vector<SettledSet> generate_sets(const HubObjects& hub, const Clusters& clu
     if (is_terminating(set)) continue;
     SettledSet& result = sets.emplace_back(SettledSet{.set = set, .policy = SetPolicy::of(set)});
     result.applications = attempt(position_of_name(set), [&](Diagnostics& diagnostics) {
+      appset::check_general_policy(hub, clusters.hub_namespace(), set);
       return appset::generate_applications(inputs, result, diagnostics);
     });
     if (result.is_waiting) result.applications = {};
