@@ -4,6 +4,8 @@
 #include <array>
 #include <set>
 
+#include <fmt/format.h>
+
 #include "check/renders.hpp"
 #include "fleet/dependencies.hpp"
 #include "fleet/expand.hpp"
