@@ -269,6 +269,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     co_return goes_on;
   }
 
+  // NOLINTBEGIN(clang-analyzer-core.NullDereference): it does not see Asio set up a coroutine's frame
   asio::awaitable<Outbox::Contents> next_contents() {
     for (;;) {
       if (has_left_) throw boost::system::system_error(asio::error::eof);
@@ -305,6 +306,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
       if (contents.is_finished) co_return false;
     }
   }
+
+  // NOLINTEND(clang-analyzer-core.NullDereference)
 
   asio::awaitable<void> refuse(const Refusal& refusal) {
     reserve(0);
