@@ -20,7 +20,7 @@ class Comparer {
  public:
   Comparer(Session& session, const Delivery& delivery, PlanOptions options, ApplicationPlan& plan)
       : session_(session),
-        options_(options),
+        options_(std::move(options)),
         plan_(plan),
         record_(session.inventory.record_of(plan.key)),
         drift_(session, delivery, options.prune, plan) {}

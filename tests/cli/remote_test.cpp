@@ -179,7 +179,7 @@ TEST(Connection, GoesThroughAProxyThatHasItsOwnLoginAndOutages) {
                                                    {503, R"({"code": 14, "message": "starting"})"},
                                                    {502, R"({"message": "no upstream"})"}};
   std::string seen;
-  const auto answer = [&](server::HttpRequest request, server::Responder& responder) -> net::Task<> {
+  const auto answer = [&](const server::HttpRequest& request, server::Responder& responder) -> net::Task<> {
     seen = fmt::format("{}|{}", request.header("authorization"), request.header("token"));
     responder.answer(replies.back().first, {}, std::make_shared<const std::string>(replies.back().second));
     if (replies.size() > 1) replies.pop_back();

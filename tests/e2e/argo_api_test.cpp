@@ -148,7 +148,7 @@ TEST_F(ArgoApi, ListsAndStreamsShowOnlyWhatTheCallerMaySee) {
   for (const std::string request : {"GET /X", "GET /X?project=shop", "GET /X?project=bank", "DELETE /X",
                                     "GET /X/manifests", "GET /X/resource-tree", "GET /X/logs", "POST /X/sync"}) {
     const auto about = [&](const std::string& name) {
-      const ApiReply reply = sam->call(replace_all(request, "/X", applications + "/" + name));
+      const ApiReply reply = sam->call(replace_all(request, "/X", fmt::format("{}/{}", applications, name)));
       return fmt::format("{} {}", reply.status, replace_all(reply.text, name, "X"));
     };
     EXPECT_THAT(about("vault"), AllOf(about("absent"), testing::StartsWith("40"))) << request;

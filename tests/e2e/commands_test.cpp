@@ -267,9 +267,9 @@ INSTANTIATE_TEST_SUITE_P(Commands, EitherWay, testing::Bool(),
 TEST_F(Commands, DiffsAreTheClustersVerdictAndAWaitOutlastsARestart) {
   hub.apply(fill("{apiVersion: v1, kind: Namespace, metadata: {name: $NS}}"));
   hub.kubectl({"create", "-n", ns, "configmap", "argocd-cm", "--from-literal=accounts.sam=apiKey"});
-  hub.kubectl({"create", "-n", ns, "configmap", "argocd-rbac-cm",
-               "--from-literal=policy.csv=p, sam, applications, get, default/*, allow\n"
-               "p, sam, applicationsets, *, default/*, allow"});
+  const std::string policy =
+      "p, sam, applications, get, default/*, allow\np, sam, applicationsets, *, default/*, allow";
+  hub.kubectl({"create", "-n", ns, "configmap", "argocd-rbac-cm", "--from-literal=policy.csv=" + policy});
   start(true);
   const auto quota = [](std::string_view hard) {
     return fmt::format("{{apiVersion: v1, kind: ResourceQuota, metadata: {{name: most}}, spec: {{hard: {{{}}}}}}}",

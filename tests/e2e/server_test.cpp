@@ -15,7 +15,7 @@ class Server : public ApiTest {
   std::vector<Value> log() const {
     std::vector<Value> entries;
     const std::string text = controller_log();
-    for (const std::string_view line : split(text.substr(0, text.rfind('\n')), '\n'))
+    for (const std::string_view line : split(std::string_view(text).substr(0, text.rfind('\n')), '\n'))
       entries.push_back(parse_json(line));
     return entries;
   }

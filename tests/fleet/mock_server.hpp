@@ -34,8 +34,8 @@ class MockServer {
     sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
     socklen_t size = sizeof address;
     auto* generic = reinterpret_cast<sockaddr*>(&address);
-    if (bind(listener_.get(), generic, size) != 0 || getsockname(listener_.get(), generic, &size) != 0 ||
-        listen(listener_.get(), 64) != 0) {
+    if (listener_.get() < 0 || bind(listener_.get(), generic, size) != 0 ||
+        getsockname(listener_.get(), generic, &size) != 0 || listen(listener_.get(), 64) != 0) {
       throw_errno("cannot listen");
     }
     url_ = fmt::format("http://127.0.0.1:{}", ntohs(address.sin_port));
