@@ -23,7 +23,7 @@ class Comparer {
         options_(std::move(options)),
         plan_(plan),
         record_(session.inventory.record_of(plan.key)),
-        drift_(session, delivery, options.prune, plan) {}
+        drift_(session, delivery, options_.prune, plan) {}
 
   net::Task<> run(std::vector<Desired> desired) {
     plan_.steps.reserve(desired.size());
