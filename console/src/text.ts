@@ -22,6 +22,17 @@ export function listOf(names: string[], most = 10): string {
 /** A held change's message without its advice for the command line. */
 export const withoutCommand = (message = '') => message.replace(/ To go ahead: drover approve .*/, '');
 
+const placed = /^(\S+:\d+): (.*)/s;
+
+export const startsWithPlace = (message = '') => placed.test(message);
+
+/** The errors that a message joins, each with its cause before its file and line. */
+export function causesOf(message?: string): string[] {
+  return withoutCommand(message)
+    .split(/; (?=\S+:\d+: |and \d+ more$)/)
+    .map((error) => error.replace(placed, '$2 ($1)'));
+}
+
 /** The server's messages start in lower case, so that they can be joined. */
 export function sentence(text: string): string {
   return text.charAt(0).toUpperCase() + text.slice(1);

@@ -56,6 +56,8 @@ test('a value leads to the line that set it', async ({ page }) => {
   await expect(origin).toContainText('overlays/production/kustomization.yaml:');
   await expect(origin).toContainText('base/deployment.yaml:10');
   await expectAccessible(page, 'application-objects');
+  await button(page, 'Live').click();
+  await expectAccessible(page, 'application-live');
 });
 
 test('a misplaced field is shown at its file and line', async ({ page, fleet }) => {
@@ -76,7 +78,7 @@ spec:
   });
   fleet.addApplication('misplaced');
   await page.goto('/?search=misplaced');
-  await expect(page.getByRole('button', { name: /has no field/ })).toBeVisible();
+  await expect(page.getByRole('button', { name: /misplaced: Deployment .* has no field .*yaml:10:7/ })).toBeVisible();
   await page.getByRole('link', { name: 'Open', exact: true }).click();
   await page.getByRole('link', { name: 'Show the source' }).click();
   const diagnostic = page.getByLabel('Diagnostics');

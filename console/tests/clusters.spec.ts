@@ -38,7 +38,8 @@ test('a Placement explains its choice, and tries other weights and labels', asyn
   await expectAccessible(page, 'placements');
   await page.getByRole('link', { name: 'largest' }).click();
   const row = (cluster: string) => page.getByRole('row', { name: cluster });
-  await expect(row('cluster03')).toContainText(/Selected.*Ranks 1/);
+  await expect(row('cluster03')).toContainText(/Selected.*No. 1 by score.*1000100\s×\s10/);
+  await expectAccessible(page, 'placement-scores');
   await page.getByLabel('Weight of CPU').selectText();
   await page.keyboard.type('-10');
   await expect(row('cluster01')).toContainText('Would be selected');

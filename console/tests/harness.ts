@@ -56,11 +56,16 @@ export async function expectAccessible(page: Page, name: string) {
   await expect(page.locator('.dr-loading')).toHaveCount(0);
   for (const colorScheme of ['dark', 'light'] as const) {
     await page.emulateMedia({ colorScheme, reducedMotion: 'reduce' });
-    // Colours on their way from one theme to the other have any contrast.
+    // Colours on their way from one theme to the other have any contrast. In a closed <details> they never arrive.
     await page.waitForFunction(
       (isDark) =>
         document.documentElement.classList.contains('pf-v6-theme-dark') === isDark &&
-        !document.getAnimations().some((animation) => animation instanceof CSSTransition),
+        !document
+          .getAnimations()
+          .some(
+            (animation) =>
+              animation instanceof CSSTransition && (animation.effect as KeyframeEffect).target?.checkVisibility(),
+          ),
       colorScheme === 'dark',
     );
     const folder = process.env.DROVER_SCREENSHOTS;

@@ -11,6 +11,7 @@ test('the topology leads from a set through its Placement and two clusters to Po
   await expect(nodes(/^Placement europe/)).toBeVisible();
   await expect(nodes(/^On cluster0[12] storefront-.*, Healthy, Synced/)).toHaveCount(2);
   await expect(nodes(/^Pod storefront-/)).toHaveCount(6);
+  await expect(page.getByLabel('Legend')).toContainText('Synced');
   await expectAccessible(page, 'set');
   await page.getByRole('button', { name: 'Objects of storefront-cluster01' }).click();
   await expect(nodes(/^Pod storefront-/)).toHaveCount(3);
@@ -20,9 +21,16 @@ test('the topology leads from a set through its Placement and two clusters to Po
   await expectAccessible(page, 'set-applications');
   await page.getByRole('link', { name: 'Events' }).click();
   await expect(page.getByText('No events')).toBeVisible();
+  await expectAccessible(page, 'set-events');
   await page.getByRole('link', { name: 'Manifest' }).click();
   await expect(page.getByText('name: storefront-{{name}}')).toBeVisible();
   await expectAccessible(page, 'set-manifest');
+  await page.context().grantPermissions(['clipboard-read', 'clipboard-write']);
+  await page.getByRole('button', { name: 'Copy' }).click();
+  await expect(page.getByRole('button', { name: 'Copied' })).toBeVisible();
+  const copied = await page.evaluate<string>('navigator.clipboard.readText()');
+  expect(copied).toContain('kind: ApplicationSet\n');
+  expect(copied).not.toContain('last-applied-configuration');
 });
 
 test('a whole set is held, released, and synced to the commit that was planned', async ({ page, fleet }) => {
@@ -50,6 +58,7 @@ test('a whole set is held, released, and synced to the commit that was planned',
   await press('Sync');
   await expect(dialog).toContainText(`Sync storefront to ${commit.slice(0, 7)}`);
   await expect(dialog.getByText('Nothing would change')).toHaveCount(2);
+  await expectAccessible(page, 'set-sync');
   const request = page.waitForRequest('**/storefront-cluster01/sync');
   await press('Sync');
   expect((await request).postDataJSON()).toMatchObject({ revision: commit });
@@ -107,6 +116,7 @@ test('a rollout is paused and resumed, and its set deleted', async ({ page, flee
 
   await page.getByRole('button', { name: 'Delete' }).click();
   await page.getByLabel('to confirm').fill('tills');
+  await expectAccessible(page, 'set-delete');
   await page.getByRole('dialog').getByRole('button', { name: 'Delete' }).click();
   await expect(page.getByRole('link', { name: 'storefront' })).toBeVisible();
   await expect(page.getByRole('link', { name: 'tills' })).toBeHidden();

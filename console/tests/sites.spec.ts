@@ -39,7 +39,7 @@ test('a site shows its provisioning and the removal of a node, and is torn down 
   fleet.kubectl('wait', '--for=condition=Established', 'crd', '--all');
   fleet.kubectl('apply', '-k', fleet.path('work/sites'));
   const row = page.getByRole('row', { name: /harbor/ });
-  await expect(row.getByRole('img')).toHaveAccessibleName(/Applied: done, Installed: not started/);
+  await expect(row.getByRole('img')).toHaveAccessibleName(/Apply: done, Install: not started/);
 
   const conditions = [
     { type: 'ClusterInstallStopped', status: 'False' },
@@ -52,7 +52,7 @@ test('a site shows its provisioning and the removal of a node, and is torn down 
 
   await page.getByRole('link', { name: 'harbor' }).click();
   patch('clusterdeployment/harbor', { spec: { installed: true } });
-  await expect(page.getByLabel('Installed: done')).toBeVisible();
+  await expect(page.getByLabel('Install: done')).toBeVisible();
   const worker = 'crane.harbor.example.com';
   patch(`baremetalhost/${worker}`, { metadata: { finalizers: ['bmac.agent-install.openshift.io/deprovision'] } });
   const removal = [

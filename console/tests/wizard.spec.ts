@@ -25,6 +25,9 @@ test('a set is created on an existing Placement, and arrives on two clusters', a
   await expectAccessible(page, 'wizard-general');
   await page.keyboard.press('Enter');
 
+  await page.getByLabel('Helm').check();
+  await expectAccessible(page, 'wizard-helm');
+  await page.getByLabel('Git', { exact: true }).check();
   await fillTemplate(page, 'kiosk');
   await expectAccessible(page, 'wizard-template');
   await next(page);
@@ -40,6 +43,10 @@ test('a set is created on an existing Placement, and arrives on two clusters', a
 
   await expect(page.getByText('8 to create, on 2 clusters')).toBeVisible();
   await expect(page.getByRole('region', { name: 'YAML' })).toContainText('placement: europe');
+  const changes = page.getByLabel('Changes').getByRole('listitem');
+  await expect(changes).toHaveCount(4);
+  await expect(changes.first()).toContainText(/Namespace kiosk.*on cluster01, cluster02/);
+  await changes.getByText('Content').first().click();
   await expectAccessible(page, 'wizard-review');
   for (const [path, verb] of [
     ['apps/misspelt', 'Create anyway'],

@@ -2,9 +2,9 @@ import { Label, LabelGroup } from '@patternfly/react-core';
 import type { ReactNode } from 'react';
 
 /** Terms and their values, side by side for as long as they fit. An empty value leaves its term out. */
-export function Facts({ facts }: { facts: Record<string, ReactNode> }) {
+export function Facts({ facts, isInline }: { facts: Record<string, ReactNode>; isInline?: boolean }) {
   return (
-    <dl className="dr-facts">
+    <dl className={isInline ? 'dr-facts dr-facts-inline' : 'dr-facts'}>
       {Object.entries(facts).map(
         ([term, value]) =>
           (value || value === 0) && (

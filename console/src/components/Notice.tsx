@@ -12,13 +12,18 @@ interface Props {
 /** Something about the page's subject that needs a person's attention. */
 export function Notice({ variant, title, message, children }: Props) {
   return (
-    <Alert variant={variant} isInline component="p" title={title} className="dr-notice">
-      {(message ?? children) && (
+    <Alert
+      variant={variant}
+      isInline
+      component="div"
+      className="dr-notice"
+      title={
         <div className="dr-row">
-          <span className="dr-message">{message}</span>
+          <strong>{title}</strong>
+          {message && <span className="dr-message">{message}</span>}
           {children}
         </div>
-      )}
-    </Alert>
+      }
+    />
   );
 }

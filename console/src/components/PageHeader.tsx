@@ -1,5 +1,6 @@
-import { Breadcrumb, BreadcrumbItem, PageSection, Title } from '@patternfly/react-core';
-import { useEffect, type ReactNode } from 'react';
+import { PageSection, Title } from '@patternfly/react-core';
+import AngleRightIcon from '@patternfly/react-icons/dist/esm/icons/angle-right-icon';
+import { Fragment, useEffect, type ReactNode } from 'react';
 import { Link } from 'react-router';
 
 interface Props {
@@ -20,17 +21,17 @@ export function PageHeader({ title, trail, badges, actions, children }: Props) {
   }, [title]);
   return (
     <PageSection hasBodyWrapper={false} className="dr-header">
-      {trail && (
-        <Breadcrumb>
-          {trail.map(({ title: above, to }) => (
-            <BreadcrumbItem key={to}>
-              <Link to={to}>{above}</Link>
-            </BreadcrumbItem>
-          ))}
-          <BreadcrumbItem isActive>{title}</BreadcrumbItem>
-        </Breadcrumb>
-      )}
       <div className="dr-row">
+        {trail && (
+          <nav aria-label="Breadcrumb" className="dr-trail">
+            {trail.map(({ title: above, to }) => (
+              <Fragment key={to}>
+                <Link to={to}>{above}</Link>
+                <AngleRightIcon />
+              </Fragment>
+            ))}
+          </nav>
+        )}
         <Title headingLevel="h1">{title}</Title>
         {badges}
         {actions && <div className="dr-row dr-actions">{actions}</div>}

@@ -2,7 +2,8 @@ import { Button, Label, type LabelProps } from '@patternfly/react-core';
 import { useState } from 'react';
 
 import { hasErrors, type Change, type FieldChange, type Plan } from '../api/types';
-import { countOf, describeObject } from '../text';
+import { countOf, describeObject, listOf } from '../text';
+import { toYaml } from './Code';
 import { Diagnostics } from './Diagnostics';
 import { Status } from './Status';
 
@@ -16,10 +17,31 @@ const actions: Record<Change['action'], [string, LabelProps['color']]> = {
 
 export function ActionLabel({ action }: Pick<Change, 'action'>) {
   const [words, colour] = actions[action];
-  return <Label color={colour}>{words}</Label>;
+  return (
+    <Label isCompact color={colour}>
+      {words}
+    </Label>
+  );
 }
 
-const show = (value: unknown) => (typeof value === 'string' && value !== '' ? value : JSON.stringify(value));
+function show(value: unknown) {
+  if (typeof value === 'string' && value !== '') return value;
+  const isNested = typeof value === 'object' && value !== null && Object.keys(value).length > 0;
+  return isNested ? `\n${toYaml(value).trimEnd().replace(/^/gm, '    ')}` : JSON.stringify(value);
+}
+
+/** A change that is the same on several clusters is listed once. New namespaces go first, as they do in a sync. */
+function gather(changes: Change[]) {
+  const alike = new Map<string, { change: Change; clusters: string[] }>();
+  for (const change of changes) {
+    const key = JSON.stringify({ ...change, cluster: undefined, application: undefined });
+    const entry = alike.get(key) ?? { change, clusters: [] };
+    entry.clusters.push(change.cluster);
+    alike.set(key, entry);
+  }
+  const isFirst = ({ kind, action }: Change) => Number(kind === 'Namespace' && action === 'create');
+  return [...alike.values()].sort((a, b) => isFirst(b.change) - isFirst(a.change));
+}
 
 function Field({ field: { path, before, after }, setBy }: { field: FieldChange; setBy?: string }) {
   return (
@@ -33,7 +55,7 @@ function Field({ field: { path, before, after }, setBy }: { field: FieldChange; 
   );
 }
 
-function ChangeItem({ change, namesCluster }: { change: Change; namesCluster: boolean }) {
+function ChangeItem({ change, clusters }: { change: Change; clusters?: string[] }) {
   const fields = (
     <div className="dr-code dr-fields">
       {change.fields.map((field) => (
@@ -42,13 +64,15 @@ function ChangeItem({ change, namesCluster }: { change: Change; namesCluster: bo
     </div>
   );
   return (
-    <li className="dr-change">
+    <li className="dr-planned">
+      <ActionLabel action={change.action} />
       <div className="dr-row">
-        <ActionLabel action={change.action} />
         <strong>{describeObject(change)}</strong>
-        {namesCluster && <span className="dr-subtle">on {change.cluster}</span>}
+        {clusters && <span className="dr-subtle">on {listOf(clusters)}</span>}
         {change.drift && <span className="dr-subtle">undoes a change on the cluster</span>}
-        {change.note && <span className="dr-subtle">{change.note}</span>}
+        {change.note && (
+          <span className="dr-subtle">{change.note.replace('for CreateNamespace', 'as the sync policy asks')}</span>
+        )}
       </div>
       {change.held && <Status tone="paused">Held until it is approved: {change.held}</Status>}
       {change.forcedBy && <p>These fields cannot be changed in place: {change.forcedBy.join(', ')}</p>}
@@ -56,7 +80,7 @@ function ChangeItem({ change, namesCluster }: { change: Change; namesCluster: bo
       {change.fields.length > 0 &&
         (change.action === 'create' || change.action === 'delete' ? (
           <details>
-            <summary>{countOf(change.fields.length, 'field')}</summary>
+            <summary>Content</summary>
             {fields}
           </details>
         ) : (
@@ -66,12 +90,15 @@ function ChangeItem({ change, namesCluster }: { change: Change; namesCluster: bo
   );
 }
 
-function summarise({ summary, changes }: Plan): string {
+const clustersOf = ({ changes }: Plan) => [...new Set(changes.map(({ cluster }) => cluster))];
+
+function summarise(plan: Plan): string {
+  const { summary } = plan;
   const parts = (['create', 'update', 'replace', 'delete', 'run'] as const)
     .filter((action) => summary[action])
     .map((action) => `${summary[action] ?? 0} to ${action}`);
   if (summary.held > 0) parts.push(`${summary.held} held`);
-  const clusters = [...new Set(changes.map(({ cluster }) => cluster))];
+  const clusters = clustersOf(plan);
   return `${parts.join(', ')}, on ${clusters.length === 1 ? clusters.join() : countOf(clusters.length, 'cluster')}.`;
 }
 
@@ -80,7 +107,8 @@ export function PlanView({ plan }: { plan: Plan }) {
   const pageSize = 50;
   const [shown, setShown] = useState(pageSize);
   const isKnown = plan.failedClusters.length === 0 && !hasErrors(plan);
-  const namesCluster = plan.changes.some(({ cluster }) => cluster !== plan.changes[0]?.cluster);
+  const entries = gather(plan.changes);
+  const namesClusters = clustersOf(plan).length > 1;
   return (
     <div className="dr-stack">
       <Diagnostics diagnostics={plan.diagnostics} />
@@ -96,15 +124,15 @@ export function PlanView({ plan }: { plan: Plan }) {
             {summarise(plan)}
           </p>
           <ul className="dr-stack" aria-label="Changes">
-            {plan.changes.slice(0, shown).map((change, index) => (
-              <ChangeItem key={index} change={change} namesCluster={namesCluster} />
+            {entries.slice(0, shown).map(({ change, clusters }, index) => (
+              <ChangeItem key={index} change={change} clusters={namesClusters ? clusters : undefined} />
             ))}
           </ul>
         </>
       )}
-      {plan.changes.length > shown && (
+      {entries.length > shown && (
         <Button variant="link" isInline onClick={() => setShown(shown + pageSize)}>
-          Show more of the {countOf(plan.changes.length - shown, 'other change')}
+          Show more of the {countOf(entries.length - shown, 'other change')}
         </Button>
       )}
     </div>

@@ -8,6 +8,7 @@ import HeartBrokenIcon from '@patternfly/react-icons/dist/esm/icons/heart-broken
 import HeartIcon from '@patternfly/react-icons/dist/esm/icons/heart-icon';
 import HourglassHalfIcon from '@patternfly/react-icons/dist/esm/icons/hourglass-half-icon';
 import InProgressIcon from '@patternfly/react-icons/dist/esm/icons/in-progress-icon';
+import OutlinedCircleIcon from '@patternfly/react-icons/dist/esm/icons/outlined-circle-icon';
 import PauseCircleIcon from '@patternfly/react-icons/dist/esm/icons/pause-circle-icon';
 import QuestionCircleIcon from '@patternfly/react-icons/dist/esm/icons/question-circle-icon';
 import type { ComponentType, ReactNode } from 'react';
@@ -20,6 +21,7 @@ const marks = {
   healthy: ['success', HeartIcon],
   busy: ['info', InProgressIcon],
   waiting: ['neutral', HourglassHalfIcon],
+  empty: ['neutral', OutlinedCircleIcon],
   paused: ['info', PauseCircleIcon],
   held: ['info', HandPaperIcon],
   behind: ['warning', ArrowAltCircleUpIcon],

@@ -5,8 +5,8 @@ import type { TabProps } from '.';
 import { useAddress } from '../../address';
 import { keyOf, type Application, type ManagedObject } from '../../api/argo';
 import { useGet } from '../../api/queries';
-import type { Note } from '../../api/types';
-import { Code, toYaml } from '../../components/Code';
+import type { Metadata, Note } from '../../api/types';
+import { Code, Copyable, toYaml, withoutRecords, YamlLine } from '../../components/Code';
 import { Notes } from '../../components/Diagnostics';
 import { Empty, Loaded, Loading } from '../../components/States';
 import { Mark } from '../../components/Status';
@@ -50,33 +50,37 @@ function Manifest({ yaml, field, onChoose }: { yaml: string; field?: string; onC
   const paths = [...fields.values()];
   const tabStop = paths.find((path) => path === field) ?? paths[0];
   return (
-    <div
-      ref={box}
-      className="dr-code dr-manifest"
-      role="toolbar"
-      aria-orientation="vertical"
-      aria-label="Fields"
-      onKeyDown={moveFocus}
-    >
-      {yaml
-        .trimEnd()
-        .split('\n')
-        .map((line, index) => {
-          const path = fields.get(index);
-          return path === undefined ? (
-            <div key={index}>{line || ' '}</div>
-          ) : (
-            <button
-              key={index}
-              tabIndex={path === tabStop ? 0 : -1}
-              aria-pressed={path === field}
-              onClick={() => onChoose(path)}
-            >
-              {line}
-            </button>
-          );
-        })}
-    </div>
+    <Copyable text={yaml}>
+      <div
+        ref={box}
+        className="dr-code dr-manifest"
+        role="toolbar"
+        aria-orientation="vertical"
+        aria-label="Fields"
+        onKeyDown={moveFocus}
+      >
+        {yaml
+          .trimEnd()
+          .split('\n')
+          .map((line, index) => {
+            const path = fields.get(index);
+            return path === undefined ? (
+              <div key={index}>
+                <YamlLine line={line} />
+              </div>
+            ) : (
+              <button
+                key={index}
+                tabIndex={path === tabStop ? 0 : -1}
+                aria-pressed={path === field}
+                onClick={() => onChoose(path)}
+              >
+                <YamlLine line={line} />
+              </button>
+            );
+          })}
+      </div>
+    </Copyable>
   );
 }
 
@@ -84,7 +88,7 @@ function Chosen({ application, object }: { application: Application; object: Man
   const [{ field, side }, change] = useAddress();
   const [desired, live] = [parseState(object.targetState), parseState(object.liveState)];
   const showsLive = live !== undefined && (side === 'live' || !desired);
-  if (live) live.metadata = { ...(live.metadata as object), managedFields: undefined };
+  if (live) live.metadata = withoutRecords(live.metadata as Metadata);
   return (
     <div className="dr-stack">
       <div className="dr-row">

@@ -9,7 +9,7 @@ import { Age } from '../../components/Age';
 import { Facts } from '../../components/Facts';
 import { Notice } from '../../components/Notice';
 import { paths } from '../../paths';
-import { sentence, shortRevision, withoutCommand } from '../../text';
+import { causesOf, sentence, shortRevision, startsWithPlace } from '../../text';
 import { argoPath } from './api';
 
 const conditionTitles: Record<string, string> = {
@@ -82,7 +82,12 @@ export function Notices({ application, holds }: TabProps) {
           key={index}
           variant={type.endsWith('Error') ? 'danger' : 'warning'}
           title={titleOf(type)}
-          message={withoutCommand(message)}
+          // The Diagnostics tab says the same, with the lines.
+          message={
+            tab === 'diagnostics' && type === 'ComparisonError' && startsWithPlace(message)
+              ? undefined
+              : causesOf(message).join('\n')
+          }
         >
           {type === 'HeldWarning' && <Link to={paths.approval('Application', namespace, name)}>Review it</Link>}
           {type.endsWith('Error') && tab !== 'diagnostics' && (
@@ -98,8 +103,7 @@ export function Notices({ application, holds }: TabProps) {
 export function Sources({ spec }: { spec: ApplicationSpec }) {
   return sourcesOf(spec).map(({ repoURL, path, chart, targetRevision }, index) => (
     <div key={index}>
-      {chart ?? path} at {targetRevision || 'HEAD'}
-      <div className="dr-subtle">{repoURL}</div>
+      {chart ?? path} at {targetRevision || 'HEAD'} <span className="dr-subtle">in {repoURL}</span>
     </div>
   ));
 }
@@ -117,22 +121,24 @@ export function Summary({ application, cluster }: TabProps) {
   const operation = status?.operationState;
   return (
     <Facts
+      isInline
       facts={{
         Source: <Sources spec={spec} />,
         'Target revision': revision && (
           <>
             {revision}
             {operation?.phase === 'Succeeded' && (
-              <div className="dr-subtle">
-                last sync <Age time={operation.finishedAt} />
-              </div>
+              <span className="dr-subtle">
+                {' '}
+                · last sync <Age time={operation.finishedAt} />
+              </span>
             )}
           </>
         ),
         Destination: (
           <>
             <Link to={paths.cluster(cluster)}>{cluster || spec.destination.server}</Link>
-            {spec.destination.namespace && <div className="dr-subtle">namespace {spec.destination.namespace}</div>}
+            {spec.destination.namespace && <span className="dr-subtle"> · namespace {spec.destination.namespace}</span>}
           </>
         ),
         Project: spec.project,

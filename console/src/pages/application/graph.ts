@@ -12,19 +12,28 @@ export function marksFor(health?: HealthStatus, sync?: SyncStatus, message?: str
   const marks: [Tone, string][] = [];
   if (health) marks.push([healthTones[health], message ? `${healthWord(health)}: ${message}` : healthWord(health)]);
   if (sync) marks.push([syncTones[sync], syncWords[sync]]);
-  return health === 'Healthy' && sync !== 'Synced' ? marks.reverse() : marks;
+  return marks;
+}
+
+/** The server calls a set healthy that delivers nothing, which would reassure for no reason. */
+export function markOfSet({ status }: ApplicationSet): [Tone, string] {
+  const health = status?.health?.status ?? 'Unknown';
+  return health === 'Healthy' && !status?.resourcesCount
+    ? ['empty', 'No applications']
+    : [healthTones[health], healthWord(health)];
 }
 
 /** The set and its Placements, with the ids of the nodes that its clusters hang from. */
-export function setNodes({ metadata: { name, namespace = '' }, spec, status }: ApplicationSet) {
-  const placements = placementsOf(spec.generators).map((placement): TopologyNode => ({
+export function setNodes(applicationSet: ApplicationSet) {
+  const { name, namespace = '' } = applicationSet.metadata;
+  const placements = placementsOf(applicationSet.spec.generators).map((placement): TopologyNode => ({
     id: `placement ${placement}`,
     parents: ['set'],
     kind: 'Placement',
     name: placement,
     to: paths.placement(namespace, placement),
   }));
-  const marks = marksFor(status?.health?.status);
+  const marks = [markOfSet(applicationSet)];
   const set: TopologyNode = { id: 'set', parents: [], kind: 'ApplicationSet', name, marks, to: paths.set(name) };
   return { nodes: [set, ...placements], ends: placements.length > 0 ? placements.map(({ id }) => id) : ['set'] };
 }

@@ -67,6 +67,10 @@ export function LabelDialog({ cluster, onClose }: { cluster: Cluster; onClose: (
     >
       <div className="dr-split">
         <div className="dr-stack dr-tight">
+          <div className="dr-inputs dr-label-row dr-label-captions dr-caption" aria-hidden>
+            <span>Key</span>
+            <span>Value</span>
+          </div>
           {rows.map(({ id, key, value, isNew }, index) => (
             <div key={id} className="dr-inputs dr-label-row">
               <TextInput

@@ -7,7 +7,7 @@ import { Link } from 'react-router';
 import type { Fleet, Problem } from '../../api/fleet';
 import { Mark } from '../../components/Status';
 import { paths } from '../../paths';
-import { countOf, withoutCommand } from '../../text';
+import { causesOf, countOf } from '../../text';
 
 const shownAtFirst = 3;
 
@@ -15,6 +15,11 @@ function reach({ applications, clusters, example }: Problem) {
   if (applications === 1) return example;
   const where = countOf(clusters, 'cluster');
   return applications === clusters ? where : `${countOf(applications, 'application')} on ${where}`;
+}
+
+function describe(message: string, isWhole = false) {
+  const causes = causesOf(message);
+  return isWhole || causes.length === 1 ? causes.join('; ') : `${causes[0] ?? ''}, and more`;
 }
 
 interface Props {
@@ -32,7 +37,7 @@ export function Problems({ fleet: { problems, problemCount, failingSets }, value
         <span className="dr-problem" title={message}>
           <Mark tone="bad" />
           <span>
-            <strong>ApplicationSet {name}:</strong> {message}
+            <strong>ApplicationSet {name}:</strong> {describe(message)}
           </span>
         </span>
         <Link to={paths.set(name)}>Open the set</Link>
@@ -48,7 +53,7 @@ export function Problems({ fleet: { problems, problemCount, failingSets }, value
           <Mark tone={problem.severity === 'error' ? 'bad' : 'warning'} />
           <span className="pf-v6-screen-reader">{problem.severity}</span>
           <span>
-            <strong>{reach(problem)}:</strong> {withoutCommand(problem.message)}
+            <strong>{reach(problem)}:</strong> {describe(problem.message, problem.id === value)}
           </span>
         </button>
         <Link to={paths.application(problem.example)}>{problem.applications === 1 ? 'Open' : 'Open one'}</Link>

@@ -62,7 +62,7 @@ function Details({ placement, path }: { placement: PlacementDetails; path: strin
         )}
         <Loaded query={stored}>{(today) => <VerdictList view={view} verdicts={answer ?? today} hasLinks />}</Loaded>
         <details>
-          <summary>Its spec</summary>
+          <summary>Specification as YAML</summary>
           <Code label="The Placement's spec">{toYaml(placement.spec)}</Code>
         </details>
       </div>

@@ -28,7 +28,7 @@ function Outcome({ chosen, changed }: Verdict) {
 }
 
 function Reason({ reason, summary, unmet = [], rank, chosen }: Verdict) {
-  if (rank) return chosen ? `Ranks ${rank}` : `Ranks ${rank}, below the cut`;
+  if (rank) return chosen ? `No. ${rank} by score` : `No. ${rank}, below the cut`;
   if (reason !== 'NoPredicateMatches') return sentence(summary);
   return unmet.map(({ predicate, requirement, found }) => (
     <div key={predicate}>
@@ -42,12 +42,21 @@ function scoreColumns(verdicts: Verdict[]): Column<Verdict>[] {
   const scores = verdicts.find((verdict) => verdict.rank)?.scores;
   if (!scores) return [];
   const each = scores.map(({ prioritizer, weight }, index) => ({
-    title: `${prioritizerName(prioritizer)} (weight\u00a0${signed(weight)})`,
+    title: prioritizerName(prioritizer),
     isNumber: true,
-    cell: (verdict: Verdict) => verdict.scores?.[index] && signed(verdict.scores[index].score),
+    cell: (verdict: Verdict) => {
+      const score = verdict.scores?.[index]?.score;
+      if (score === undefined) return undefined;
+      return (
+        <>
+          {signed(score * weight)}
+          {weight !== 1 && <small>{`${signed(score)}\u00a0×\u00a0${signed(weight)}`}</small>}
+        </>
+      );
+    },
   }));
   const total = ({ score }: Verdict) => score !== undefined && <strong>{signed(score)}</strong>;
-  return [...each, { title: 'Score', isNumber: true, cell: total }];
+  return [...each, { title: 'Total', isNumber: true, cell: total }];
 }
 
 /** Without links where leaving the page would lose what was typed. */

@@ -95,27 +95,34 @@ export function WhatIf({ placement, clusters, supposed, onChange }: Props) {
       <Form onSubmit={(event) => event.preventDefault()}>
         <FormGroup label="A cluster had another label" role="group" fieldId="what-if-label">
           <div className="dr-stack dr-tight">
-            <TextInput
-              aria-label="Cluster"
-              placeholder="cluster"
-              list="what-if-clusters"
-              value={supposed.cluster}
-              onChange={(_, cluster) => set({ cluster })}
-            />
+            <label>
+              <span className="dr-caption">Cluster</span>
+              <TextInput
+                id="what-if-cluster"
+                list="what-if-clusters"
+                value={supposed.cluster}
+                onChange={(_, cluster) => set({ cluster })}
+              />
+            </label>
             <datalist id="what-if-clusters">
               {clusters.map((name) => (
                 <option key={name} value={name} />
               ))}
             </datalist>
             <div className="dr-inputs">
-              <TextInput aria-label="Key" placeholder="key" value={supposed.key} onChange={(_, key) => set({ key })} />
-              <TextInput
-                aria-label="Value"
-                placeholder="value"
-                isDisabled={supposed.removes}
-                value={supposed.removes ? '' : supposed.value}
-                onChange={(_, value) => set({ value })}
-              />
+              <label>
+                <span className="dr-caption">Key</span>
+                <TextInput id="what-if-key" value={supposed.key} onChange={(_, key) => set({ key })} />
+              </label>
+              <label>
+                <span className="dr-caption">Value</span>
+                <TextInput
+                  id="what-if-value"
+                  isDisabled={supposed.removes}
+                  value={supposed.removes ? '' : supposed.value}
+                  onChange={(_, value) => set({ value })}
+                />
+              </label>
             </div>
             <Checkbox
               id="what-if-removes"

@@ -2,6 +2,7 @@ import { ProgressStep, ProgressStepper, type ProgressStepProps } from '@patternf
 import InProgressIcon from '@patternfly/react-icons/dist/esm/icons/in-progress-icon';
 
 import { Mark, Status, type Tone } from '../../components/Status';
+import { sentence } from '../../text';
 
 export interface Milestone {
   name: string;
@@ -63,8 +64,19 @@ const looks: Record<Milestone['state'], [ProgressStepProps['variant'], Tone, str
   done: ['success', 'good', 'done'],
   busy: ['info', 'busy', 'in progress'],
   failed: ['danger', 'bad', 'failed'],
-  waiting: ['pending', 'waiting', 'not started'],
+  waiting: ['pending', 'empty', 'not started'],
 };
+
+/** The server names a step by its outcome, which reads wrongly of one that has failed or is to come. */
+const activities: Record<string, string> = {
+  Validated: 'Validate',
+  Rendered: 'Render',
+  Applied: 'Apply',
+  Installed: 'Install',
+  Registered: 'Register',
+};
+const titleOf = ({ name }: Milestone) => activities[name] ?? name;
+const describe = (milestone: Milestone) => `${titleOf(milestone)}: ${looks[milestone.state][2]}`;
 
 export function Steps({ label, milestones }: { label: string; milestones: Milestone[] }) {
   const current = milestones.find(({ state }) => state !== 'done');
@@ -76,9 +88,10 @@ export function Steps({ label, milestones }: { label: string; milestones: Milest
           variant={looks[milestone.state][0]}
           icon={milestone.state === 'busy' ? <InProgressIcon /> : undefined}
           isCurrent={milestone === current}
-          aria-label={`${milestone.name}: ${looks[milestone.state][2]}`}
+          aria-label={describe(milestone)}
+          description={sentence(looks[milestone.state][2])}
         >
-          {milestone.name}
+          {titleOf(milestone)}
         </ProgressStep>
       ))}
     </ProgressStepper>
@@ -87,7 +100,7 @@ export function Steps({ label, milestones }: { label: string; milestones: Milest
 
 /** The same, small enough for a table. */
 export function StepMarks({ milestones }: { milestones: Milestone[] }) {
-  const words = milestones.map(({ name, state }) => `${name}: ${looks[state][2]}`).join(', ');
+  const words = milestones.map(describe).join(', ');
   const done = milestones.filter(({ state }) => state === 'done').length;
   return (
     <span className="dr-step-marks" role="img" aria-label={words} title={words}>

@@ -21,8 +21,8 @@ function Planned({ planned: { items, total, plan, partial }, view }: { planned: 
     <>
       {total > 0 ? (
         <p>
-          It makes <strong>{countOf(total, 'Application')}</strong>.{' '}
-          {total > items.length ? 'This page plans those on' : total > 1 ? 'They go to' : 'That goes to'}{' '}
+          It makes <strong>{countOf(total, 'Application')}</strong>
+          {total > items.length ? '. This page plans those on' : ', on'}{' '}
           {items.map(({ cluster }) => cluster).join(', ')}.
         </p>
       ) : (

@@ -12,27 +12,29 @@ export function General({ editor }: { editor: Editor }) {
       <TextField editor={editor} name="name" label="Name" isRequired>
         Its Applications are called {draft.name || 'NAME'}-CLUSTER.
       </TextField>
-      <FormGroup label="Argo server" fieldId="server">
-        <FormSelect id="server" value={choices.namespace} onChange={() => undefined}>
-          <FormSelectOption value={choices.namespace} label={choices.namespace} />
-        </FormSelect>
-        <Help>The namespace of the hub that this server looks after.</Help>
-      </FormGroup>
       <TextField editor={editor} name="project" label="Project" isRequired suggestions={choices.projects}>
         It limits the repositories and destinations, and decides who may change the set.
       </TextField>
-      <FormGroup label="Requeue time" fieldId="requeue">
-        <FormSelect
-          id="requeue"
-          value={draft.requeueSeconds}
-          onChange={(_, seconds) => change({ requeueSeconds: Number(seconds) })}
-        >
-          {[30, 60, 120, 180, 300].map((seconds) => (
-            <FormSelectOption key={seconds} value={seconds} label={countOf(seconds, 'second')} />
-          ))}
-        </FormSelect>
-        <Help>How often Argo CD would read the Placement again. Drover follows it at once.</Help>
-      </FormGroup>
+      <div className="dr-fields-pair">
+        <FormGroup label="Argo server" fieldId="server">
+          <FormSelect id="server" value={choices.namespace} onChange={() => undefined}>
+            <FormSelectOption value={choices.namespace} label={choices.namespace} />
+          </FormSelect>
+          <Help>The namespace of the hub that this server looks after.</Help>
+        </FormGroup>
+        <FormGroup label="Requeue time" fieldId="requeue">
+          <FormSelect
+            id="requeue"
+            value={draft.requeueSeconds}
+            onChange={(_, seconds) => change({ requeueSeconds: Number(seconds) })}
+          >
+            {[30, 60, 120, 180, 300].map((seconds) => (
+              <FormSelectOption key={seconds} value={seconds} label={countOf(seconds, 'second')} />
+            ))}
+          </FormSelect>
+          <Help>How often Argo CD would read the Placement again. Drover follows it at once.</Help>
+        </FormGroup>
+      </div>
     </div>
   );
 }
@@ -69,15 +71,17 @@ export function Template({ editor }: { editor: Editor }) {
       />
       {draft.isChart ? (
         <>
-          <TextField editor={editor} name="chart" label="Chart" isRequired />
-          <TextField editor={editor} name="revision" label="Version" isRequired>
-            A version, or a range such as 1.x.
-          </TextField>
+          <div className="dr-fields-pair">
+            <TextField editor={editor} name="chart" label="Chart" isRequired />
+            <TextField editor={editor} name="revision" label="Version" isRequired>
+              A version, or a range such as 1.x.
+            </TextField>
+          </div>
           <FormGroup label="Values" fieldId="values">
             <TextArea
               id="values"
               className="dr-yaml-input"
-              rows={4}
+              rows={3}
               resizeOrientation="vertical"
               spellCheck={false}
               value={draft.values}
