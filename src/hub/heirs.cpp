@@ -55,7 +55,8 @@ void Heirs::narrow(const sync::ApplicationPlan& plan) {
     if (step.comes_from_git()) coming.insert(step.id);
   }
   const auto is_delivered = [&](const Value& child) {
-    return kind_of(child) == "ApplicationSet" && !coming.contains(ObjectId::of(child));
+    if (kind_of(child) != "ApplicationSet" || coming.contains(ObjectId::of(child))) return false;
+    return store_.objects().find(HubKind::ApplicationSet, namespace_of(child), name_of(child)) != nullptr;
   };
   if (std::erase_if(*children, is_delivered) > 0) tell();
 }

@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "fleet/appset/missing_decision.hpp"
 #include "fleet/conditions.hpp"
 #include "hub/approval.hpp"
 
@@ -151,7 +152,8 @@ Value health_of(const Value& set) {
     return Value::map({{"message", condition["message"]}, {"status", status}});
   };
   if (const Value& error = condition_of(set, "ErrorOccurred"); error["status"] == "True") {
-    return health("Degraded", error);
+    // A sync that brings a set and its Placement must not fail because the set was stored first.
+    return health(contains(error["message"].text(), fleet::missing_decision) ? "Progressing" : "Degraded", error);
   }
   const Value& rollout = condition_of(set, rollout_condition);
   for (const auto& [reason, status] : phases) {

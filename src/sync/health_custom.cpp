@@ -6,8 +6,6 @@
 #include <fmt/core.h>
 #include <re2/re2.h>
 
-#include "base/text.hpp"
-#include "fleet/appset/missing_decision.hpp"
 #include "object/quantity.hpp"
 #include "sync/health_rules.hpp"
 
@@ -88,11 +86,7 @@ Health application_set(const Value& object) {
   if (const std::optional<Status> reported = health_status(health["status"].text())) {
     return {*reported, *reported == Status::Healthy ? "" : health["message"].string()};
   }
-  if (const Value* error = first_holding(object, {"ErrorOccurred"})) {
-    // A sync that brings a set and its Placement must not fail because the set was stored first.
-    const bool awaits_placement = contains((*error)["message"].text(), fleet::missing_decision);
-    return from_condition(awaits_placement ? Status::Progressing : Status::Degraded, *error);
-  }
+  if (const Value* error = first_holding(object, {"ErrorOccurred"})) return from_condition(Status::Degraded, *error);
   if (const Value* rollout = first_holding(object, {"RolloutProgressing"}))
     return from_condition(Status::Progressing, *rollout);
   const Value& current = condition_of(object, "ResourcesUpToDate");

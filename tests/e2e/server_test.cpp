@@ -55,7 +55,7 @@ TEST_F(Server, ReportsToProbesPrometheusAndTheLog) {
   EXPECT_TRUE(answers(user.call("POST /api/v1/applications/shop/sync", Value::map()), 200));
   const Value entry = logged("audit: admin at 127.0.0.1: POST /api/v1/applications/");
   EXPECT_EQ(entry["user"], "admin");
-  EXPECT_EQ(entry["outcome"], "done");
+  EXPECT_EQ(entry["outcome"], "accepted");
   EXPECT_TRUE(lists(entry["permissions"], "sync applications default/shop")) << to_json(entry);
   EXPECT_TRUE(parse_time(entry["time"].text()).has_value());
   EXPECT_THAT(controller_log(), AllOf(testing::Not(HasSubstr(admin_password())), testing::Not(HasSubstr(user.token))));

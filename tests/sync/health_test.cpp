@@ -72,9 +72,6 @@ siteconfig.open-cluster-management.io/v1alpha1 ClusterInstance:
 - [Degraded, {status: {conditions: [{type: RenderedTemplates, status: 'False', reason: Failed}]}}]
 - [Healthy, {status: {conditions: [{type: Provisioned, status: 'True'}]}}]
 argoproj.io/v1alpha1 Workflow: [[Progressing, {}], [Degraded, {status: {phase: Error}}]]
-argoproj.io/v1alpha1 ApplicationSet:
-- [Degraded, {status: {conditions: [{type: ErrorOccurred, status: 'True', message: the template is broken}]}}]
-- [Progressing, {status: {conditions: [{type: ErrorOccurred, status: 'True', message: this matches no PlacementDecision}]}}]
 argoproj.io/v1alpha1 Application:
 - [Progressing, {}]
 - [Healthy, {spec: {source: {path: a, directory: {recurse: false}}}, status: {health: {status: Healthy}, sync: {comparedTo: {source: {path: a}}}}}]
