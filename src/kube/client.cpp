@@ -62,6 +62,7 @@ net::Task<net::Response> Client::send(net::Request request, const Credentials& c
 net::Task<Value> Client::call(net::Request request) {
   constexpr int most_tries = 10;
   const bool streams = request.on_data != nullptr;
+  const bool is_write = request.method != "GET" && !request.url.ends_with("&dryRun=All");
   const size_t outages_before = outages_;
   net::Semaphore::Permit stream;
   if (!streams) stream = co_await streams_.acquire();
@@ -81,6 +82,7 @@ net::Task<Value> Client::call(net::Request request) {
     } catch (const std::exception& error) {
       throw unreachable(error.what());
     }
+    if (fence && is_write) request.timeout = std::min(request.timeout, fence(request));
     try {
       response = co_await send(request, *credentials);
     } catch (const net::NetworkError& error) {

@@ -34,6 +34,12 @@ class Unreachable : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// A write was not sent, as this process may not write there now.
+class Fenced : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
 struct ListOptions {
   std::string ns;  ///< empty for all
   std::string labels;
@@ -58,6 +64,10 @@ class Client {
   Client& operator=(const Client&) = delete;
 
   const Connection& connection() const { return connection_; }
+
+  /// If set, it is asked just before each try of a write that is no dry run. It answers how long that may take, or
+  /// throws Fenced.
+  std::function<Duration(const net::Request&)> fence;
 
   /// The namespaces to ask one by one, where the connection may not ask for this collection in all at once.
   std::span<const std::string> separate_namespaces(const Resource& resource, const ListOptions& options) const;
