@@ -32,6 +32,7 @@ drover_library(hub
     operation_state.cpp
     placement_keeper.cpp
     pushes.cpp
+    readers.cpp
     releases.cpp
     repository_poller.cpp
     rollout_steering.cpp

@@ -64,8 +64,21 @@ bool ApplicationWorker::is_superseded(const Value& application) const {
   return must_render_ || sync::content_of(application) != sync::content_of(admitted_);
 }
 
-bool ApplicationWorker::reads(const RepositoryPoller::Repository& repository) const {
-  return std::ranges::any_of(repositories_, [&](const auto& followed) { return followed.get() == &repository; });
+void ApplicationWorker::follow_commits(const source::Readings& readings) {
+  commits_.clear();
+  for (const auto& repository : repositories_) {
+    for (const source::Reading& reading : readings.all()) {
+      if (repository->bears_on(reading))
+        commits_.push_back(repository->readers.follow(reading, [this] { render_again(); }));
+    }
+  }
+}
+
+void ApplicationWorker::follow_every_commit(bool wanted) {
+  every_commit_.clear();
+  if (!wanted) return;
+  for (const auto& repository : repositories_)
+    every_commit_.push_back(repository->readers.follow_every_change([this] { render_again(); }));
 }
 
 void ApplicationWorker::admit(fleet::Admission& admission, const fleet::Clusters& clusters) {
@@ -129,6 +142,8 @@ void ApplicationWorker::wake_at(net::Instant time) {
 
 net::Task<> ApplicationWorker::retire(std::unique_ptr<ApplicationWorker> worker) {
   worker->task_.reset();
+  worker->commits_.clear();
+  worker->every_commit_.clear();
   worker->claiming_ = worker->generating_ = worker->values_ = nullptr;
   worker->services_.gate.forget(worker->key_);
   worker->services_.heirs.forget(worker->key_);
@@ -188,6 +203,9 @@ net::Task<> ApplicationWorker::publish(Pass& pass, bool is_refreshed, std::strin
   const std::shared_ptr<ClusterLink> reachable = outage.empty() ? link_ : nullptr;
   const Value written = co_await explainer_.explain(reachable.get(), pass.status.finish(current_time(), is_refreshed));
   if (const auto look = explainer_.next_look()) wake_at(*look);
+  // Any newer commit supersedes a sync that is failing.
+  if (!is_terminating(application))
+    follow_every_commit(!delivery_.value || OperationState(written["operationState"]).has_failed());
   for (const Value& condition : written["conditions"].items()) {
     if (condition_of(application, condition["type"].text()) == condition) continue;
     log_problem("Application {}: {}", key_, condition["message"].text());
@@ -206,9 +224,11 @@ net::Task<> ApplicationWorker::publish(Pass& pass, bool is_refreshed, std::strin
   co_await status_.write_with(pass.edit, written);
 }
 
-net::Task<Outcome<render::Rendered>> ApplicationWorker::render_target(fleet::Target target) {
+net::Task<Outcome<render::Rendered>> ApplicationWorker::render_target(fleet::Target target,
+                                                                      std::shared_ptr<source::Readings> readings) {
   const Followed repositories = repositories_;
   render::Request request = fleet::request_for(target);
+  request.readings = std::move(readings);
   sync::connect_render(request, target, net::Bridge(), [link = std::weak_ptr(link_)] {
     if (link.expired()) throw Error({}, "its cluster's credentials changed during the render");
     return link.lock();
@@ -229,13 +249,16 @@ sync::Delivery ApplicationWorker::delivery_for(const fleet::Target& target, rend
 net::Task<> ApplicationWorker::render() {
   must_render_ = false;
   newest_ = {};
+  follow_every_commit(true);
   const Outcome<sync::Delivery> earlier = std::exchange(delivery_, {});
   if (link_) declare_unknown(*link_, admitted_);
   if (!target_.value) co_return values_.reset();
   const fleet::Target target = *target_.value;
   const Followed repositories = repositories_;
   co_await services_.values.follow(link_, target, [this] { render_again(); }, values_);
-  Outcome<render::Rendered> rendered = co_await render_target(target);
+  const auto readings = std::make_shared<source::Readings>();
+  Outcome<render::Rendered> rendered = co_await render_target(target, readings);
+  follow_commits(*readings);
   // Earlier steps and dependencies must have heard of a commit before this one goes by them.
   if (is_staged_ || !fleet::dependencies_of(target.application.object).empty())
     co_await net::for_each(repositories, [](const auto& repository) { return repository->await_news(); });

@@ -50,8 +50,6 @@ class ApplicationWorker {
 
   /// Takes the Application anew from the store, after a change to it, its project or its cluster.
   void admit(fleet::Admission& admission, const fleet::Clusters& clusters);
-  /// After a change to a repository.
-  void render_again();
   /// After a change on the cluster.
   void compare_again();
   /// Stops, as the Application is gone. The task forgets its objects, which stay as they are.
@@ -60,7 +58,6 @@ class ApplicationWorker {
   const std::string& uid() const { return uid_; }
   const std::string& cluster() const { return cluster_; }
   const ClusterLink* link() const { return link_.get(); }
-  bool reads(const RepositoryPoller::Repository& repository) const;
 
  private:
   /// What an Application that waits for its turn goes on delivering.
@@ -91,11 +88,16 @@ class ApplicationWorker {
   void wake_at(net::Instant time);
   void wake_at(Time time) { wake_at(net::now() + (time - current_time())); }
 
+  void render_again();
+  void follow_commits(const source::Readings& readings);
+  void follow_every_commit(bool wanted);
+
   net::Task<> run();
   net::Task<> reconcile();
   net::Task<> publish(Pass& pass, bool is_refreshed, std::string outage);
   net::Task<> render();
-  net::Task<Outcome<render::Rendered>> render_target(fleet::Target target);
+  net::Task<Outcome<render::Rendered>> render_target(fleet::Target target,
+                                                     std::shared_ptr<source::Readings> readings = {});
   sync::Delivery delivery_for(const fleet::Target& target, render::Rendered rendered) const;
   void report_unrendered(StatusBuilder& status);
   net::Task<> compare_and_sync(Pass& pass);
@@ -159,6 +161,8 @@ class ApplicationWorker {
   bool is_parent_ = false;
   Value admitted_;
   Followed repositories_;
+  std::vector<net::Subscription> commits_;       ///< to the files that the last render read
+  std::vector<net::Subscription> every_commit_;  ///< while it is unknown which those are, or any commit could help
   Outcome<fleet::Target> target_;
   Outcome<sync::Delivery> delivery_;
   std::optional<Digest> content_;  ///< of the last render that worked

@@ -137,9 +137,6 @@ class Controller {
   }
 
   void on_commit(const RepositoryPoller::Repository& repository) {
-    for (const auto& [key, worker] : workers_) {
-      if (worker->reads(repository)) worker->render_again();
-    }
     if (std::ranges::any_of(generator_repositories_, [&](const auto& read) { return read.get() == &repository; })) {
       until_settled_ = generating_.hold();
       unsettle();

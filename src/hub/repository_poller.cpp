@@ -26,6 +26,11 @@ net::Task<RepositoryPoller::Repository::Turn> RepositoryPoller::Repository::take
   co_return turn;
 }
 
+bool RepositoryPoller::Repository::bears_on(const source::Reading& reading) const {
+  return !reading.named_in.empty() || reading.address.url == url_ ||
+         source::normalize_url(reading.address.url) == source::normalize_url(url_);
+}
+
 void RepositoryPoller::Repository::ask() {
   wanted_ = started_ + 1;
   progress_.notify();
@@ -49,7 +54,10 @@ net::Task<> RepositoryPoller::Repository::poll() {
     ++started_;
     try {
       const auto ask = [repositories = poller_.repositories_, url = url_] { return repositories->refresh(url); };
-      if (co_await net::offload(ask)) poller_.listener_(*this);
+      if (co_await net::offload(ask)) {
+        co_await readers.tell(poller_.repositories_);
+        poller_.listener_(*this);
+      }
     } catch (const std::exception& error) {
       log_problem("cannot poll a repository: {}", error.what());
     }

@@ -6,6 +6,7 @@
 #include <set>
 #include <string>
 
+#include "hub/readers.hpp"
 #include "net/coordination.hpp"
 #include "source/repositories.hpp"
 
@@ -35,6 +36,11 @@ class RepositoryPoller {
       net::Semaphore::Permit host;
     };
     net::Task<Turn> take_turn();
+
+    /// Whether the reading is of this repository, or of one that its files may name.
+    bool bears_on(const source::Reading& reading) const;
+
+    Readers readers;
 
    private:
     net::Task<> poll();

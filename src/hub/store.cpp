@@ -5,6 +5,7 @@
 #include "hub/log.hpp"
 #include "sync/hub_reader.hpp"
 #include "value/diagnostic.hpp"
+#include "value/sharing.hpp"
 
 namespace drover::hub {
 
@@ -33,18 +34,22 @@ net::Task<> Store::follow(kube::Discovery& discovery, fleet::HubKind kind, std::
   const auto found = co_await sync::find_collection(discovery, kind, goes_further ? "" : hub_namespace);
   if (!found) throw Error({}, "the hub does not serve {}", fleet::type_of(kind).kind);
 
-  const auto replace = [this, kind, goes_further, hub_namespace](const ObjectId& id, const Value& after) {
+  const auto replace = [this, kind, goes_further, hub_namespace](const ObjectId& id, Value after) {
     const auto matches = [&](const Glob& pattern) { return pattern.matches(id.ns); };
     if (goes_further && id.ns != hub_namespace && std::ranges::none_of(application_namespaces_, matches)) return;
     const Value* stored = objects_.find(kind, id.ns, id.name);
     const Value before = stored == nullptr ? Value() : *stored;
+    // A fleet's objects are much alike, and so are an object's versions.
+    if (Value& last = collections_.at(kind).last; after.is_map())
+      last = after = sharing_with(before, sharing_with(last, std::move(after)));
     if (after.is_null() || !objects_.put(after)) objects_.erase(kind, id.ns, id.name);
     changes_.notify();
     listener_(kind, before, after);
   };
   const auto changed = [replace](Value object) {
     object.edit("metadata").erase("managedFields");
-    replace(ObjectId::of(object), object);
+    const ObjectId id = ObjectId::of(object);
+    replace(id, std::move(object));
   };
   Collection& collection = collections_[kind];
   collection.resource = found->resource;

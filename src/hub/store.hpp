@@ -66,6 +66,7 @@ class Store {
   struct Collection {
     kube::Resource resource;
     std::optional<kube::Watch> watch;
+    Value last;  ///< the one that changed last
   };
 
   net::Task<> follow(kube::Discovery& discovery, fleet::HubKind kind, std::string hub_namespace);

@@ -42,11 +42,13 @@ class Cache {
   /// With `anew` it runs in any case, and later callers get that result.
   template <class T, class Stage>
   std::shared_ptr<const T> get(std::string_view options, const Context& context, Stage stage, bool anew = false) {
-    return std::static_pointer_cast<const T>(find_or_run(Digest::of(options), context, anew, [&](Recorder& recorder) {
+    const ResultPtr found = find_or_run(Digest::of(options), context, anew, [&](Recorder& recorder) {
       auto result = std::make_shared<T>();
       stage(recorder, *result);
       return result;
-    }));
+    });
+    context.note(found->inputs.own_files());
+    return std::static_pointer_cast<const T>(found);
   }
 
   CacheStatistics statistics() const;

@@ -56,15 +56,17 @@ std::vector<NamedFile> locate_files(const Job& job, const Value& written, bool i
   // An absolute path starts at the repository's root.
   const std::string folder = path.starts_with('/') || context != &job.context ? "" : job.folder;
   source::TreeReader files(context->tree);
-  if (!is_pattern) return {{context, files.resolve(folder, trim(path, "/"), written.position()), written.position()}};
   std::vector<NamedFile> found;
   try {
-    for (std::string& match : find_files(files, folder, trim(path, "/"))) {
+    const std::string_view relative = trim(path, "/");
+    for (std::string& match : is_pattern ? find_files(files, folder, relative)
+                                         : std::vector{files.resolve(folder, relative, written.position())}) {
       found.push_back({context, std::move(match), written.position()});
     }
   } catch (const std::exception& exception) {
     throw Error(diagnose(exception, written.position()));
   }
+  context->note(files.footprint());
   return found;
 }
 

@@ -23,9 +23,15 @@ source::Snapshot Context::open(source::Address address) const {
   }
   address.project = request.application["spec"]["project"].text();
   source::Snapshot snapshot = repositories->open(address, url);
+  if (request.readings)
+    request.readings->add({.address = address, .named_in = url, .snapshot = snapshot, .paths = {""}});
   if (address.chart.empty() && !address.is_file)
     snapshot.tree = source::with_permitted_submodules(snapshot.tree, address.url, request.permits_repository);
   return snapshot;
+}
+
+void Context::note(const source::Footprint& footprint) const {
+  if (request.readings) request.readings->note(*tree, footprint);
 }
 
 std::string Context::url_named(const std::string& name) const {

@@ -27,6 +27,8 @@ struct Context {
 
   /// Opens a repository that a chart or kustomization names, within the project's limits. Throws Error.
   source::Snapshot open(source::Address address) const;
+  /// Tells the request's `readings` of what was read in `tree`.
+  void note(const source::Footprint& footprint) const;
   /// The URL in the repository Secret with this name. Throws Error.
   std::string url_named(const std::string& name) const;
   /// Empty offline.
@@ -43,6 +45,8 @@ class Inputs {
  public:
   /// Safe on any thread.
   bool hold_in(const Context& context) const;
+  /// What it read in the source's own files.
+  const source::Footprint& own_files() const { return files_.front().footprint; }
   Sharing sharing() const { return sharing_; }
   /// When it stops holding of itself.
   std::optional<Time> expiry() const { return expiry_; }

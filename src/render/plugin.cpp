@@ -152,6 +152,7 @@ std::string discover_plugin(const Job& job) {
   for (const auto& [name, plugin] : job.settings.plugins) {
     if (!plugin.discover.empty() && !find_files(files, job.folder, plugin.discover).empty()) return name;
   }
+  job.context.note(files.footprint());
   return "";
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.hpp"
 #include "object/identity.hpp"
 #include "render/job.hpp"
 #include "render/kustomize/kustomize.hpp"
@@ -10,6 +11,7 @@
 #include "render/values_from.hpp"
 #include "source/path.hpp"
 #include "source/permitted_tree.hpp"
+#include "value/json.hpp"
 #include "value/patch.hpp"
 #include "value/yaml.hpp"
 
@@ -184,8 +186,11 @@ class Run {
     source::Snapshot snapshot;
     try {
       snapshot = repositories_.open(address);
+      source::Reading reading{.address = address, .snapshot = snapshot};
       if (address.chart.empty() && !is_oci)
         snapshot.tree = source::with_permitted_submodules(snapshot.tree, address.url, request_.permits_repository);
+      reading.read_as = snapshot.tree;
+      if (request_.readings) request_.readings->add(std::move(reading));
     } catch (const std::exception& exception) {
       const bool about_revision = dynamic_cast<const source::NoSuchRevision*>(&exception) != nullptr;
       const bool has_revision = source.contains("targetRevision");
@@ -233,6 +238,11 @@ class Run {
     const Tool& tool = choose_tool(job, files);
     if (&tool == &helm_tool) helm_sources_.push_back(source);
     if (rendered_.source_type.empty()) rendered_.source_type = tool.type;
+    if (request_.readings) {
+      const bool knows_revision = &tool == &plugin_tool || contains(to_json(job.source), "ARGOCD_APP_REVISION");
+      request_.readings->note(*snapshot.tree, knows_revision ? "" : job.folder);
+      job.context.note(files.footprint());
+    }
     // Positions in the override files must lead somewhere while a failure is described.
     rendered_.sources.push_back(std::make_shared<source::Footprint>(std::move(files.footprint())));
     parts_.push_back(tool.render(job));

@@ -11,6 +11,7 @@
 
 #include "base/clock.hpp"
 #include "base/digest.hpp"
+#include "source/readings.hpp"
 #include "source/repositories.hpp"
 #include "value/diagnostic.hpp"
 #include "value/value.hpp"
@@ -45,6 +46,7 @@ struct Request {
   Time now = current_time();
   /// A slow render that is shared with no other. Its positions lead through includes and values, and have a story.
   bool traced = false;
+  std::shared_ptr<source::Readings> readings;  ///< if given, it is told what the render depends on in repositories
 };
 
 struct Rendered {

@@ -14,6 +14,7 @@ drover_library(source
     oci_remote.cpp
     path.cpp
     permitted_tree.cpp
+    readings.cpp
     repositories.cpp
     semver.cpp
     submodules.cpp

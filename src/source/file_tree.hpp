@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -38,6 +39,10 @@ class FileTree {
   virtual std::vector<FolderEntry> list(const std::string& path) const = 0;
   /// What messages call the path.
   virtual std::string display_name(const std::string& path) const { return path; }
+
+  virtual bool is_commit() const { return false; }
+  /// The paths that differ, each with all that is below it. Only two commits can tell.
+  virtual std::optional<std::vector<std::string>> changes_since(const FileTree& /*earlier*/) const { return {}; }
 };
 
 using FileTreePtr = std::shared_ptr<const FileTree>;

@@ -91,7 +91,41 @@ class CommitTree final : public FileTree {
     return entries;
   }
 
+  bool is_commit() const override { return true; }
+
+  std::optional<std::vector<std::string>> changes_since(const FileTree& earlier) const override {
+    const auto* other = dynamic_cast<const CommitTree*>(&earlier);
+    if (other == nullptr) return std::nullopt;
+    std::vector<std::string> changes;
+    add_changes(*other, "", changes);
+    // It says where each submodule comes from.
+    if (std::ranges::count(changes, ".gitmodules") > 0) return std::nullopt;
+    return changes;
+  }
+
  private:
+  /// A submodule counts as a whole, and is not fetched.
+  void add_changes(const CommitTree& earlier, const std::string& path, std::vector<std::string>& changes) const {
+    const std::shared_ptr<git_tree> before = earlier.folder_at(path).tree;
+    const std::shared_ptr<git_tree> after = folder_at(path).tree;
+    size_t kept = 0;
+    for (size_t i = 0; i < git_tree_entrycount(after.get()); ++i) {
+      const git_tree_entry* is = git_tree_entry_byindex(after.get(), i);
+      const git_tree_entry* was = git_tree_entry_byname(before.get(), git_tree_entry_name(is));
+      if (was != nullptr) ++kept;
+      const bool is_alike = was != nullptr && git_tree_entry_filemode(was) == git_tree_entry_filemode(is);
+      if (is_alike && std::ranges::equal(git_tree_entry_id(was)->id, git_tree_entry_id(is)->id)) continue;
+      const std::string child = child_path(path, git_tree_entry_name(is));
+      is_alike&& git_tree_entry_type(is) == GIT_OBJECT_TREE ? add_changes(earlier, child, changes)
+                                                            : changes.push_back(child);
+    }
+    if (kept == git_tree_entrycount(before.get())) return;
+    for (size_t i = 0; i < git_tree_entrycount(before.get()); ++i) {
+      const char* name = git_tree_entry_name(git_tree_entry_byindex(before.get(), i));
+      if (git_tree_entry_byname(after.get(), name) == nullptr) changes.push_back(child_path(path, name));
+    }
+  }
+
   /// One of this commit's trees, or a folder in a submodule, or with neither, no folder at all.
   struct Folder {
     std::shared_ptr<git_tree> tree;

@@ -24,6 +24,7 @@ struct Observations {
 class Footprint {
  public:
   bool holds_in(const FileTree& tree) const { return seen_.hold_in(tree); }
+  const Observations& seen() const { return seen_; }
   /// Keeps a source alive, so that positions in the stage's answer lead somewhere.
   void keep(SourcePtr source) { kept_.push_back(std::move(source)); }
   /// The size of the sources held.

@@ -7,6 +7,7 @@ drover_library(value
     json_patch.cpp
     merge_patch.cpp
     position.cpp
+    sharing.cpp
     strategic_merge.cpp
     value.cpp
     yaml_reader.cpp

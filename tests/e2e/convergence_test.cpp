@@ -260,6 +260,10 @@ class Convergence : public FleetTest {
     strangers_[name] = live(name);
   }
 
+  bool is_current(const std::string& revision, std::string_view folder) const {
+    return repository.git({"diff", "--name-only", revision, revision_, "--", fmt::format("apps/{}", folder)}).empty();
+  }
+
   std::string find_difference() {
     // Folders come and go faster than a set lets them unasked.
     if (condition_of(hub.get("ApplicationSet.argoproj.io", ns, "shop"), "HeldWarning").is_map())
@@ -269,8 +273,9 @@ class Convergence : public FleetTest {
           std::ranges::any_of(git_, [&](const auto& entry) { return entry.second.folder == folder; });
       const Value stored = application(fmt::format("shop-{}", folder));
       const Value& sync = stored["status"]["sync"];
-      if (is_wanted ? sync["status"] != "Synced" || sync["revision"] != revision_ || is_terminating(stored)
-                    : stored.is_map())
+      if (is_wanted
+              ? sync["status"] != "Synced" || !is_current(sync["revision"].string(), folder) || is_terminating(stored)
+              : stored.is_map())
         return fmt::format("the Application of {} is {}", folder, testing::PrintToString(stored["status"]));
     }
     for (const auto& [name, declared] : git_) {

@@ -6,6 +6,7 @@
 
 #include "support/fixtures.hpp"
 #include "value/json.hpp"
+#include "value/sharing.hpp"
 #include "value/yaml.hpp"
 
 namespace drover {
@@ -122,6 +123,19 @@ TEST(RoundTrip, AnyValueSurvivesYamlAndJson) {
     const std::vector<Value> values{any_value(3), any_value(2)};
     RC_ASSERT(parse_yaml_documents(*Source::make("", to_yaml_stream(values))) == values);
     RC_ASSERT(parse_json(to_json(values[0])) == values[0]);
+  }));
+}
+
+TEST(Sharing, KeepsTheValueAndTakesEqualPartsFromTheModel) {
+  const Value model = parse_json(R"({"same": {"list": [1, "a string too long to be inline"]}, "other": [{"a": 1}, 2]})");
+  const std::string text = R"({"new":1,"other":[{"a":1},3,4],"same":{"list":[1,"a string too long to be inline"]}})";
+  const Value shared = sharing_with(model, parse_json(text));
+  EXPECT_EQ(to_json(shared), text);
+  EXPECT_EQ(shared["same"].identity(), model["same"].identity());
+  EXPECT_EQ(shared["other"].items()[0].identity(), model["other"].items()[0].identity());
+  EXPECT_TRUE(rc::check([] {
+    const Value value = any_value(3);
+    RC_ASSERT(to_json(sharing_with(any_value(3), value)) == to_json(value));
   }));
 }
 

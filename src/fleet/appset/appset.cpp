@@ -138,6 +138,13 @@ void add_absent(const Inputs& inputs, SettledSet& result, Generated& generated) 
   generated.merge(*all.value);
 }
 
+using Footprints = std::map<source::Address, source::Footprint>;
+
+bool all_hold(const std::shared_ptr<const Footprints>& footprints, source::Repositories& repositories) {
+  const auto holds = [&](const auto& read) { return read.second.holds_in(*repositories.open(read.first).tree); };
+  return attempt({}, [&](Diagnostics&) { return std::ranges::all_of(*footprints, holds); }).value.value_or(false);
+}
+
 std::vector<Value> generate_applications(const Inputs& inputs, SettledSet& result, Diagnostics& diagnostics) {
   const Value& spec = result.set["spec"];
   diagnostics = schema::validate(result.set);
@@ -148,9 +155,9 @@ std::vector<Value> generate_applications(const Inputs& inputs, SettledSet& resul
   Templating templating(spec, diagnostics);
   Generation generation{inputs, templating, result};
   Generated generated = run_generators(generation);
-  for (auto& [key, tree] : generation.trees) {
-    result.sources.push_back(std::make_shared<source::Footprint>(std::move(tree.footprint())));
-  }
+  const auto footprints = std::make_shared<Footprints>();
+  for (auto& [address, tree] : generation.trees) (*footprints)[address] = std::move(tree.footprint());
+  result.sources.push_back(footprints);
   std::vector<Value> applications;
   applications.reserve(generated.size());
   for (const auto& [name, member] : generated) applications.push_back(member.application);
@@ -170,6 +177,8 @@ std::vector<Value> generate_applications(const Inputs& inputs, SettledSet& resul
   if (result.reads_clusters)
     result.kept_clusters.insert(inputs.clusters_in_outage.begin(), inputs.clusters_in_outage.end());
 
+  // The clusters that are absent may have files of their own.
+  if (!placement_lost_some) result.files_hold = std::bind_front(all_hold, footprints);
   if (!is_staged(result.set)) return applications;
   if (placement_lost_some) add_absent(inputs, result, generated);
   std::vector<Strategy::Member> members;

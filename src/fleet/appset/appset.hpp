@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <set>
@@ -48,6 +49,8 @@ struct SettledSet {
   Strategy strategy;
   std::optional<Rollout> rollout;                    ///< if it is known and goes in steps
   std::vector<std::shared_ptr<const void>> sources;  ///< keep the positions of parameters from Git alive
+  /// Whether the files that its generators read are still the same. It blocks, and is false where that is unknown.
+  std::function<bool(source::Repositories&)> files_hold = [](source::Repositories&) { return false; };
 };
 
 /// Generates every ApplicationSet, in order of key. The decisions of `placements` replace those that `hub` stores.

@@ -34,7 +34,7 @@ struct Generation {
   const Inputs& inputs;
   Templating& templating;
   SettledSet& result;
-  std::map<std::pair<std::string, std::string>, source::TreeReader> trees;  ///< by URL and revision
+  std::map<source::Address, source::TreeReader> trees;
   std::string field;  ///< the one being worked on, for the errors of a set that no file gave
   std::map<std::string, DecisionGroup, std::less<>> groups;  ///< by cluster
   std::map<std::string, size_t> placements;                  ///< the order in which they were read

@@ -149,17 +149,17 @@ Rows read_rows(TreeReader& tree, const std::string& path, Position asked_at) {
 }
 
 TreeReader& open_tree(Generation& generation, const Value& generator) {
-  const std::pair key(generator["repoURL"].string(), generator["revision"].string());
-  if (const auto known = generation.trees.find(key); known != generation.trees.end()) return known->second;
-  generation.result.repositories.insert(key.first);
   // As in Argo CD, the project's own repository Secrets count unless a parameter chooses the project.
   const std::string project = generation.result.set["spec"]["template"]["spec"]["project"].string();
+  const source::Address address{.url = generator["repoURL"].string(),
+                                .revision = generator["revision"].string(),
+                                .project = contains(project, "{{") ? "" : project};
+  if (const auto known = generation.trees.find(address); known != generation.trees.end()) return known->second;
+  generation.result.repositories.insert(address.url);
   try {
-    const source::Address address{
-        .url = key.first, .revision = key.second, .project = contains(project, "{{") ? "" : project};
     if (is_remote_only(generation.result.set)) generation.inputs.repositories.require_remote(address);
     const source::Snapshot snapshot = generation.inputs.repositories.open(address);
-    return generation.trees.try_emplace(key, snapshot.tree).first->second;
+    return generation.trees.try_emplace(address, snapshot.tree).first->second;
   } catch (const std::exception& problem) {
     throw Error(diagnose(problem, generator.position_of("repoURL")));
   }
