@@ -45,10 +45,13 @@ net::Task<std::string> read_random_key(kube::Client& hub) {
 
 net::Task<std::string> offer_random_key(kube::Client& hub, std::string key) {
   try {
-    co_await hub.create(kube::secrets().path(Inventory::home),
-                        Value::map({{"data", Value::map({{"key", to_base64(key)}})},
-                                    {"immutable", true},
-                                    {"metadata", Value::map({{"name", key_secret}})}}));
+    // Unlike a create, an apply can be allowed for this one name. With this version it conflicts if the key exists.
+    co_await hub.apply(kube::secrets().path(Inventory::home, key_secret),
+                       Value::map({{"apiVersion", "v1"},
+                                   {"data", Value::map({{"key", to_base64(key)}})},
+                                   {"immutable", true},
+                                   {"kind", "Secret"},
+                                   {"metadata", Value::map({{"name", key_secret}, {"resourceVersion", "1"}})}}));
     co_return key;
   } catch (const kube::ApiError& error) {
     if (!error.conflict()) throw;
