@@ -8,4 +8,4 @@ drover_library(access
     passwords.cpp
     policy.cpp
     secrets.cpp
-  USES drover_hub ${crypt} OpenSSL::Crypto PkgConfig::re2)
+  USES drover_hub ${crypt_library} OpenSSL::Crypto PkgConfig::re2)

@@ -28,4 +28,4 @@ drover_library(gotemplate
     time.cpp
     tracer.cpp
     unicode.cpp
-  USES drover_source ${cctz} ${crypt} ${unistring} OpenSSL::Crypto PkgConfig::re2 ZLIB::ZLIB)
+  USES drover_source ${cctz} ${crypt_library} ${unistring_library} OpenSSL::Crypto PkgConfig::re2 ZLIB::ZLIB)

@@ -13,4 +13,4 @@ drover_library(value
     yaml_reader.cpp
     yaml_scalar.cpp
     yaml_writer.cpp
-  USES drover_base PkgConfig::yaml simdjson::simdjson ${unistring})
+  USES drover_base PkgConfig::yaml simdjson::simdjson ${unistring_library})
