@@ -16,6 +16,7 @@ foreach(library base value script object net source gotemplate schema render fle
   add_subdirectory(src/${library})
 endforeach()
 add_subdirectory(console)
+include(cmake/package.cmake)
 
 foreach(folder support base value object net source gotemplate schema render fleet sync importer hub access server cli e2e fuzz)
   add_subdirectory(tests/${folder} EXCLUDE_FROM_ALL)
