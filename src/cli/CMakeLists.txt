@@ -12,12 +12,15 @@ drover_library(cli
     explain_command.cpp
     hold_command.cpp
     import_command.cpp
+    install_command.cpp
+    installation.cpp
     plan_branch.cpp
     plan_command.cpp
     plan_markdown.cpp
     plan_outline.cpp
     plan_output.cpp
     planning.cpp
+    reference.cpp
     remote/account_command.cpp
     remote/app.cpp
     remote/app_command.cpp
@@ -54,6 +57,16 @@ drover_library(cli
     workspace.cpp
   USES drover_check drover_importer drover_review drover_sandbox drover_server CLI11::CLI11)
 set_source_files_properties(command_line.cpp PROPERTIES COMPILE_DEFINITIONS DROVER_VERSION="${PROJECT_VERSION}")
+
+set(chart ${PROJECT_SOURCE_DIR}/deploy/drover)
+file(GLOB_RECURSE names CONFIGURE_DEPENDS RELATIVE ${chart} ${chart}/*)
+foreach(name ${names})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${chart}/${name})
+  file(READ ${chart}/${name} text)
+  string(APPEND chart_files "{\"${name}\", R\"chart(${text})chart\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT chart_files.inc CONTENT "@chart_files@" @ONLY)
+set_source_files_properties(install_command.cpp PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
 
 add_executable(drover main.cpp deferred_libraries.cpp)
 # The sanitizers bring their own allocator.

@@ -114,10 +114,8 @@ void suggest(const CLI::App& program, const std::vector<Command>& commands, cons
 
 int parse_and_run(int argc, char** argv, const std::vector<Command>& commands, CommonOptions& common) {
   constexpr const char* api_group = "Options of the commands that use the API, also read from $ARGOCD_OPTS";
-  bool version = false;
-  std::string format;
-  const Flags shared = Flags{{"--version", &version, "", "Print drover's version"}} + common_flags(common) +
-                       Flags{{"-o,--output", &format, "FORMAT", "text, json, or what the command's help lists"}};
+  ProgramOptions given;
+  const Flags shared = program_flags(given, common);
   if (argc > 1 && argv[1] == completion_request) {
     print(complete(commands, shared, server_flags(common), std::vector<std::string>(argv + 2, argv + argc)));
     return 0;
@@ -140,7 +138,7 @@ int parse_and_run(int argc, char** argv, const std::vector<Command>& commands, C
     return trail.empty() ? 1 : trail.back()->misuse_status;
   }
   if (trail.empty()) {
-    print(version ? "drover " DROVER_VERSION "\n" : program.help());
+    print(given.version ? fmt::format("drover {}\n", version()) : program.help());
     return 0;
   }
   const Command* chosen = trail.back();
@@ -153,12 +151,12 @@ int parse_and_run(int argc, char** argv, const std::vector<Command>& commands, C
       throw Error({}, "{} does not use the API, and takes no {}", trail.front()->name, option->get_name());
     }
   }
-  if (version) throw Error({}, "--version prints drover's version, and goes with no command");
-  if (!format.empty()) {
+  if (given.version) throw Error({}, "--version prints drover's version, and goes with no command");
+  if (!given.format.empty()) {
     const std::vector<std::string> offered = names_of(chosen->formats);
-    const auto found = std::ranges::find(offered, format);
+    const auto found = std::ranges::find(offered, given.format);
     if (found == offered.end()) {
-      throw Error({}, "--output: {} takes {}, not {}", chosen->name, fmt::join(offered, ", "), format);
+      throw Error({}, "--output: {} takes {}, not {}", chosen->name, fmt::join(offered, ", "), given.format);
     }
     common.format = chosen->formats[found - offered.begin()];
   }
@@ -166,6 +164,15 @@ int parse_and_run(int argc, char** argv, const std::vector<Command>& commands, C
 }
 
 }  // namespace
+
+std::string_view version() {
+  return DROVER_VERSION;
+}
+
+Flags program_flags(ProgramOptions& program, CommonOptions& common) {
+  return Flags{{"--version", &program.version, "", "Print drover's version"}} + common_flags(common) +
+         Flags{{"-o,--output", &program.format, "FORMAT", "text, json, or what the command's help lists"}};
+}
 
 int run_command_line(int argc, char** argv, const std::vector<Command>& commands, CommonOptions& common) {
   try {

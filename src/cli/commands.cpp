@@ -1,6 +1,8 @@
 #include "cli/commands.hpp"
 
 #include "cli/completion.hpp"
+#include "cli/install_command.hpp"
+#include "cli/reference.hpp"
 #include "cli/remote/commands.hpp"
 
 namespace drover::cli {
@@ -27,8 +29,10 @@ std::vector<Command> all_commands(CommonOptions& common) {
   all.push_back(remote::repo_command(common));
   all.push_back(remote::proj_command(common));
   all.push_back(remote::account_command(common));
+  all.push_back(install_command(common));
   all.push_back(sandbox_command());
   all.push_back(completion_command());
+  all.push_back(reference_command(common));
   return all;
 }
 

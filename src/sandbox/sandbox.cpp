@@ -28,6 +28,7 @@ kind: Policy
 omitStages: [RequestReceived]
 rules:
 - {level: Metadata, users: [admin, drover]}
+- {level: Metadata, userGroups: ["system:serviceaccounts"]}
 )";
 
 fs::path find_program(std::string_view name) {

@@ -14,6 +14,7 @@ drover_test(e2e
     helm_test.cpp
     hooks_test.cpp
     import_test.cpp
+    install_test.cpp
     locks_test.cpp
     login_test.cpp
     manifests.cpp
