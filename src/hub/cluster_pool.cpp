@@ -48,6 +48,7 @@ std::shared_ptr<ClusterLink> ClusterPool::open(const fleet::Cluster& cluster) {
     for (const std::string& application : claimants) listener_(link, application);
     if (!owner.empty() && std::ranges::count(claimants, owner) == 0) listener_(link, owner);
   };
+  on_open(*link);
   return link;
 }
 

@@ -34,6 +34,9 @@ class ClusterPool {
   /// For the links that are open, and for later ones.
   void use(fleet::Settings settings);
 
+  /// Told of each new link before anything uses it, so that it can be fenced.
+  std::function<void(ClusterLink&)> on_open = [](ClusterLink&) {};
+
  private:
   kube::Connection hub_;
   fleet::Settings settings_;

@@ -73,6 +73,20 @@ net::Task<> Store::load(kube::Discovery& discovery, std::string hub_namespace, s
   co_await net::for_each(kinds, [&](fleet::HubKind kind) { return follow(discovery, kind, hub_namespace); });
 }
 
+void Store::show_through(std::function<Value(fleet::HubKind, const Value&, const Value&)> view) {
+  listener_ = [this, view = std::move(view), tell = listener_](auto kind, const Value& before, const Value& after) {
+    const Value shown = view(kind, before, after);
+    if (shown.is_map()) objects_.put(shown);
+    tell(kind, before, shown);
+  };
+}
+
+void Store::show_again(const Value& object) {
+  const fleet::HubKind kind = *fleet::hub_kind(object);
+  if (const Value* shown = objects_.find(kind, namespace_of(object), name_of(object)))
+    listener_(kind, Value(*shown), object);
+}
+
 bool Store::is_current() const {
   return std::ranges::none_of(collections_, [](const auto& entry) { return entry.second.watch->failure() != nullptr; });
 }

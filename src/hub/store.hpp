@@ -51,6 +51,11 @@ class Store {
   /// Ends once these kinds have been listed, or with none given every kind. A later call may add others.
   net::Task<> load(kube::Discovery& discovery, std::string hub_namespace, std::vector<fleet::HubKind> kinds = {});
 
+  /// For a process that writes nothing, before `load`: each object is kept and told as `view` makes it of the hub's.
+  void show_through(std::function<Value(fleet::HubKind, const Value& before, const Value& after)> view);
+  /// Passes an object, as the hub has it, through that view again.
+  void show_again(const Value& object);
+
   const fleet::HubObjects& objects() const { return objects_; }
   /// False while a watch cannot keep up, when what is here may be out of date.
   bool is_current() const;
