@@ -8,12 +8,12 @@ FROM debian:12-slim
 # ssh refuses to run under a uid that has no name, and libnss-unknown gives any uid one.
 # tini reaps the helpers of a git that was killed.
 RUN --mount=type=bind,from=build,source=/src/build/packages,target=/packages \
+    groupadd --gid 65532 drover && \
+    useradd --uid 65532 --gid 65532 --create-home drover && \
     apt-get update && \
     DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
       /packages/drover_*.deb libnss-unknown openssh-client tini && \
     rm -rf /var/lib/apt/lists/* && \
-    groupadd --gid 65532 drover && \
-    useradd --uid 65532 --gid 65532 --create-home drover && \
     install -d -m 1777 /var/cache/drover
 ENV XDG_CACHE_HOME=/var/cache
 USER 65532:65532

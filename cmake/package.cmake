@@ -3,7 +3,7 @@ include(GNUInstallDirs)
 
 install(TARGETS drover)
 install(FILES README.md CHANGELOG.md TYPE DOC)
-install(DIRECTORY docs TYPE DOC)
+install(DIRECTORY deploy docs TYPE DOC)
 
 # The program itself prints its man page and its completions.
 set(printed ${PROJECT_BINARY_DIR}/printed)

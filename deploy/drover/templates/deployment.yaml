@@ -46,7 +46,7 @@ spec:
       {{- end }}
       containers:
       - name: drover
-        image: {{ required "set the value image: none is published, so build the Dockerfile and push it to your registry" .Values.image | quote }}
+        image: {{ required "give --image, or the value image: none is published, so build the Dockerfile and push it" .Values.image | quote }}
         imagePullPolicy: {{ .Values.imagePullPolicy }}
         args:
         - serve
