@@ -18,7 +18,7 @@ gitOpsClusters: false
 # More rules for its ClusterRole.
 extraRules: []
 
-# Runs beside Argo CD, and only reports.
+# Runs beside Argo CD, and only reports. It has one replica, as such replicas would not share the work.
 readOnly: false
 # Leaves Placements to OCM's hub.
 ocmPlacement: false

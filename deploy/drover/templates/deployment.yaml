@@ -6,7 +6,7 @@ kind: Deployment
 metadata:
   {{- include "drover.metadata" . | nindent 2 }}
 spec:
-  replicas: {{ .Values.replicas }}
+  replicas: {{ ternary (min 1 .Values.replicas) .Values.replicas .Values.readOnly }}
   strategy:
     rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
   progressDeadlineSeconds: 1800

@@ -27,6 +27,13 @@ rules:
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
   verbs: [get, list, watch, create, update, patch, delete]
+# To wait while Argo CD's controllers run here.
+- apiGroups: [apps]
+  resources: [deployments, statefulsets]
+  verbs: [list]
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [list]
 {{- end }}
 ---
 {{ include "drover.role" (dict "root" . "name" $own "namespace" "kube-system") }}
