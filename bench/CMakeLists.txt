@@ -1,11 +1,18 @@
-foreach(bench api_bench fleet_bench delivery_bench placement_bench simulated_hub)
+drover_library(bench SOURCES usage.cpp workbench.cpp USES drover_hub drover_sandbox spdlog::spdlog)
+
+# The end-to-end tests link it too.
+drover_library(argo_cd SOURCES argo_cd.cpp USES drover_hub drover_sandbox)
+target_include_directories(drover_argo_cd INTERFACE .)
+
+foreach(bench api_bench controller_bench fleet_bench delivery_bench placement_bench simulated_hub)
   add_executable(${bench} ${bench}.cpp)
-  target_link_libraries(${bench} PRIVATE drover_hub drover_sandbox)
+  target_link_libraries(${bench} PRIVATE drover_bench)
   target_precompile_headers(${bench} REUSE_FROM drover_base)
   set_target_properties(${bench} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
   add_dependencies(${bench} drover)
   add_dependencies(tests ${bench})
 endforeach()
+target_link_libraries(controller_bench PRIVATE drover_argo_cd)
 target_sources(delivery_bench PRIVATE delay_proxy.cpp)
 
 pkg_check_modules(nghttp2 REQUIRED IMPORTED_TARGET libnghttp2)
