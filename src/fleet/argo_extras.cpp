@@ -105,7 +105,7 @@ Diagnostics check_argo_metadata(const Value& object) {
 
 Diagnostics check_argo_parameters(const Value& object) {
   Diagnostics warnings;
-  if (name_of(object) != "argocd-cmd-params-cm" || kind_of(object) != "ConfigMap") return warnings;
+  if (name_of(object) != parameters_name || kind_of(object) != "ConfigMap") return warnings;
   for (const auto& [key, value] : object["data"].entries()) {
     if (key == "controller.sync.timeout.seconds" || value.text().empty()) continue;
     warnings.push_back(warning_at("unimplemented", key.position(), "the parameter {} is not supported", key.text()));

@@ -8,6 +8,9 @@
 // What Argo CD reads in places that no schema covers, so that only a check can keep it from being ignored.
 namespace drover::fleet {
 
+/// The ConfigMap that holds the flags of Argo CD's programs.
+constexpr std::string_view parameters_name = "argocd-cmd-params-cm";
+
 /// On an Application or a cluster Secret. Drover takes it for a hold.
 constexpr std::string_view skip_reconcile_annotation = "argocd.argoproj.io/skip-reconcile";
 

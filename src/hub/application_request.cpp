@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "fleet/argo_extras.hpp"
 #include "hub/application_worker.hpp"
 #include "hub/lineage.hpp"
 #include "object/manifest.hpp"
@@ -18,7 +19,7 @@ using Hooks = sync::PlanOptions::Hooks;
 Duration timeout_of(const Value& application, const fleet::HubObjects& hub, std::string_view hub_namespace) {
   const Value& own = annotations_of(application)[fleet::timeout_annotation];
   if (own.is_string()) return fleet::parse_period(own);
-  const Value* settings = hub.find(fleet::HubKind::ConfigMap, hub_namespace, "argocd-cmd-params-cm");
+  const Value* settings = hub.find(fleet::HubKind::ConfigMap, hub_namespace, fleet::parameters_name);
   const Value common = settings == nullptr ? Value() : (*settings)["data"]["controller.sync.timeout.seconds"];
   return common.text().empty() ? 0s : fleet::parse_period(common);
 }

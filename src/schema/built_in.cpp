@@ -7,6 +7,7 @@
 
 #include "base/guarded.hpp"
 #include "base/text.hpp"
+#include "base/words.hpp"
 #include "schema/definitions.hpp"
 #include "schema/notation.hpp"
 #include "schema/text_rules.hpp"
@@ -107,10 +108,6 @@ constexpr Removal removals[] = {
     {"storage.k8s.io/v1beta1", " CSIStorageCapacity ", 27},
     {"flowcontrol.apiserver.k8s.io/v1beta2", "", 29},
     {"flowcontrol.apiserver.k8s.io/v1beta3", "", 32}};
-
-bool has_word(std::string_view words, std::string_view word) {
-  return contains(words, fmt::format(" {} ", word));
-}
 
 /// The rest of each line, by its first word.
 std::map<std::string_view, std::string_view> by_first_word(std::string_view table) {

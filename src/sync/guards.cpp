@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "fleet/appset/succession.hpp"
+#include "object/groups.hpp"
 #include "sync/self_guard.hpp"
 #include "sync/site_guards.hpp"
 #include "sync/tracking.hpp"
@@ -81,7 +82,7 @@ net::Task<Collateral> definition_contents(Session& session, const Value& definit
 
 /// A StatefulSet may be told to own its claims, and an operator's kind often does.
 bool may_own_claims(const ObjectId& id) {
-  const bool is_custom = contains(id.type.group, ".") && !id.type.group.ends_with(".k8s.io");
+  const bool is_custom = is_custom_group(id.type.group);
   return !id.ns.empty() && (id.type.is("apps", "StatefulSet") || (is_custom && id.type.group != "argoproj.io"));
 }
 

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "base/text.hpp"
+#include "object/groups.hpp"
 #include "sync/guards.hpp"
 #include "sync/pruner.hpp"
 #include "sync/self_guard.hpp"
@@ -142,8 +143,7 @@ net::Task<bool> HookRunner::make_room(const Step& hook) {
     if (!is_leftover || !is_renewed) co_return true;
     if (!co_await discard(session, {hook.resource, live})) {
       // Applied in place, a custom kind would show the result of its last run as that of this one.
-      const std::string& group = hook.id.type.group;
-      if (!contains(group, ".") || group.ends_with(".k8s.io")) co_return true;
+      if (!is_custom_group(hook.id.type.group)) co_return true;
       throw Error(
           hook.desired.position(),
           "the hook {} cannot run again, as deleting it would take data along: delete it by hand, or use generateName",

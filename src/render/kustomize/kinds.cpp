@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "base/text.hpp"
+#include "base/words.hpp"
 #include "value/diagnostic.hpp"
 #include "value/yaml.hpp"
 
@@ -50,14 +51,6 @@ constexpr auto built_ins = std::to_array<BuiltIn>({
     {"storage.k8s.io", "v1", "", "CSIDriver CSINode StorageClass VolumeAttachment"},
     {"storage.k8s.io", "v1beta1", "CSIStorageCapacity", "CSIDriver CSINode StorageClass VolumeAttachment"},
 });
-
-bool has_word(std::string_view words, std::string_view word) {
-  for (size_t at = 0; !word.empty() && (at = words.find(word, at)) != std::string_view::npos; ++at) {
-    const size_t end = at + word.size();
-    if ((at == 0 || words[at - 1] == ' ') && (end == words.size() || words[end] == ' ')) return true;
-  }
-  return false;
-}
 
 const BuiltIn* find_built_in(std::string_view api_version, std::string_view kind) {
   const size_t slash = api_version.find('/');

@@ -8,6 +8,7 @@
 #include "server/argo/hub_objects.hpp"
 #include "server/argo/rendering.hpp"
 #include "server/argo/service.hpp"
+#include "server/known.hpp"
 #include "source/tree_reader.hpp"
 #include "source/url.hpp"
 #include "sync/planner.hpp"
@@ -16,12 +17,6 @@
 
 namespace drover::server::argo {
 namespace {
-
-template <class T>
-T known(Outcome<T> outcome) {
-  if (outcome.value) return std::move(*outcome.value);
-  throw Failure(Code::FailedPrecondition, "{}", source::without_credentials(describe_errors(outcome.diagnostics)));
-}
 
 net::Task<Message> manifests(Context& context, Call& call) {
   const Value stored = context.application(call);

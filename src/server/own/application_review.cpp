@@ -16,6 +16,7 @@
 #include "review/report.hpp"
 #include "server/argo/comparison.hpp"
 #include "server/argo/hub_objects.hpp"
+#include "server/known.hpp"
 #include "source/url.hpp"
 #include "value/diagnostic_json.hpp"
 
@@ -120,12 +121,6 @@ class SyncReview {
   sync::ClusterPlan planned_;
   Value retained_ = Value::list();
 };
-
-template <class T>
-T known(Outcome<T> outcome) {
-  if (outcome.value) return std::move(*outcome.value);
-  throw Failure(Code::FailedPrecondition, "{}", source::without_credentials(describe_errors(outcome.diagnostics)));
-}
 
 /// The objects of an untrusted proposal that the cluster is not asked about.
 struct Unasked {
