@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "object/checksum.hpp"
 #include "object/identity.hpp"
 #include "object/secret.hpp"
 #include "value/json.hpp"
@@ -107,6 +108,12 @@ void SensitiveFields::collect(const Value& object) {
       if (name.empty()) continue;
       names_.emplace(name);
       if (carrier != &object) names_.insert(field_name("template", name));
+    }
+  }
+  for (const Value* carrier : {&object, &object["spec"]["template"], &object["data"]["spec"]["template"],
+                               &object["spec"]["jobTemplate"]["spec"]["template"]}) {
+    for (const Entry& annotation : annotations_of(*carrier).entries()) {
+      if (is_secret_checksum(annotation.key.text())) names_.insert(field_name("annotations", annotation.key.text()));
     }
   }
   if (names_.contains("containers.image") || names_.contains("initContainers.image")) {

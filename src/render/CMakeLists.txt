@@ -4,6 +4,7 @@ drover_library(render
     cache.cpp
     chart.cpp
     chart_source.cpp
+    decoys.cpp
     directory.cpp
     inputs.cpp
     job.cpp

@@ -64,11 +64,13 @@ std::shared_ptr<const helm::Release> run_chart(const Job& job, Recorder& recorde
   if (options.api_versions.empty()) options.api_versions = cluster.api_versions;
   options.lookup = [&](std::string_view api_version, std::string_view kind, std::string_view ns,
                        std::string_view name) {
-    return recorder.lookup({std::string(api_version), std::string(kind), std::string(ns), std::string(name)});
+    const LookupQuery query{std::string(api_version), std::string(kind), std::string(ns), std::string(name)};
+    return drawing.lookup ? drawing.lookup(query) : recorder.lookup(query);
   };
   options.now = job.context.request.now;
-  options.seed = hmac_sha256(job.settings.random_key, job.context.identity + options.seed);
+  options.seed = hmac_sha256(job.settings.random_key, job.context.identity + options.seed + drawing.salt);
   options.kept = drawing.kept;
+  options.skip_schema = options.skip_schema || drawing.skips_schema;
   options.lints = job.settings.lints && !options.provenance;
 
   auto release = std::make_shared<const helm::Release>(helm::render_chart(chart, options, diagnostics));

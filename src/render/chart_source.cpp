@@ -194,9 +194,9 @@ ObjectsPtr render_chart(const Job& job) {
       release.add_values(file->value);
     }
     const Value own_values = inline_values(options, recorder, objects.warnings);
-    const auto render = [&](const ClusterValues::Layers& add_cluster_values, Diagnostics& diagnostics) {
+    const auto render = [&](Drawing& drawing, Diagnostics& diagnostics) {
       helm::Options whole = release;
-      add_cluster_values(whole);
+      cluster_values.add_to(whole, drawing.is_decoy);
       whole.add_values(own_values);
       apply_parameters(whole, job, options);
       for (size_t i = 0; i < texts.size(); ++i) {
@@ -204,11 +204,9 @@ ObjectsPtr render_chart(const Job& job) {
                          file_parameters[i].position(), [&](std::string_view) { return texts[i]->value.string(); });
       }
       if (whole.provenance) add_unused_values(*whole.provenance, recorder, job.folder);
-      return keep_live_values(recorder, diagnostics, [&](Drawing& drawing, Diagnostics& warnings) {
-        return run_chart(job, recorder, loaded->chart, whole, drawing, warnings)->objects();
-      });
+      return run_chart(job, recorder, loaded->chart, std::move(whole), drawing, diagnostics)->objects();
     };
-    objects.items = cluster_values.render(render, objects.warnings);
+    objects.items = cluster_values.render(render, recorder, job.asked_at, objects.warnings);
   });
 }
 

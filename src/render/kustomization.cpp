@@ -1,7 +1,9 @@
 #include <algorithm>
 
 #include "gotemplate/template.hpp"
+#include "object/sensitive.hpp"
 #include "render/chart.hpp"
+#include "render/decoys.hpp"
 #include "render/helm/values.hpp"
 #include "render/kustomize/kustomize.hpp"
 #include "source/path.hpp"
@@ -57,23 +59,23 @@ std::vector<SourcePtr> render_listed_chart(const Job& job, Recorder& recorder, s
 
 std::vector<Value> build(const Job& job, Recorder& recorder, Objects& objects, Drawing& drawing,
                          Diagnostics& warnings) {
-  const kustomize::Options options{.asked_at = job.asked_at,
-                                   .overrides = job.source["kustomize"],
-                                   .substitute = [&](std::string_view text) { return job.variables.substitute(text); },
-                                   .load_restriction = job.settings.kustomize_loads_anywhere
-                                                           ? kustomize::LoadRestriction::None
-                                                           : kustomize::LoadRestriction::RootOnly,
-                                   .open_remote = [&](const source::TreeReader& named_in, const std::string& url,
-                                                      const std::string& ref) -> source::TreeReader& {
-                                     if (&named_in != &recorder.files()) refuse_local_repository(url);
-                                     return recorder.open({.url = url, .revision = ref});
-                                   },
-                                   .download = [&](const std::string& url) { return recorder.download(url); },
-                                   .render_chart =
-                                       [&](source::TreeReader& files, const kustomize::HelmChart& chart) {
-                                         return render_listed_chart(job, recorder, files, chart, drawing, warnings);
-                                       },
-                                   .earlier = job.context.request.traced ? &objects.earlier : nullptr};
+  const kustomize::Options options{
+      .asked_at = job.asked_at,
+      .overrides = job.source["kustomize"],
+      .substitute = [&](std::string_view text) { return job.variables.substitute(text); },
+      .load_restriction = job.settings.kustomize_loads_anywhere ? kustomize::LoadRestriction::None
+                                                                : kustomize::LoadRestriction::RootOnly,
+      .open_remote = [&](const source::TreeReader& named_in, const std::string& url,
+                         const std::string& ref) -> source::TreeReader& {
+        if (&named_in != &recorder.files()) refuse_local_repository(url);
+        return recorder.open({.url = url, .revision = ref});
+      },
+      .download = [&](const std::string& url) { return recorder.download(url); },
+      .render_chart =
+          [&](source::TreeReader& files, const kustomize::HelmChart& chart) {
+            return render_listed_chart(job, recorder, files, chart, drawing, warnings);
+          },
+      .earlier = job.context.request.traced && !drawing.is_decoy ? &objects.earlier : nullptr};
   return kustomize::build(recorder.files(), job.folder, options, warnings);
 }
 
@@ -81,9 +83,14 @@ std::vector<Value> build(const Job& job, Recorder& recorder, Objects& objects, D
 
 ObjectsPtr render_kustomization(const Job& job) {
   return job.objects(job.key("kustomize"), [&](Recorder& recorder, Objects& objects) {
-    objects.items = keep_live_values(recorder, objects.warnings, [&](Drawing& drawing, Diagnostics& warnings) {
+    const auto render = [&](Drawing& drawing, Diagnostics& warnings) {
       return build(job, recorder, objects, drawing, warnings);
-    });
+    };
+    objects.items = render_discreetly(recorder, objects.warnings, render, job.asked_at);
+    // Its earlier states have no marks.
+    for (const Value& object : objects.items) {
+      if (has_sensitive_fields(object)) objects.earlier.erase(object.identity());
+    }
   });
 }
 

@@ -8,10 +8,14 @@
 
 namespace drover::render {
 
-/// The random values of the charts in one source.
+/// The random values of the charts in one source, and what else differs between its renders.
 struct Drawing {
   const gotemplate::KeptDraws* kept = nullptr;  ///< none where there is no cluster to ask
   std::vector<gotemplate::Draw> made;
+  Lookup lookup;     ///< in place of the recorder's
+  std::string salt;  ///< for other random values than the application's
+  bool is_decoy = false;
+  bool skips_schema = false;
 };
 
 using DrawingRender = std::function<std::vector<Value>(Drawing&, Diagnostics&)>;

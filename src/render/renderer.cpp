@@ -210,7 +210,7 @@ class Run {
              {"ARGOCD_APP_REVISION", revision},
              {"ARGOCD_APP_REVISION_SHORT", revision.substr(0, 7)},
              {"ARGOCD_APP_REVISION_SHORT_8", revision.substr(0, 8)},
-             {"ARGOCD_APP_SOURCE_REPO_URL", source["repoURL"].string()},
+             {"ARGOCD_APP_SOURCE_REPO_URL", source::without_credentials(source["repoURL"].text())},
              {"ARGOCD_APP_SOURCE_PATH", source["path"].string()},
              {"ARGOCD_APP_SOURCE_TARGET_REVISION", source["targetRevision"].string()}}};
   }

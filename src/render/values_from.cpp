@@ -1,14 +1,13 @@
 #include "render/values_from.hpp"
 
 #include <algorithm>
-#include <map>
 
 #include <fmt/format.h>
 
 #include "base/text.hpp"
 #include "object/identity.hpp"
 #include "object/secret.hpp"
-#include "object/sensitive.hpp"
+#include "render/decoys.hpp"
 #include "render/helm/helm.hpp"
 #include "render/helm/values.hpp"
 #include "value/json.hpp"
@@ -53,29 +52,6 @@ Value placed_at(Value value, Position position) {
   return std::move(value).at(position);
 }
 
-/// The same keys and types, with every number and every character different.
-Value decoy_of(Value value) {
-  if (value.is_number()) return value.number() == 1 ? 2.0 : 1.0;
-  if (!value.text().empty()) {
-    std::string text = value.string() + " ";
-    for (char& character : text) character = character == 'x' || character == 'X' ? 'z' : 'x';
-    return text;
-  }
-  if (value.is_list()) {
-    for (Value& item : value.edit_items()) item = decoy_of(std::move(item));
-  } else if (value.is_map()) {
-    for (Entry& entry : value.edit_entries()) entry.value = decoy_of(std::move(entry.value));
-  }
-  return value;
-}
-
-bool occurs_in(std::string_view text, const Value& values) {
-  constexpr size_t shortest = 4;
-  const auto occurs = [&](const Value& inner) { return occurs_in(text, inner); };
-  return (values.text().size() >= shortest && contains(text, to_lower(values.text()))) ||
-         std::ranges::any_of(values.items(), occurs) || std::ranges::any_of(values.entries(), occurs, &Entry::value);
-}
-
 /// Null if it is optional, and absent.
 Value read_values(const ValuesReference& reference, const Context& context) {
   const LookupQuery& query = reference.object;
@@ -93,10 +69,6 @@ Value read_values(const ValuesReference& reference, const Context& context) {
     throw Error({}, "{} in {} is not a YAML map of values, at its line {}", reference.key, described,
                 std::max<int>(error.diagnostic.location.line, 1));
   }
-}
-
-const Diagnostic& first_error(const Diagnostics& diagnostics) {
-  return *std::ranges::find(diagnostics, Severity::Error, &Diagnostic::severity);
 }
 
 }  // namespace
@@ -171,16 +143,19 @@ void ClusterValues::add_to(helm::Options& release, bool decoys) const {
   }
 }
 
-std::vector<Value> ClusterValues::render(const Render& chart, Diagnostics& diagnostics) const {
-  if (is_offline_) return render_offline(chart, diagnostics);
-  if (std::ranges::any_of(layers_, &Layer::is_secret)) return render_secretly(chart, diagnostics);
-  return chart([this](helm::Options& release) { add_to(release, false); }, diagnostics);
+std::vector<Value> ClusterValues::render(const DrawingRender& chart, Recorder& recorder, Position asked_at,
+                                         Diagnostics& diagnostics) const {
+  if (is_offline_) return render_offline(chart, recorder, diagnostics);
+  std::vector<Value> secrets;
+  for (const Layer& layer : layers_) {
+    if (layer.is_secret) secrets.push_back(layer.values);
+  }
+  return render_discreetly(recorder, diagnostics, chart, secrets.empty() ? asked_at : position_, secrets);
 }
 
-std::vector<Value> ClusterValues::render_offline(const Render& chart, Diagnostics& diagnostics) const {
-  const auto outcome = attempt(position_, [&](Diagnostics& found) {
-    return chart([this](helm::Options& release) { add_to(release, false); }, found);
-  });
+std::vector<Value> ClusterValues::render_offline(const DrawingRender& chart, Recorder& recorder,
+                                                 Diagnostics& diagnostics) const {
+  const auto outcome = attempt(position_, [&](Diagnostics& found) { return keep_live_values(recorder, found, chart); });
   if (!outcome.value) {
     Diagnostic error = first_error(outcome.diagnostics);
     error.message = "the chart cannot be checked without the values from its cluster: " + error.message;
@@ -191,48 +166,6 @@ std::vector<Value> ClusterValues::render_offline(const Render& chart, Diagnostic
   diagnostics.push_back(
       warning_at(unread_values_rule, position_, "offline, the chart is rendered without these values"));
   return *outcome.value;
-}
-
-std::vector<Value> ClusterValues::render_secretly(const Render& chart, Diagnostics& diagnostics) const {
-  auto real = attempt(position_, [&](Diagnostics& found) {
-    return chart([this](helm::Options& release) { add_to(release, false); }, found);
-  });
-  const auto decoy = attempt(position_, [&](Diagnostics& found) {
-    const auto add_decoys = [&](helm::Options& release) {
-      add_to(release, true);
-      release.skip_schema = release.skip_schema || real.value;
-    };
-    return chart(add_decoys, found);
-  });
-  if (!real.value) {
-    const Location& place = first_error(real.diagnostics).location;
-    const Diagnostic* likewise = decoy.value ? nullptr : &first_error(decoy.diagnostics);
-    if (likewise != nullptr && likewise->location.file == place.file && likewise->location.line == place.line)
-      throw Error(*likewise);
-    throw Error(position_, "the chart fails at {}:{} with a Secret's values, so its reason is not shown", place.file,
-                place.line);
-  }
-  std::map<ObjectId, Value> decoys;
-  if (decoy.value) {
-    append(diagnostics, decoy.diagnostics);
-    for (const Value& object : *decoy.value) decoys[ObjectId::of(object)] = object;
-  }
-  for (Value& object : *real.value) {
-    const Value& other = decoys[ObjectId::of(object)];
-    if (other.is_null() && decoy.value) require_public_name(object);
-    object = mark_sensitive(std::move(object), other);
-  }
-  return std::move(*real.value);
-}
-
-void ClusterValues::require_public_name(const Value& object) const {
-  const std::string name = to_lower(fmt::format("{}/{}", namespace_of(object), name_of(object)));
-  if (std::ranges::none_of(layers_, [&](const Layer& one) { return one.is_secret && occurs_in(name, one.values); }))
-    return;
-  Diagnostic error =
-      error_at(position_, "a {} is named after a Secret's value, and names cannot be hidden", kind_of(object));
-  error.hint = "move that value to a ConfigMap, or into Git";
-  throw Error(std::move(error));
 }
 
 }  // namespace drover::render

@@ -1,12 +1,12 @@
 #pragma once
 
-#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "render/job.hpp"
+#include "render/live_values.hpp"
 
 // Helm values from Secrets and ConfigMaps of the Application's cluster.
 namespace drover::render {
@@ -37,18 +37,16 @@ void require_takers(const Value& application, std::span<const Value> helm_source
 /// What one source's references lead to.
 class ClusterValues {
  public:
-  using Layers = std::function<void(helm::Options&)>;
-  using Render = std::function<std::vector<Value>(const Layers& add_values, Diagnostics&)>;
-
   /// Reads them. Throws Error, which quotes nothing of them.
   explicit ClusterValues(const Job& job);
 
   /// Differs whenever they do. Empty if there are none.
   std::string key() const;
 
-  /// A chart may make anything of a secret value, so it is rendered with decoys as well. What then differs is marked
-  /// as sensitive, and all messages come from the render with decoys.
-  std::vector<Value> render(const Render& chart, Diagnostics& diagnostics) const;
+  void add_to(helm::Options& release, bool decoys) const;
+  /// As `render_discreetly`. `chart` calls `add_to`.
+  std::vector<Value> render(const DrawingRender& chart, Recorder& recorder, Position asked_at,
+                            Diagnostics& diagnostics) const;
 
  private:
   struct Layer {
@@ -57,10 +55,7 @@ class ClusterValues {
     bool is_secret = false;
   };
 
-  void add_to(helm::Options& release, bool decoys) const;
-  std::vector<Value> render_offline(const Render& chart, Diagnostics& diagnostics) const;
-  std::vector<Value> render_secretly(const Render& chart, Diagnostics& diagnostics) const;
-  void require_public_name(const Value& object) const;
+  std::vector<Value> render_offline(const DrawingRender& chart, Recorder& recorder, Diagnostics& diagnostics) const;
 
   std::vector<Layer> layers_;
   Position position_;

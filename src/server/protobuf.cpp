@@ -177,7 +177,7 @@ Decoded decode(std::string_view bytes, const MessageType& type, int depth) {
   for (Reader reader(bytes); !reader.at_end();) {
     const Raw raw = reader.field();
     const auto field = std::ranges::find(type.fields, raw.number, &Field::number);
-    if (field == type.fields.end()) continue;
+    if (field == type.fields.end() || field->number == 0) continue;
     message.is_set |= field->shape != Shape::One;
     if (field->shape == Shape::Map) {
       const std::array<Raw, 4> entry = first_fields(raw.bytes);
@@ -208,6 +208,7 @@ void append_field(std::string& out, uint32_t number, std::string_view bytes) {
 std::string to_protobuf(const Value& message, const MessageType& type) {
   std::string out;
   for (const Field& field : type.fields) {
+    if (field.number == 0) continue;
     const Value& value = field.is_inline() ? message : message[field.name];
     if (field.is_inline() && field.is_optional && message[field.message->fields.front().name].is_null()) continue;
     if (field.shape == Shape::List) {

@@ -2,7 +2,9 @@
 
 #include "gotemplate/keys.hpp"
 #include "object/secret.hpp"
+#include "object/sensitive.hpp"
 #include "render/applications.hpp"
+#include "value/json.hpp"
 
 namespace drover::render {
 namespace {
@@ -39,8 +41,11 @@ class LiveValues : public Applications {
   static Value objects_of(const Outcome<Rendered>& outcome) {
     if (!outcome.value) throw std::runtime_error(problems(outcome));
     Value objects = Value::map();
-    for (const Value& one : outcome.value->objects)
+    for (Value one : outcome.value->objects) {
+      // Only a render that can ask the cluster marks anything.
+      if (has_sensitive_fields(one)) one.edit("metadata").erase("annotations");
       objects.set(name_of(one), is_secret(one) ? with_data_only(one) : one);
+    }
     return objects;
   }
 
@@ -107,6 +112,71 @@ TEST_F(LiveValues, AreAnInputAndCannotWriteManifests) {
   }
   is_down = true;
   EXPECT_THAT(names(render_live()), HasSubstr("all.yaml:9:1: unreachable"));
+}
+
+TEST_F(LiveValues, WhateverAChartMakesOfASecretThatItReadsOrDrawsIsHidden) {
+  const std::string read = R"({{ $p := (lookup "v1" "Secret" "shop" "db").data.word | b64dec }})";
+  const std::string data = R"({open: x, a: "{{ $p | upper }}"})";
+  const std::string hidden = R"j({"a":"(sensitive)","open":"x"})j";
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {read + "\n" + config_map("copy", data), hidden},
+      {"{{ $p := randAlpha 7 }}\n" + config_map("copy", data) + secret("db", "data: {word: {{ b64enc $p }} }"), hidden},
+      {R"({{ $p := (first (lookup "v1" "Secret" "shop" "").items).data.word }})" + ("\n" + config_map("copy", data)),
+       hidden},
+      {R"({{ $p := (lookup "v1" "Secret" "shop" "db").metadata.annotations.token }})" +
+           ("\n" + config_map("copy", data)),
+       hidden},
+      {R"({{ $p := (lookup "v1" "ConfigMap" "shop" "marked").data.word }})" + ("\n" + config_map("copy", data)),
+       hidden},
+      {R"({{ $p := (lookup "v1" "Secret" "shop" "db").metadata.name }})" + ("\n" + config_map("copy", data)),
+       R"("a":"DB")"},
+      {read + "{{ fail $p }}", "xxxxxxxx"},
+      {read + R"({{ if eq $p "hunter2" }}{{ fail $p }}{{ end }})", "its reason is not shown"},
+      {read + "\n" + config_map("a-{{ $p }} "), "is named after a Secret's value"},
+  };
+  const Value db = test::yaml("{metadata: {name: db, annotations: {token: hunter2}}, data: {word: aHVudGVyMg==}}");
+  live = Value::map(
+      {{"", Value::map({{"items", Value::list({db})}})},
+       {"db", db},
+       {"marked", test::yaml("{metadata: {annotations: {drover.io/sensitive: data.word}}, data: {word: hunter2}}")}});
+  for (const auto& [templates, expected] : cases) {
+    commit({{"app/Chart.yaml", "{apiVersion: v2, name: app, version: 1.0.0}"},
+            {"app/values.yaml", "{}"},
+            {"app/templates/all.yaml", templates},
+            {"kustomization.yaml", "{helmGlobals: {chartHome: .}, helmCharts: [{name: app}]}"}});
+    for (const char* path : {"path: app", "path: ."}) {
+      const Outcome<Rendered> outcome = render_live(path);
+      std::string shown = problems(outcome);
+      for (const Value& one : outcome.value ? outcome.value->objects : std::vector<Value>())
+        shown += is_secret(one) ? "" : to_json(SensitiveFields(one).hide(one)["data"]);
+      EXPECT_THAT(shown, HasSubstr(expected)) << path << "\n" << templates;
+      EXPECT_THAT(to_lower(shown), Not(HasSubstr("hunter2"))) << path << "\n" << templates;
+    }
+  }
+}
+
+TEST_F(LiveValues, HidingChangesNoPodTemplateAndIsTheSameOnceInstalled) {
+  const auto workload = [](std::string_view name, std::string_view annotation) {
+    return fmt::format(
+        "---\napiVersion: apps/v1\nkind: Deployment\nmetadata: {{name: {}}}\nspec:\n  template:\n"
+        "    metadata:\n      annotations:\n        {}: a{{{{ sha256sum $p }}}}\n    spec: {{containers: []}}\n",
+        name, annotation);
+  };
+  install(R"({{ $p := dig "data" "a" (randAlpha 9 | b64enc) (lookup "v1" "Secret" "shop" "s") }})" +
+          ("\n" + secret("s", "data: {a: {{ $p }} }")) + workload("usual", "checksum/secret") +
+          workload("other", "sum"));
+  const Value installed = std::exchange(live, Value::map());
+  for (const Value& state : {Value::map(), installed}) {
+    live = state;
+    const Rendered rendered = render_live().value.value();
+    for (const Value& object : std::span(rendered.objects).subspan(1)) {
+      EXPECT_EQ(annotations_of(object)[sensitive_annotation].text(),
+                name_of(object) == "usual" ? "" : "annotations.sum");
+      const Value shown = annotations_of(SensitiveFields(object).hide(object)["spec"]["template"]);
+      ASSERT_EQ(shown.size(), 1);
+      EXPECT_EQ(shown.entries()[0].value, hidden_value);
+    }
+  }
 }
 
 class LiveCertificates : public LiveValues {

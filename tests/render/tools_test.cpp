@@ -198,6 +198,16 @@ TEST_F(Applications, RenewCertificatesWhenTheyAreDue) {
   EXPECT_NE(renderer.render(wanted).value.value().digest, first.digest);
 }
 
+TEST_F(Applications, GiveChartsTheirUrlWithoutItsCredentials) {
+  commit(chart("app", "{url: '{{ .Values.url }}'}"));
+  const std::string url = "https://git.example.test/shop.git";
+  source::Repositories mapped({.cache = cache.path(), .mapped = {{url, origin.path()}}});
+  const Request wanted = request(
+      "source: {repoURL: 'https://me:hunter2@git.example.test/shop.git', path: app, "
+      "helm: {parameters: [{name: url, value: $ARGOCD_APP_SOURCE_REPO_URL}]}}");
+  EXPECT_EQ(Renderer(mapped, {}).render(wanted).value.value().objects.at(0)["data"]["url"], url);
+}
+
 TEST_F(Applications, CountLookupsAmongTheirInputs) {
   commit(chart("app", R"({{ (lookup "v1" "Secret" "shop" "db").data | default dict | toJson }})"));
   Request wanted = source("path: app");

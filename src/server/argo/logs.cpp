@@ -17,15 +17,18 @@ struct Line {
   std::string time;  ///< as the kubelet writes it, with nine decimals, so that text and time sort alike
   std::string pod;
   std::string text;
+  bool is_error = false;
 };
 
 Message entry_of(const Line& line, bool is_last) {
   const Time time = parse_time(line.time).value_or(current_time());
-  return Value::map({{"content", line.text},
-                     {"last", is_last},
-                     {"podName", line.pod},
-                     {"timeStamp", format_time(time)},
-                     {"timeStampStr", line.time.empty() ? format_time(time) : line.time}});
+  Value entry = Value::map({{"content", line.text},
+                            {"last", is_last},
+                            {"podName", line.pod},
+                            {"timeStamp", format_time(time)},
+                            {"timeStampStr", line.time.empty() ? format_time(time) : line.time}});
+  set_unless_empty(entry, "failed", line.is_error);
+  return entry;
 }
 
 /// Those that the query names, or that are below an object which it names.
@@ -37,7 +40,7 @@ std::vector<Value> asked_pods(const Tree& tree, const Value& query) {
   std::set<size_t> chosen;
   std::vector<Value> pods;
   for (size_t index = 0; index < tree.nodes().size(); ++index) {
-    const auto& [id, resource, object, health, parents] = tree.nodes()[index];
+    const auto& [id, resource, object, health, parents, inherited] = tree.nodes()[index];
     const bool is_pod = id.type.is("", "Pod");
     const bool is_named = names_pod ? is_pod && query["podName"] == id.name
                                     : agrees(query["group"], id.type.group) && agrees(query["kind"], id.type.kind) &&
@@ -128,7 +131,8 @@ class Logs {
     } catch (const std::exception& error) {
       // One Pod that has not started must not hide the others' lines.
       lines_.push_back({.pod = std::string(name_of(pod)),
-                        .text = fmt::format("error: no logs of {}: {}", name_of(pod), error.what())});
+                        .text = fmt::format("error: no logs of {}: {}", name_of(pod), error.what()),
+                        .is_error = true});
     }
     --reading_;
     arrived_.notify();

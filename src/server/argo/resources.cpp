@@ -90,8 +90,8 @@ Value application_to(const Context& context, const Call& call, const std::string
       call, is_inherited ? verb : fmt::format("{}/{}/{}/{}/{}", verb, id.type.group, id.type.kind, id.ns, id.name));
 }
 
-Message manifest_of(const Value& object) {
-  return Value::map({{"manifest", to_json(redacted(object))}});
+Message manifest_of(const Value& object, const Tree::Node& node) {
+  return Value::map({{"manifest", to_json(redacted(SensitiveFields(node.inherited).hide(object)))}});
 }
 
 net::Task<Message> get_resource(Context& context, Call& call) {
@@ -99,9 +99,9 @@ net::Task<Message> get_resource(Context& context, Call& call) {
   Tree tree(context.mirror, target_of(context.mirror, application));
   Tree::Node node = co_await asked_node(tree, application, call.input);
   const std::string version = call.input["version"].string();
-  if (version.empty() || version == node.resource.version) co_return manifest_of(node.object);
+  if (version.empty() || version == node.resource.version) co_return manifest_of(node.object, node);
   node.resource.version = version;
-  co_return manifest_of(co_await tree.client().get(node.resource.path_of(node.object)));
+  co_return manifest_of(co_await tree.client().get(node.resource.path_of(node.object)), node);
 }
 
 kube::Patch patch_kind(std::string_view type) {
@@ -122,7 +122,7 @@ net::Task<Message> patch_resource(Context& context, Call& call) {
   const auto reads = [](const Value& step) {
     return step["op"] == "copy" || step["op"] == "move" || step["op"] == "test";
   };
-  const bool hides_values = is_secret(node.object) || has_sensitive_fields(node.object) ||
+  const bool hides_values = is_secret(node.object) || has_sensitive_fields(node.object) || node.inherited.is_map() ||
                             redacted(node.object)["spec"] != node.object["spec"];
   if (hides_values && std::ranges::any_of(changes.items(), reads)) {
     throw Failure(Code::InvalidArgument, "a patch of an object with secret values cannot copy, move or test");
@@ -135,7 +135,7 @@ net::Task<Message> patch_resource(Context& context, Call& call) {
         throw Failure(Code::InvalidArgument, "a patch cannot change {}, which hides secret values",
                       sensitive_annotation);
     }
-    co_return manifest_of(co_await tree.client().patch(path, kind, changes));
+    co_return manifest_of(co_await tree.client().patch(path, kind, changes), node);
   } catch (const kube::ApiError& error) {
     if (!hides_values) throw;
     // The server's message may quote the whole object.

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <set>
 
+#include <fmt/format.h>
+
+#include "base/text.hpp"
 #include "object/sensitive.hpp"
 #include "schema/built_in.hpp"
 #include "server/argo/service.hpp"
@@ -44,6 +47,23 @@ Value health_in(const Value& object, const hub::ClusterLink& link) {
   return shown;
 }
 
+/// What the objects that `owner` makes must hide. Where a template is hidden as a whole, so is all that comes from it.
+Value marks_below(const Tree::Node& owner) {
+  std::set<std::string_view> names;
+  for (const Value* carrier : {&owner.object, &owner.inherited}) {
+    for (const std::string_view name : split(annotations_of(*carrier)[sensitive_annotation].text(), ',')) {
+      if (!name.empty()) names.insert(name);
+      if (name == "spec" || name.ends_with("emplate") || name.ends_with("emplate.spec") ||
+          name.ends_with("emplate.metadata"))
+        names.insert({"spec", "metadata.annotations", "metadata.labels"});
+    }
+  }
+  Value marks;
+  if (!names.empty())
+    marks.edit("metadata").edit("annotations").set(sensitive_annotation, fmt::to_string(fmt::join(names, ",")));
+  return marks;
+}
+
 Value reference_to(const Tree::Node& node) {
   Value reference =
       Value::map({{"kind", node.id.type.kind}, {"name", node.id.name}, {"version", node.resource.version}});
@@ -81,7 +101,7 @@ void describe_pod(Value& node, const Value& pod) {
 }
 
 Value networking_of(const Tree::Node& node) {
-  const Value object = SensitiveFields(node.object).hide(node.object);
+  const Value object = SensitiveFields(node.object, node.inherited).hide(node.object);
   const Value& spec = object["spec"];
   Value networking = Value::map();
   if (node.id.type.is("", "Pod")) set_unless_empty(networking, "labels", labels_of(object));
@@ -199,7 +219,13 @@ net::Task<> Tree::read_owned() {
     for (auto [next, end] = by_owner.equal_range(uid_of(nodes_[index].object)); next != end; ++next) {
       const auto [collection, object] = next->second;
       const auto [place, added] = places.try_emplace(ObjectId::of(*object), nodes_.size());
-      if (added) nodes_.push_back({place->first, collection->resource, *object, health_in(*object, *link_)});
+      if (added) {
+        Node node{place->first, collection->resource,      *object, health_in(*object, *link_),
+                  {},           marks_below(nodes_[index])};
+        if (const Value message = node.health["message"]; message.is_string())
+          node.health.set("message", SensitiveFields(node.inherited).hide_in(message.string(), *object));
+        nodes_.push_back(std::move(node));
+      }
       if (place->second >= roots_) nodes_[place->second].parents.push_back(index);
     }
   }
@@ -219,7 +245,7 @@ Value Tree::describe() const {
       add_info(shown, "Revision", "Rev:" + revision.string());
     }
     if (node.id.type.is("", "Pod") && node.object.is_map())
-      describe_pod(shown, SensitiveFields(node.object).hide(node.object));
+      describe_pod(shown, SensitiveFields(node.object, node.inherited).hide(node.object));
     described.push_back(std::move(shown));
   }
   return Value::map({{"nodes", described}});

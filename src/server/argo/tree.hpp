@@ -22,6 +22,7 @@ class Tree {
     Value object;  ///< null for one that is declared and missing
     Value health;
     std::vector<size_t> parents;
+    Value inherited;  ///< marks the fields that its owners hide, as the object itself may not
   };
 
   /// With `on_change` it follows what the application's objects own, and tells of each change there.
