@@ -102,15 +102,21 @@ void resources(Client& client, const Options& options) {
   print_table(table);
 }
 
-void logs(Client& client, const Options& options) {
+int logs(Client& client, const Options& options) {
   const AppName app = options.apps.one();
   Value query;
   options.logs.set(query);
   const std::unique_ptr<Stream> lines = client.stream(app.path("logs"), app.query(query));
+  int status = 0;
   while (const std::optional<Value> entry = lines->next()) {
-    if ((*entry)["last"].boolean()) return;
-    print_line((*entry)["content"].text());
-    if (query.contains("follow") && !finish_output()) return;
+    if ((*entry)["last"].boolean()) return status;
+    if ((*entry)["failed"].boolean()) {
+      print_aside((*entry)["content"].string());
+      status = 1;
+    } else {
+      print_line((*entry)["content"].text());
+    }
+    if (query.contains("follow") && !finish_output()) return status;
   }
   throw Error({}, "the logs were cut off");
 }
