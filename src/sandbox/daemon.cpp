@@ -27,6 +27,16 @@ std::string start_time(int64_t process) {
   }
 }
 
+/// An API server calls whatever a chart's webhooks and APIServices name. All but loopback goes to a proxy on port 0,
+/// where nothing can listen. An egress selector would also cut off the kubelets that tests run on loopback.
+std::map<std::string, std::optional<std::string>> loopback_only() {
+  std::map<std::string, std::optional<std::string>> variables;
+  for (const char* name : {"HTTPS_PROXY", "HTTP_PROXY"})
+    variables[name] = variables[to_lower(name)] = "http://127.0.0.1:0";
+  variables["NO_PROXY"] = variables["no_proxy"] = "127.0.0.1";
+  return variables;
+}
+
 }  // namespace
 
 std::vector<Daemon> Daemon::all_in(const fs::path& folder) {
@@ -43,7 +53,7 @@ void Daemon::define(const std::vector<std::string>& arguments) const {
 
 void Daemon::start() const {
   if (running()) return;
-  Command command{.folder = stem_.parent_path()};
+  Command command{.environment = loopback_only(), .folder = stem_.parent_path()};
   const Value arguments = parse_json(read_file(file(".command")));
   for (const Value& argument : arguments.items()) command.arguments.push_back(argument.string());
   Process process(command, log());

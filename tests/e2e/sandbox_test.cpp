@@ -19,6 +19,31 @@ TEST_F(Sandbox, SimulatedNodesRunPodsAndFinishJobs) {
       eventually([&] { return condition_of(small.get("Job.batch", ns, "once"), "Complete")["status"] == "True"; }));
 }
 
+TEST_F(Sandbox, WebhooksReachNothingButLoopback) {
+  small.apply(fill(own_namespace()));
+  small.kubectl({"create", "-n", ns, "service", "externalname", "hook", "--external-name=localhost"});
+  const std::string own = small.client.connection().server;
+  // The server itself answers on loopback, with a certificate that it does not trust.
+  for (const auto& [target, failure] : std::vector<std::pair<std::string, std::string>>{
+           {"service: {name: hook, namespace: $NS}", "proxyconnect tcp: dial tcp 127.0.0.1:0"},
+           {"url: '" + own + "'", "x509"}}) {
+    small.apply(fill(R"(apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: {name: $NS}
+webhooks:
+- name: hook.example.test
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: $NS}}
+  rules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [secrets]}]
+  clientConfig: {)" + target +
+                     "}"));
+    const auto probe = [&] { small.kubectl({"create", "-n", ns, "secret", "generic", "probe", "--dry-run=server"}); };
+    EXPECT_TRUE(eventually([&] { return contains(failure_of(probe), failure); })) << failure_of(probe);
+    small.kubectl({"delete", "validatingwebhookconfiguration", ns});
+  }
+}
+
 TEST_F(Sandbox, DownLeavesNoProcessBehind) {
   const fs::path folder = hub_files.path() / "sandbox";
   ASSERT_TRUE(exits(drover({"sandbox", "up", "--clusters", "0", "--dir", folder}), 0));
