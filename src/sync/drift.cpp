@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "sync/exclusions.hpp"
+#include "sync/placed_holds.hpp"
 #include "sync/takeover.hpp"
 #include "sync/tracking.hpp"
 #include "value/json.hpp"
@@ -224,6 +225,7 @@ net::Task<bool> DriftJudge::leave_to_others(Step& step, const Value& declared) {
     co_return false;
   }
   if (co_await leaves_replicas(step, declared)) step.yielded.emplace_back(replicas_pointer);
+  yield_to_placed_hold(step, declared);
   step.desired = yield_fields(declared, step.live, step.yielded);
   co_return true;
 }
@@ -303,6 +305,7 @@ net::Task<> DriftJudge::conclude(Step& step, const Value& declared, std::functio
     if (backs_off(step) || !has_option(application_, "RespectIgnoreDifferences=false")) co_return;
     step.yielded.clear();
     if (co_await leaves_replicas(step, declared)) step.yielded.emplace_back(replicas_pointer);
+    yield_to_placed_hold(step, declared);
     step.desired = yield_fields(declared, step.live, step.yielded);
     co_await dry_run();
     if (step.predicted.is_map()) {
@@ -320,7 +323,7 @@ net::Task<> DriftJudge::conclude(Step& step, const Value& declared, std::functio
   if (const Digest added = additions_digest(step.live); added != Digest()) {
     session_.drift.verdicts[step.id] = {basis_of(step, added), remark};
   }
-  keep(session_, step, same_fields ? owned_digest(step.live) : content_digest(step.live));
+  keep(session_, step, unless_hold_is_placed(step, same_fields ? owned_digest(step.live) : content_digest(step.live)));
 }
 
 std::vector<std::string> ignored_in(const Session& session, const fleet::Application& application, const Value& live) {

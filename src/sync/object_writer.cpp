@@ -6,6 +6,7 @@
 #include "sync/drift.hpp"
 #include "sync/locks.hpp"
 #include "sync/mending.hpp"
+#include "sync/placed_holds.hpp"
 #include "sync/replacement.hpp"
 #include "sync/takeover.hpp"
 #include "sync/yielded_fields.hpp"
@@ -66,7 +67,8 @@ net::Task<> ObjectWriter::write(const Step& step) {
   finish(step);
   if (!step.tracked) co_return;
   note_written(session_, step);
-  execution_.record.objects[step.id] = {resource.version, {step.fingerprint.desired, vetted(owned_digest(written))}};
+  const Digest agreed = unless_hold_is_placed(step, owned_digest(written));
+  execution_.record.objects[step.id] = {resource.version, {step.fingerprint.desired, vetted(agreed)}};
   if (execution_.record.run.is_open() && is_renewed_by_each_sync(step.desired))
     execution_.record.run.renewed.insert(step.id);
   if (step.resource.plural.empty()) late_kinds_[resource.path()] = resource;
