@@ -11,6 +11,7 @@
 #include "fleet/dependencies.hpp"
 #include "fleet/gitops_cluster.hpp"
 #include "fleet/holds.hpp"
+#include "fleet/own_annotations.hpp"
 #include "object/identity.hpp"
 #include "schema/schema.hpp"
 #include "value/json.hpp"
@@ -65,6 +66,7 @@ void interpret(Yield& yield, const Target& target, std::string_view hub_namespac
     if (!kind) continue;
     const Value placed = with_default_namespace(object, destination.empty() ? hub_namespace : destination);
     // The sync never sees these, so the project's rules are applied here.
+    refuse_own_annotations(placed);
     target.project.check_object(placed, type_of(*kind).namespaced, target.cluster);
     if (!is_built_in(*kind) || namespace_of(placed) == hub_namespace) yield.hub_objects.push_back(placed);
   }

@@ -313,7 +313,7 @@ void Project::check_child(const Value& object) const {
     return;
   Diagnostics unused;
   parse(object, unused);
-  if (const std::string_view rule = wider_rule(object, rules_->object, kin_->clusters); !rule.empty()) {
+  if (const std::string_view rule = wider_definition(object, rules_->object, kin_->clusters); !rule.empty()) {
     throw Error(rules_->widening(position_of_name(object),
                                  fmt::format("the project {} has wider {}", name_of(object), rule), "*"));
   }

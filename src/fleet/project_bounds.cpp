@@ -1,9 +1,14 @@
 #include "fleet/project_bounds.hpp"
 
 #include <algorithm>
+#include <array>
+#include <set>
+
+#include <fmt/format.h>
 
 #include "base/glob.hpp"
 #include "base/text.hpp"
+#include "fleet/rbac.hpp"
 #include "object/identity.hpp"
 #include "source/url.hpp"
 
@@ -113,19 +118,7 @@ Extent kinds_of(const Value& allowed, const Value& denied, bool allows_all_if_ab
   return {Glob::Syntax::Path, allows_all ? std::vector<Rule>{{"*", "*", "*"}} : rules_in(allowed), rules_in(denied)};
 }
 
-}  // namespace
-
-bool is_unbounded(const Value& project, const Clusters& clusters) {
-  const auto one = [](std::vector<Entry> rule) { return Value::list({Value::map(std::move(rule))}); };
-  const Value widest =
-      Value::map({{"metadata", Value::map({{"name", "*"}})},
-                  {"spec", Value::map({{"clusterResourceWhitelist", one({{"group", "*"}, {"kind", "*"}})},
-                                       {"destinations", one({{"namespace", "*"}, {"server", "*"}})},
-                                       {"sourceRepos", Value::list({"*"})}})}});
-  return wider_rule(widest, project, clusters).empty();
-}
-
-std::string_view wider_rule(const Value& inner, const Value& outer, const Clusters& clusters) {
+std::string_view wider_reach(const Value& inner, const Value& outer, const Clusters& clusters) {
   const Value& ours = inner["spec"];
   const Value& theirs = outer["spec"];
   if (!is_within(repositories_of(ours), repositories_of(theirs))) return "sourceRepos";
@@ -141,10 +134,110 @@ std::string_view wider_rule(const Value& inner, const Value& outer, const Cluste
   };
   if (has_wider_kinds("clusterResourceWhitelist", "clusterResourceBlacklist", false)) return "cluster-wide kinds";
   if (has_wider_kinds("namespaceResourceWhitelist", "namespaceResourceBlacklist", true)) return "namespaced kinds";
+  return "";
+}
+
+bool all_covered(const Value& narrow, const Value& wide) {
+  return std::ranges::all_of(narrow.items(), [&](const Value& one) {
+    return std::ranges::any_of(
+        wide.items(), [&](const Value& other) { return covers(other.string(), one.string(), Glob::Syntax::Text); });
+  });
+}
+
+/// Whether `ours` is the window `theirs` with no more exceptions. A deny window may also select more.
+bool stands_for(const Value& ours, const Value& theirs) {
+  const auto is_same = [&](std::string_view key) { return ours[key].text() == theirs[key].text(); };
+  const auto is_no_laxer = [&](std::string_view key) { return !ours[key].boolean() || theirs[key].boolean(); };
+  const bool needs_all = ours["andOperator"].boolean();
+  const auto selects_as_much = [&](std::string_view key) {
+    if (ours["kind"] == "deny" && !needs_all) return all_covered(theirs[key], ours[key]);
+    return needs_all == theirs["andOperator"].boolean() && std::ranges::equal(ours[key].items(), theirs[key].items());
+  };
+  return std::ranges::all_of(std::array{"kind", "schedule", "duration", "timeZone"}, is_same) &&
+         std::ranges::all_of(std::array{"manualSync", "syncOverrun"}, is_no_laxer) &&
+         std::ranges::all_of(std::array{"applications", "clusters", "namespaces"}, selects_as_much);
+}
+
+bool keeps_windows(const Value& inner, const Value& outer) {
+  const auto is_kept = [&](const Value& theirs) {
+    return std::ranges::any_of(inner.items(), [&](const Value& ours) { return stands_for(ours, theirs); });
+  };
+  const auto allows = [](const Value& window) { return window["kind"] == "allow"; };
+  // While a deny window is active, its exceptions count in place of a closed allow window.
+  const auto opens_more = [&](const Value& ours) {
+    return (allows(ours) || ours["manualSync"].boolean() || ours["syncOverrun"].boolean()) &&
+           std::ranges::none_of(outer.items(), [&](const Value& theirs) { return stands_for(ours, theirs); });
+  };
+  return std::ranges::all_of(outer.items(), is_kept) &&
+         (std::ranges::none_of(outer.items(), allows) || std::ranges::none_of(inner.items(), opens_more));
+}
+
+bool keeps_source_namespaces(const Value& inner, const Value& outer) {
+  return std::ranges::all_of(inner.items(), [&](const Value& ours) {
+    return std::ranges::any_of(outer.items(), [&](const Value& theirs) {
+      const bool has_expression = ours.text().starts_with('/') || theirs.text().starts_with('/');
+      return has_expression ? ours == theirs || theirs == "*"
+                            : covers(theirs.string(), ours.string(), Glob::Syntax::Text);
+    });
+  });
+}
+
+/// What a project's roles say, without the project's own name.
+struct Roles {
+  explicit Roles(const Value& project) {
+    const std::string subject = rbac::role_subject(name_of(project), "");
+    const std::string own = fmt::format("{}/", name_of(project));
+    for (const Value& role : project["spec"]["roles"].items()) {
+      for (const Value& group : role["groups"].items()) grants.insert({role["name"].string(), group.string()});
+      for (const Value& line : role["policies"].items()) {
+        Rule fields;
+        for (std::string_view field : split(line.text(), ',')) {
+          // A space after a field is part of it.
+          field.remove_prefix(std::min(field.find_first_not_of(' '), field.size()));
+          const size_t named = field.starts_with(subject) ? subject.size() : field.starts_with(own) ? own.size() : 0;
+          // No field holds a comma.
+          fields.push_back(fmt::format("{}{}", named > 0 ? "," : "", field.substr(named)));
+        }
+        (fields.back() == "deny" ? denials : grants).insert(std::move(fields));
+      }
+    }
+  }
+
+  bool are_within(const Roles& outer) const {
+    return grants.empty() ||
+           (std::ranges::includes(outer.grants, grants) && std::ranges::includes(denials, outer.denials));
+  }
+
+  std::set<Rule> grants;
+  std::set<Rule> denials;
+};
+
+}  // namespace
+
+bool is_unbounded(const Value& project, const Clusters& clusters) {
+  const auto one = [](std::vector<Entry> rule) { return Value::list({Value::map(std::move(rule))}); };
+  const Value widest =
+      Value::map({{"metadata", Value::map({{"name", "*"}})},
+                  {"spec", Value::map({{"clusterResourceWhitelist", one({{"group", "*"}, {"kind", "*"}})},
+                                       {"destinations", one({{"namespace", "*"}, {"server", "*"}})},
+                                       {"sourceRepos", Value::list({"*"})}})}});
+  return wider_reach(widest, project, clusters).empty();
+}
+
+std::string_view wider_rule(const Value& inner, const Value& outer, const Clusters& clusters) {
+  if (const std::string_view rule = wider_reach(inner, outer, clusters); !rule.empty()) return rule;
+  if (!keeps_windows(inner["spec"]["syncWindows"], outer["spec"]["syncWindows"])) return "syncWindows";
   const Value& delegated = annotations_of(inner)[child_projects_annotation];
   const bool delegates_more =
       !delegated.text().empty() && delegated != annotations_of(outer)[child_projects_annotation];
   return delegates_more && !is_unbounded(outer, clusters) ? child_projects_annotation : "";
+}
+
+std::string_view wider_definition(const Value& inner, const Value& outer, const Clusters& clusters) {
+  if (const std::string_view rule = wider_rule(inner, outer, clusters); !rule.empty()) return rule;
+  if (!keeps_source_namespaces(inner["spec"]["sourceNamespaces"], outer["spec"]["sourceNamespaces"]))
+    return "sourceNamespaces";
+  return Roles(inner).are_within(Roles(outer)) ? "" : "roles";
 }
 
 bool delegates_to(const Value& project, std::string_view name) {

@@ -16,6 +16,9 @@ constexpr std::string_view child_projects_annotation = "drover.io/child-projects
 /// written, so one that cannot be shown to be within another counts as wider. Both must have passed Project::parse.
 std::string_view wider_rule(const Value& inner, const Value& outer, const Clusters& clusters);
 
+/// For a project that a parent defines, where it also counts who else gets to use it.
+std::string_view wider_definition(const Value& inner, const Value& outer, const Clusters& clusters);
+
 /// Whether it allows every repository, destination and kind.
 bool is_unbounded(const Value& project, const Clusters& clusters);
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "fleet/own_annotations.hpp"
 #include "kube/discovery.hpp"
 
 // A held change shows as a condition that ends in a token. The same token in an annotation releases that change,
@@ -11,7 +12,7 @@
 namespace drover::hub {
 
 constexpr std::string_view held_condition = "HeldWarning";
-constexpr std::string_view approval_annotation = "drover.io/approved";
+using fleet::approval_annotation;
 
 std::string hold_message(const Value& object, std::string_view reason, std::string_view token);
 bool is_approved(const Value& object, std::string_view token);

@@ -20,13 +20,11 @@
 namespace drover::hub {
 namespace {
 
+using fleet::generated_hold_annotation;
 using fleet::HubKind;
+using fleet::removals_annotation;
 
 constexpr auto removal_window = std::chrono::minutes(10);
-/// On a set: when its Applications were removed lately, so that a restart forgets none.
-constexpr std::string_view removals_annotation = "drover.io/removals";
-/// On an Application: the reason of a hold that came from its set's template, and so goes with it.
-constexpr std::string_view generated_hold_annotation = "drover.io/generated-hold";
 constexpr std::string_view refresh_annotation = "argocd.argoproj.io/application-set-refresh";
 
 /// The generated labels or annotations, with those that others may keep on a generated Application.

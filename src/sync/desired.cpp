@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "fleet/own_annotations.hpp"
 #include "object/cluster_secret.hpp"
 #include "object/secret.hpp"
 #include "sync/exclusions.hpp"
@@ -57,6 +58,7 @@ Desired prepare(const Session& session, const Delivery& delivery, const Served& 
     if (application.destination_namespace.empty()) throw Error(fleet::lacks_namespace(rendered));
     desired.object.edit("metadata").set("namespace", application.destination_namespace);
   }
+  if (!delivery.key().empty()) fleet::refuse_own_annotations(rendered);
   delivery.target.project.check_object(desired.object, desired.resource.namespaced, delivery.target.cluster);
   if (!delivery.key().empty()) desired.object = with_tracking(std::move(desired.object), delivery.key());
   desired.id = declared_id(desired.object);

@@ -211,6 +211,14 @@ TEST_F(ArgoApi, UsersReachNeitherTheServersFilesNorOthersCredentials) {
   const ApiReply partial = sam->call("POST /api/v1/applicationsets/generate", by_cluster);
   EXPECT_TRUE(answers(partial, 200));
   EXPECT_THAT(partial.text, Not(HasSubstr("cluster02")));
+  Value everywhere = by_cluster["applicationSet"];
+  for (const char* name : {"till", "new"}) {
+    everywhere.edit("metadata").set("name", name);
+    EXPECT_THAT(sam->call("POST /api/v1/applicationsets?upsert=true", everywhere).text, HasSubstr("clusters, get, *"));
+  }
+  Value approved = declared("till", "shop");
+  approved.edit("metadata").set("annotations", yaml("drover.io/approved: a"));
+  EXPECT_THAT(sam->call("POST " + applications, approved).text, HasSubstr("right to delete"));
 
   Value till = declared("till", "shop");
   till.edit("spec").edit("source").set("repoURL", "https://me:hunter-1@git.example.test/shop.git");
@@ -375,6 +383,10 @@ TEST_F(ArgoApi, LiveObjectsAreReachedThroughTheirApplicationAlone) {
     EXPECT_EQ(drover(way).output, "One\nnone\n") << way.front();
   }
   small.kubectl({"delete", "node", ns});
+  const Completed failed = drover({"--core", "app", "logs", "till", "--kind", "Deployment", "--container", "absent"});
+  EXPECT_TRUE(exits(failed, 1));
+  EXPECT_EQ(failed.output, "");
+  EXPECT_THAT(failed.errors, HasSubstr("error: no logs of till-"));
 }
 
 TEST_F(ArgoApi, SyncsAreRefusedStartedAndEnded) {

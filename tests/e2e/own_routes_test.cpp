@@ -259,6 +259,7 @@ spec: {sourceRepos: ['https://git.example.test/team.git'], destinations: [{serve
   for (const auto& [user, request, manifests, message] : std::vector<Refused>{
            {sam, "POST drafts/plan", both, "applicationsets, create, default/new"},
            {sam, "POST drafts", in_team(both), "clusters, update, *"},
+           {sam, "POST drafts", in_team(app_set("new", "{clusters: {}}", "new")), "with no cluster denied"},
            {sam, "POST drafts/plan", in_team(app_set("new", files, "new")), "repositories, get"},
            {sam, "POST drafts/plan", in_team(app_set("new", "{list: {elements: [{name: cluster03}]}}", "new")),
             "there is no cluster"},

@@ -113,6 +113,15 @@ TEST(Clearance, SaysWhyNotAndUntilWhen) {
 TEST(ProjectBounds, AProjectIsWiderUnlessItCanBeShownNotToBe) {
   const Clusters clusters(hub_of(cluster_secret("oslo", "server: 'https://oslo.test'")), "argocd");
   const std::string anywhere = "destinations: [{server: '*', namespace: '*'}]";
+  const auto window = [](std::string_view kind, std::string_view more) {
+    return fmt::format("syncWindows: [{{kind: {}, schedule: '0 9 * * *', duration: 1h, {}}}]", kind, more);
+  };
+  const auto role = [](std::string_view project, std::string_view groups, std::string_view action,
+                       std::string_view more = "") {
+    return fmt::format(
+        "roles: [{{name: ci, groups: [{1}], policies: ['p, proj:{0}:ci, applications, {2}, {0}/*, allow'{3}]}}]",
+        project, groups, action, more);
+  };
   const std::string not_system = "destinations: [{server: '*', namespace: '!kube-*'}]";
   const std::vector<std::array<std::string, 3>> cases{
       {"sourceRepos: ['https://git.test/team/a.git']", "sourceRepos: ['https://git.test/team/*']", ""},
@@ -132,10 +141,31 @@ TEST(ProjectBounds, AProjectIsWiderUnlessItCanBeShownNotToBe) {
       {"", "namespaceResourceBlacklist: [{group: '', kind: Secret}]", "namespaced kinds"},
       {"namespaceResourceWhitelist: [{group: apps, kind: '*'}]",
        "namespaceResourceBlacklist: [{group: '', kind: Secret}]", ""},
+      {"", window("deny", "clusters: [a]"), "syncWindows"},
+      {window("deny", "clusters: ['*'], description: all"), window("deny", "clusters: [a], manualSync: true"), ""},
+      {window("deny", "clusters: [a], manualSync: true"), window("deny", "clusters: [a]"), "syncWindows"},
+      {window("deny", "clusters: [a], timeZone: Europe/Oslo"), window("deny", "clusters: [a]"), "syncWindows"},
+      {window("deny", "clusters: [a], namespaces: [b], andOperator: true"), window("deny", "clusters: [a]"),
+       "syncWindows"},
+      {window("allow", "clusters: [a]"), "", ""},
+      {window("allow", "clusters: [a]"), window("allow", "clusters: [a]"), ""},
+      {window("allow", "clusters: [a]}, {kind: allow, schedule: '* * * * *', duration: 1h, clusters: [a]"),
+       window("allow", "clusters: [a]"), "syncWindows"},
+      {window("allow",
+              "clusters: [a]}, {kind: deny, schedule: '* * * * *', duration: 1h, clusters: [a], manualSync: true"),
+       window("allow", "clusters: [a]"), "syncWindows"},
+      {"sourceNamespaces: [team-a, '/^x$/']", "sourceNamespaces: ['team-*', '/^x$/']", ""},
+      {"sourceNamespaces: ['*']", "sourceNamespaces: ['team-*']", "sourceNamespaces"},
+      {"sourceNamespaces: ['/-|a/']", "sourceNamespaces: ['*a*']", "sourceNamespaces"},
+      {role("a", "ops", "sync"), role("b", "ops, dev", "sync"), ""},
+      {role("a", "ops, dev", "sync"), role("b", "ops", "sync"), "roles"},
+      {role("a", "ops", "delete"), role("b", "ops", "sync"), "roles"},
+      {role("a", "ops", "sync"), role("b", "ops", "sync", ", 'p, proj:b:ci, applications, sync, b/db, deny'"), "roles"},
+      {role("a", "ops", "sync"), "", "roles"},
   };
   for (const auto& [inner, outer, rule] : cases) {
-    EXPECT_EQ(wider_rule(yaml("{metadata: {name: a}, spec: {" + inner + "}}"),
-                         yaml("{metadata: {name: b}, spec: {" + outer + "}}"), clusters),
+    EXPECT_EQ(wider_definition(yaml("{metadata: {name: a}, spec: {" + inner + "}}"),
+                               yaml("{metadata: {name: b}, spec: {" + outer + "}}"), clusters),
               rule)
         << inner << " in " << outer;
   }
@@ -203,6 +233,10 @@ TEST(Annotations, FaultsAreReportedAtTheirLines) {
        "1: a window needs a duration"},
       {with("a", "drover.io/values-from: '[{kind: Secret, name: a}]'"), "1: no Helm source takes the values"},
       {with("a", "drover.io/values-from: '[{kind: Secret, name: ../a}]'"), "needs the name of a Secret"},
+      {document(HubKind::ApplicationSet, "s",
+                "spec: {generators: [{list: {elements: [{key: approved}]}}], template: {metadata: {name: a, "
+                "annotations: {'drover.io/{{key}}': a}}, spec: {project: default, destination: {}}}}"),
+       "may not declare the annotation drover.io/approved"},
       {with("a", "drover.io/values-from: 'Secret/a'"), "it must be a list"},
   };
   for (const auto& [given, message] : cases)
@@ -221,6 +255,10 @@ TEST(Children, TakeNoWiderProjectThanTheirParent) {
       {"", set, "a project that a generator chooses may be wider"},
       {"drover.io/child-projects: own", project("own", "'*'"), "the project own has wider sourceRepos"},
       {"drover.io/child-projects: '*'", project("own", "'*'"), ""},
+      {"", replace_all(project("own", repository), "spec: {", "spec: {sourceNamespaces: ['*'], "),
+       "has wider sourceNamespaces"},
+      {"", application("child, annotations: {drover.io/approved: a}", "base", "oslo", "team"),
+       "may not declare the annotation drover.io/approved"},
   };
   for (const auto& [annotations, children, problem] : cases) {
     const Expansion expansion =

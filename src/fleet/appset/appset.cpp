@@ -7,7 +7,9 @@
 #include "fleet/appset/generators.hpp"
 #include "fleet/appset/parameters.hpp"
 #include "fleet/appset/row_origins.hpp"
+#include "fleet/argo_extras.hpp"
 #include "fleet/availability.hpp"
+#include "fleet/own_annotations.hpp"
 #include "fleet/remote_sources.hpp"
 #include "object/identity.hpp"
 #include "schema/schema.hpp"
@@ -67,6 +69,7 @@ Value make_application(Generation& generation, const Value& pattern, const Value
   }
   application.edit("metadata").set("namespace", set["metadata"]["namespace"]);
   if (const Diagnostics errors = schema::validate(application); !errors.empty()) throw Error(errors.front());
+  refuse_own_annotations(application);
   return application;
 } catch (Error& error) {
   for (const Step& step : origins_of(row)) error.diagnostic.trace.push_back({locate(step.position), step.text});
@@ -235,14 +238,14 @@ void refuse_shared_names(std::vector<SettledSet>& sets, const HubObjects& hub) {
 
 /// Under Argo CD, its controller's policy may have been all that kept a set from changing or deleting its Applications.
 void check_general_policy(const HubObjects& hub, std::string_view hub_namespace, const Value& set) {
-  const Value* parameters = hub.find(HubKind::ConfigMap, hub_namespace, "argocd-cmd-params-cm");
+  const Value* parameters = hub.find(HubKind::ConfigMap, hub_namespace, parameters_name);
   const std::string_view policy =
       parameters == nullptr ? "" : (*parameters)["data"]["applicationsetcontroller.policy"].text();
   if (policy.empty() || policy == "sync" || set["spec"]["syncPolicy"]["applicationsSync"] == policy) return;
   throw Error(position_of_name(set),
-              "applicationsetcontroller.policy in argocd-cmd-params-cm is not supported: give the set "
+              "applicationsetcontroller.policy in {} is not supported: give the set "
               "spec.syncPolicy.applicationsSync: {}, or remove that parameter",
-              policy);
+              parameters_name, policy);
 }
 
 }  // namespace

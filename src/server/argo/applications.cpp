@@ -101,6 +101,7 @@ net::Task<Message> get(Context& context, Call& call) {
 net::Task<Message> create(Context& context, Call& call) {
   const Value given = application_in(context.mirror.ns(), call.input["application"]);
   if (context.applications.stored(name_of(given)).is_null()) {
+    refuse_approval(given);
     co_await validate(context, call, {}, given);
     co_return as_shown(co_await context.mirror.store.create(given));
   }

@@ -31,11 +31,11 @@ uint64_t number_in(std::string_view version) {
   return number;
 }
 
+}  // namespace
+
 std::string qualified(std::string_view name, std::string_view ns, std::string_view hub_namespace) {
   return ns.empty() || ns == hub_namespace ? std::string(name) : fmt::format("{}/{}", ns, name);
 }
-
-}  // namespace
 
 std::string_view project_of(const Value& object) {
   const Value& spec = object["spec"];

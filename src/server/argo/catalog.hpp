@@ -14,6 +14,8 @@ namespace drover::server::argo {
 
 /// The project of an Application, or of a set's template.
 std::string_view project_of(const Value& object);
+/// "namespace/name", or the name alone in the hub namespace.
+std::string qualified(std::string_view name, std::string_view ns, std::string_view hub_namespace);
 /// "project/name", as the policy names either, or "project/namespace/name" outside the hub namespace.
 std::string policy_name(const Value& object, std::string_view hub_namespace);
 

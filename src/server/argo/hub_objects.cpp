@@ -95,22 +95,27 @@ Value declared_in(const Value& given, fleet::HubKind kind, const std::string& hu
   for (const std::string_view key : {"labels", "annotations", "finalizers"}) {
     set_unless_empty(metadata, key, given["metadata"][key]);
   }
-  // It says what a rollout has let through, so only the controller writes it.
-  if (metadata["annotations"].contains(hub::release_annotation))
-    metadata.edit("annotations").erase(hub::release_annotation);
+  // They say what a rollout has let through and what a set has removed, so only the controller writes them.
+  for (const std::string_view key : {hub::release_annotation, fleet::removals_annotation}) {
+    if (metadata["annotations"].contains(key)) metadata.edit("annotations").erase(key);
+  }
   return Value::map({{"apiVersion", fmt::format("{}/{}", type.group, type.version)},
                      {"kind", type.kind},
                      {"metadata", metadata},
                      {"spec", given["spec"].is_null() ? Value::map() : given["spec"]}});
 }
 
-Value replacing(const Value& stored, Value wanted) {
+void refuse_approval(const Value& wanted, const Value& stored) {
   const Value approval = annotations_of(wanted)[hub::approval_annotation];
   if (!approval.is_null() && approval != annotations_of(stored)[hub::approval_annotation]) {
     throw Failure(Code::InvalidArgument,
-                  "an update cannot set {}, since approving takes the right to delete: use /api/drover/v1/approvals",
+                  "this call cannot set {}, since approving takes the right to delete: use /api/drover/v1/approvals",
                   hub::approval_annotation);
   }
+}
+
+Value replacing(const Value& stored, Value wanted) {
+  refuse_approval(wanted, stored);
   // A set's template could put a URL anywhere, and so show its credentials.
   if (kind_of(stored) == "ApplicationSet") return wanted;
   // Only where they were. From another field they could reach a manifest, which the user may read.

@@ -17,6 +17,8 @@ Value redacted(Value object, const Value& other = {});
 
 /// What a client may declare of an object that it sent: the name, labels, annotations, finalizers and spec.
 Value declared_in(const Value& given, fleet::HubKind kind, const std::string& hub_namespace);
+/// Throws if `wanted` approves what `stored` does not. That is null for a new object.
+void refuse_approval(const Value& wanted, const Value& stored = {});
 /// `wanted` in place of `stored`. A URL that comes back as it was shown has its credentials again.
 Value replacing(const Value& stored, Value wanted);
 /// Likewise, but the labels and annotations that `wanted` does not mention stay.

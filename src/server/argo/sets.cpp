@@ -44,6 +44,16 @@ std::string_view overreach_of(const Value& set) {
   return reason;
 }
 
+/// A generator inside a matrix may have a parameter for its kind.
+bool reads_clusters(const Value& generators) {
+  return std::ranges::any_of(generators.items(), [](const Value& generator) {
+    return std::ranges::any_of(generator.entries(), [](const Entry& kind) {
+      return kind.key == "clusters" || kind.key == "clusterDecisionResource" || contains(kind.key.text(), "{{") ||
+             reads_clusters(kind.value["generators"]);
+    });
+  });
+}
+
 Value reference_to(const Value& object) {
   Value reference = Value::map({{"group", "argoproj.io"},
                                 {"kind", kind_of(object)},
@@ -86,7 +96,10 @@ net::Task<Message> create(Context& context, Call& call) {
     }
     co_return as_shown(given);
   }
-  if (context.sets.stored(name_of(given)).is_null()) co_return as_shown(co_await context.mirror.store.create(given));
+  if (context.sets.stored(name_of(given)).is_null()) {
+    require_storable(call, given);
+    co_return as_shown(co_await context.mirror.store.create(given));
+  }
 
   const Value stored = context.sets.find(call, "get", {name_of(given)});
   const Value wanted = merged_into(stored, given);
@@ -97,6 +110,7 @@ net::Task<Message> create(Context& context, Call& call) {
   require_upsert(call, "ApplicationSet");
   for (const Value* side : {&stored, &wanted})
     call.require({"applicationsets", "update", policy_name(*side, context.mirror.ns())});
+  require_storable(call, wanted, stored);
   co_return as_shown(co_await overwrite(context.mirror, stored, wanted));
 }
 
@@ -151,6 +165,15 @@ Value given_set(const hub::Mirror& mirror, const Call& call, std::string_view fi
   }
   if (!is_own_machine(call)) set.edit("metadata").edit("annotations").set(fleet::remote_only_annotation, "true");
   return set;
+}
+
+void require_storable(const Call& call, const Value& set, const Value& stored) {
+  refuse_approval(set, stored);
+  if (set["spec"] == stored["spec"] || !reads_clusters(set["spec"]["generators"])) return;
+  if (call.caller.rights->allows_all("clusters", "get")) return;
+  throw Failure(Code::PermissionDenied,
+                "permission denied: this set's generators read every cluster, and its Applications could show them. "
+                "Storing it takes \"clusters, get, *\" with no cluster denied. A list generator does not");
 }
 
 net::Task<std::vector<Value>> generate_from(hub::Mirror& mirror, const Call& call, Value set, fleet::HubObjects hub) {

@@ -19,4 +19,8 @@ Value given_set(const hub::Mirror& mirror, const Call& call, std::string_view fi
 /// be generated, or reads a repository that neither its project nor the caller may.
 net::Task<std::vector<Value>> generate_from(hub::Mirror& mirror, const Call& call, Value set, fleet::HubObjects hub);
 
+/// The controller generates a stored set from all clusters, also those that come later. Throws Failure unless the
+/// caller may see them all, or the set reads none. `stored` is null for a new one.
+void require_storable(const Call& call, const Value& set, const Value& stored = {});
+
 }  // namespace drover::server::argo

@@ -137,7 +137,7 @@ net::Task<Message> plan_draft(Bench& bench, Call& call) {
   for (const Value& application : draft.applications) {
     listing.add([&] {
       const fleet::Cluster* cluster = destination_of(mirror, application);
-      call.require(permission_for(application, "get"));
+      call.require(permission_for(application, "get", mirror.ns()));
       if (cluster != nullptr) find_cluster(mirror, call, cluster->name);
       planned.push_back(application);
       return Value::map({{"cluster", cluster == nullptr ? "" : cluster->name}, {"name", name_of(application)}});
@@ -152,6 +152,7 @@ net::Task<Message> submit_draft(Bench& bench, Call& call) {
   hub::Store& store = bench.mirror.store;
   if (!call.input["placement"].is_null()) call.require(on_fleet("update"));
   const Draft draft = co_await read_draft(bench, call);
+  argo::require_storable(call, draft.set);
   Value placement;
   if (draft.placement.is_map()) placement = co_await store.create(draft.placement);
   std::exception_ptr failure;
