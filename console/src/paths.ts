@@ -1,12 +1,12 @@
 const join = (...parts: string[]) => `/${parts.map(encodeURIComponent).join('/')}`;
 
-/** Where each thing is shown. Applications and sets are all in the hub's namespace, so a name is enough. */
+/** Where each thing is shown. An application outside the hub's namespace is NAMESPACE/NAME, and no name has a `_`. */
 export const paths = {
   fleet: (filters: Record<string, string> = {}) => {
     const query = new URLSearchParams(filters).toString();
     return query ? `/?${query}` : '/';
   },
-  application: (name: string, ...tab: string[]) => join('applications', name, ...tab),
+  application: (name: string, ...tab: string[]) => join('applications', name.replace('/', '_'), ...tab),
   sets: '/applicationsets',
   set: (name: string, ...tab: string[]) => join('applicationsets', name, ...tab),
   create: '/create',

@@ -192,3 +192,32 @@ test.describe('as a read-only user', () => {
     expect(answer).toContain(line);
   });
 });
+
+test('an application in another namespace is reached from the fleet, held and synced', async ({ page, fleet }) => {
+  const apiVersion = 'argoproj.io/v1alpha1';
+  const destination = { name: 'cluster01', namespace: 'tenant' };
+  fleet.commit({ 'tenant/a.yaml': configMap('a', 'hello') });
+  fleet.apply(
+    { apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'team-a' } },
+    {
+      apiVersion,
+      kind: 'AppProject',
+      metadata: { name: 'tenants' },
+      spec: { sourceRepos: ['*'], sourceNamespaces: ['team-a'], destinations: [destination] },
+    },
+  );
+  fleet.addApplication('tenant', { project: 'tenants' }, 'team-a');
+  await page.goto('/?search=tenant');
+  await page.getByRole('link', { name: 'team-a/tenant' }).first().click();
+  await expect(page.getByRole('heading', { name: 'team-a/tenant' })).toBeVisible();
+  await button(page, 'Hold').click();
+  await page.getByLabel('Reason').fill('Not today');
+  await button(page, 'Hold').click();
+  await expect(page.getByText('Not today').first()).toBeVisible();
+  await button(page, 'Sync').click();
+  await expect(page.getByRole('dialog')).toContainText('2 to create');
+  await button(page, 'Sync').click();
+  await expect(page.getByText('Synced', { exact: true }).first()).toBeVisible();
+  fleet.kubectl('delete', '-n', 'team-a', 'application', 'tenant');
+  fleet.kubectl('delete', 'appproject', 'tenants');
+});

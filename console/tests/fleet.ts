@@ -29,7 +29,7 @@ export class Fleet {
       fleet.commit({}, 'Add the fleet');
       await startHub(fleet);
       const flags = ['--listen', '127.0.0.1:0', '--poll', '1s', '--repo', `${repository}=${fleet.path('fleet.git')}`];
-      fleet.keepRunning(drover, ['serve', ...flags], 'serve.log');
+      fleet.keepRunning(drover, ['serve', ...flags, '--application-namespaces', 'team-*'], 'serve.log');
       await expect.poll(() => fleet.log, { timeout: 120_000 }).toContain('listening at');
     } catch (error) {
       await fleet.stop();
@@ -103,11 +103,11 @@ export class Fleet {
   }
 
   /** Adds an Application that delivers the folder NAME of the repository to the namespace NAME on cluster01. */
-  addApplication(name: string, spec: object = {}) {
+  addApplication(name: string, spec: object = {}, namespace = 'argocd') {
     this.apply({
       apiVersion: 'argoproj.io/v1alpha1',
       kind: 'Application',
-      metadata: { name },
+      metadata: { name, namespace },
       spec: {
         project: 'default',
         source: { repoURL: repository, targetRevision: 'main', path: name },

@@ -253,9 +253,28 @@ TEST_F(Policy, AChildTakesNoWiderProjectAndOtherNamespacesNeedTheProjectsLeave) 
     return contains(condition_of(tenant, "HeldWarning")["message"].text(), fill("drover approve $NS-team/tenant"));
   }));
   const ApiUser user = admin();
-  EXPECT_TRUE(answers(user.call(fill("GET /api/drover/v1/approvals/Application/$NS-team/tenant")), 404));
+  EXPECT_EQ(user.call(fill("GET /api/drover/v1/approvals/Application/$NS-team/tenant")).json["approving"]["object"],
+            fill("team/$NS-team/tenant"));
   for (const std::string route : {"approvals", "diagnostics"})
-    EXPECT_THAT(user.call("GET /api/drover/v1/" + route).text, Not(HasSubstr("tenant")));
+    EXPECT_THAT(user.call("GET /api/drover/v1/" + route).text, HasSubstr("tenant"));
+  for (const std::string route : {"fleet", "clusters/cluster01/applications"})
+    EXPECT_THAT(user.call("GET /api/drover/v1/" + route).text, HasSubstr(fill("\"$NS-team/tenant\"")));
+  // A right to PROJECT/NAME is no right to an Application of that name in another namespace.
+  hub.kubectl({"create", "-n", ns, "configmap", "argocd-rbac-cm",
+               "--from-literal=policy.csv=p, sam, applications, *, team/tenant, allow"});
+  hub.kubectl({"create", "-n", ns, "configmap", "argocd-cm", "--from-literal=accounts.sam=apiKey"});
+  ApiUser sam = anonymous();
+  ASSERT_TRUE(eventually([&] {
+    sam.token = user.call("POST /api/v1/account/sam/token", Value::map()).json["token"].string();
+    return !sam.token.empty();
+  }));
+  for (const std::string route : {"plan", "diagnostics", "hold"}) {
+    const std::string request = fill("GET /api/drover/v1/applications/tenant/" + route + "?namespace=$NS-team");
+    EXPECT_TRUE(answers(user.call(request), 200));
+    EXPECT_TRUE(answers(sam.call(request), 403));
+  }
+  for (const std::string route : {"approvals", "diagnostics", "fleet"})
+    EXPECT_THAT(sam.call("GET /api/drover/v1/" + route).text, Not(HasSubstr("tenant")));
   store(app("tenant", "a", "cluster01", ""));
   const auto project_at = [&](std::string_view route) {
     return user.call(fill(fmt::format("GET /api/v1/applications{}", route))).text;
@@ -293,12 +312,50 @@ TEST_F(Policy, AHoldOnAChildOutlastsItsParentsSyncsAndADeleteHookNeedsTheProject
   }));
   EXPECT_EQ(annotations_of(application("child"))["drover.io/hold"], "incident");
 
+  // It also wins over one that the parent declares, which takes its place at the release.
+  const std::string declared = "drover.io/hold: freeze, drover.io/hold-until: '2099-01-01T00:00:00Z'";
+  commit({{"root/child.yaml", annotated(in_project(app("child", "a"), "team"), declared + ", round: two")}});
+  ASSERT_TRUE(eventually([&] { return annotations_of(application("child"))["round"] == "two" && is_synced("root"); }));
+  EXPECT_EQ(annotations_of(application("child"))["drover.io/hold"], "incident");
+  EXPECT_FALSE(annotations_of(application("child")).contains("drover.io/hold-until"));
+  ASSERT_TRUE(exits(drover({"release", "child"}), 0));
+  ASSERT_TRUE(eventually([&] { return annotations_of(application("child"))["drover.io/hold"] == "freeze"; }));
+  ASSERT_TRUE(exits(drover({"hold", "child", "--reason", "again"}), 0));
+  commit({{"root/child.yaml", annotated(in_project(app("child", "a"), "team"), declared + ", round: three")}});
+  ASSERT_TRUE(eventually([&] { return annotations_of(application("child"))["round"] == "three"; }));
+  EXPECT_EQ(annotations_of(application("child"))["drover.io/hold"], "again");
+  commit({{"root/child.yaml", annotated(in_project(app("child", "a"), "team"), "drover.io/approved: a")}});
+  EXPECT_THAT(await_condition("root", "ComparisonError"), HasSubstr("may not declare the annotation"));
+
   ASSERT_TRUE(exits(drover({"release", "child"}), 0));
   store(project("team", "namespaceResourceBlacklist: [{group: '', kind: ConfigMap}]"));
   ASSERT_TRUE(eventually([&] { return contains(to_json(application("child")["status"]), "not allow ConfigMap"); }));
   hub.kubectl({"delete", "-n", ns, "application", "child", "--wait=false"});
   EXPECT_THAT(await_condition("child", "DeletionError"), HasSubstr("does not allow ConfigMap \"farewell\""));
   EXPECT_EQ(value_of("farewell"), Value());
+}
+
+TEST_F(Policy, WhatAChartLooksUpInASecretShowsInNoPlanAndNoAnswer) {
+  set_password("first-pass");
+  const std::string read = R"((index (lookup "v1" "Secret" "$NS" "db").data "values.yaml" | b64dec | fromYaml).db)";
+  commit({{"shop/Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0}"},
+          {"shop/values.yaml", "tag: blue"},
+          {"shop/templates/web.yaml", replace_all(values_chart, ".Values.db.password",
+                                                  "(toJson " + read + " | trimAll \"{}\" | replace \"\\\"\" \"\")")}});
+  declare({{"hub.yaml", app("shop", "shop")}});
+  EXPECT_THAT(to_lower(plan().output), AllOf(HasSubstr("web:blue"), HasSubstr("(sensitive)"), Not(HasSubstr("-pass"))));
+  serve();
+  store(app("shop", "shop"));
+  ASSERT_TRUE(eventually([&] { return is_settled("shop"); }));
+  EXPECT_EQ(container()["env"].items()[0]["value"], "db://PASSWORD:FIRST-PASS");
+  const std::string pod = small.kubectl({"get", "pods", "-n", ns, "-o", "jsonpath={.items[0].metadata.name}"});
+  const ApiUser user = admin();
+  for (const std::string& route : std::vector<std::string>{
+           "manifests", "managed-resources", "resource?kind=Pod&namespace=" + ns + "&resourceName=" + pod}) {
+    EXPECT_THAT(to_lower(user.call("GET /api/v1/applications/shop/" + route).text),
+                AllOf(HasSubstr("(sensitive)"), Not(HasSubstr("-pass"))))
+        << route;
+  }
 }
 
 TEST_F(Policy, AChartListsOnlyWhatItsProjectAllows) {

@@ -46,6 +46,8 @@ export interface OperationState {
 }
 
 export interface Application {
+  /** The name by which it was asked for. */
+  listedAs?: string;
   metadata: Metadata;
   spec: ApplicationSpec;
   operation?: unknown;
@@ -114,6 +116,9 @@ export const sourcesOf = ({ source, sources }: Sourced) => (sources?.length ? so
 
 export const revisionsOf = ({ revision, revisions }: Revised = {}) => revisions ?? (revision ? [revision] : []);
 
+/** With NAMESPACE/ in front, outside the hub's namespace. */
+export const nameOf = ({ listedAs, metadata }: Application) => listedAs ?? metadata.name;
+
 export const setOf = ({ metadata }: Application) =>
   metadata.ownerReferences?.find(({ kind }) => kind === 'ApplicationSet')?.name;
 
@@ -124,8 +129,8 @@ export function automationOf({ syncPolicy }: ApplicationSpec) {
 /** Names an object within its application, also in an address. */
 export const keyOf = ({ group = '', kind, namespace = '', name }: ObjectId) => [group, kind, namespace, name].join('/');
 
-export function toApplication(action: string, { metadata, spec }: Application, resource = 'applications'): Permission {
-  return { resource, action, object: `${spec.project || 'default'}/${metadata.name}` };
+export function toApplication(action: string, application: Application, resource = 'applications'): Permission {
+  return { resource, action, object: `${application.spec.project || 'default'}/${nameOf(application)}` };
 }
 
 export function toSet(action: string, { metadata, spec }: ApplicationSet): Permission {

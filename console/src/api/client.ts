@@ -29,7 +29,7 @@ function withQuery(path: string, query: Query): string {
   for (const [name, value] of Object.entries(query)) {
     for (const item of [value].flat()) if (item !== undefined && item !== '') parameters.append(name, String(item));
   }
-  return parameters.size > 0 ? `${path}?${parameters.toString()}` : path;
+  return parameters.size > 0 ? `${path}${path.includes('?') ? '&' : '?'}${parameters.toString()}` : path;
 }
 
 async function request(url: string, init: RequestInit): Promise<Response> {

@@ -52,8 +52,8 @@ bool may_sync_other(const hub::Mirror& mirror, const access::Caller& caller, con
   const bool overrides =
       is_local || (settings != nullptr &&
                    (*settings)["data"]["application.sync.requireOverridePrivilegeForRevisionSync"] == "true");
-  return caller.may(permission_for(application, "sync")) &&
-         (!overrides || caller.may(permission_for(application, "override")));
+  return caller.may(permission_for(application, "sync", mirror.ns())) &&
+         (!overrides || caller.may(permission_for(application, "override", mirror.ns())));
 }
 
 net::Task<Message> get_differences(hub::Mirror& mirror, Call& call) {
@@ -150,7 +150,7 @@ Routes application_routes(hub::Mirror& mirror) {
       get_plan);
   add("POST", "diff", "How the cluster differs from an application, at any revision, or from given manifests",
       "drover.ComparisonQuery", "drover.Comparison", get_differences);
-  add("GET", "diagnostics", "An application's errors and warnings, with their lines", "drover.NameQuery",
+  add("GET", "diagnostics", "An application's errors and warnings, with their lines", "drover.ObjectQuery",
       "drover.ApplicationDiagnostics", get_diagnostics);
   add("GET", "origin", "Where a field's value came from", "drover.OriginQuery", "drover.Origin", get_origin);
   add("GET", "hold", "The holds on an application, its cluster and the fleet", "drover.ObjectQuery", "drover.Holds",

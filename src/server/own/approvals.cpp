@@ -35,7 +35,7 @@ std::string_view cluster_of(const hub::Mirror& mirror, const Value& object) {
 
 Value summarize(const hub::Mirror& mirror, const Value& holder, const hub::HeldChange& held) {
   return Value::map({{"approved", hub::is_approved(holder, held.token)},
-                     {"approving", to_value(permission_for(holder, approve_action))},
+                     {"approving", to_value(permission_for(holder, approve_action, mirror.ns()))},
                      {"cluster", cluster_of(mirror, holder)},
                      {"kind", kind_of(holder)},
                      {"name", name_of(holder)},
@@ -50,9 +50,9 @@ Value list_approvals(const hub::Mirror& mirror, const Call& call) {
   for (const HubKind kind : holders) {
     if (!call.input["kind"].text().empty() && kind != holder_kind(call.input)) continue;
     for (const Value& holder : mirror.objects().all(kind)) {
-      if (kind == HubKind::Application && namespace_of(holder) != mirror.ns()) continue;
       const std::optional<hub::HeldChange> held = hub::held_change_of(holder);
-      if (held && listing.finds({name_of(holder), held->reason}) && call.caller.may(permission_for(holder, "get"))) {
+      if (held && listing.finds({name_of(holder), held->reason}) &&
+          call.caller.may(permission_for(holder, "get", mirror.ns()))) {
         listing.add([&] { return summarize(mirror, holder, *held); });
       }
     }
@@ -67,7 +67,7 @@ void add_resources(review::Change& change, const hub::Mirror& mirror, const Call
   if (!is_on_hub || change.verb != review::Verb::Delete || !change.id.type.is("argoproj.io", "Application")) return;
   const Value* application = mirror.objects().find(HubKind::Application, change.id.ns, change.id.name);
   if (application == nullptr) return;
-  if (change.id.ns != mirror.ns() || !call.caller.may(permission_for(*application, "get"))) {
+  if (!call.caller.may(permission_for(*application, "get", mirror.ns()))) {
     change.note = "you may not see its objects";
     return;
   }

@@ -52,9 +52,9 @@ using Residents = std::unordered_map<std::string_view, std::vector<Value>>;
 Residents find_residents(const hub::Mirror& mirror, const access::Caller& caller) {
   const bool sees_all = caller.rights->allows_all("applications", "get");
   Residents residents;
-  for (Value& application : mirror.objects().all(HubKind::Application, mirror.ns())) {
+  for (Value& application : mirror.objects().all(HubKind::Application)) {
     const fleet::Cluster* cluster = destination_of(mirror, application);
-    if (cluster != nullptr && (sees_all || caller.may(permission_for(application, "get")))) {
+    if (cluster != nullptr && (sees_all || caller.may(permission_for(application, "get", mirror.ns())))) {
       residents[cluster->id()].push_back(std::move(application));
     }
   }
@@ -137,7 +137,7 @@ Value describe(const hub::Mirror& mirror, const access::Caller& caller, const fl
     if (std::ranges::count(fleet::placement::names_in(one), cluster.name) == 0) continue;
     const Value* placement = mirror.objects().find(HubKind::Placement, namespace_of(decision),
                                                    labels_of(decision)[fleet::placement_label].text());
-    if (placement == nullptr || !caller.may(permission_for(*placement, "get"))) continue;
+    if (placement == nullptr || !caller.may(permission_for(*placement, "get", mirror.ns()))) continue;
     answer.edit("placements")
         .push_back(Value::map({{"name", name_of(*placement)}, {"namespace", namespace_of(*placement)}}));
   }
@@ -153,7 +153,8 @@ Value list_applications(const hub::Mirror& mirror, const Call& call) {
   Residents residents = find_residents(mirror, call.caller);
   Listing listing(call.input);
   for (const Value& application : residents[cluster.id()]) {
-    if (!listing.finds({name_of(application)})) continue;
+    const std::string name = listed_name(application, mirror.ns());
+    if (!listing.finds({name})) continue;
     listing.add([&] {
       const auto word = [&](std::string_view field) {
         const Value& status = application["status"][field]["status"];
@@ -161,7 +162,7 @@ Value list_applications(const hub::Mirror& mirror, const Call& call) {
       };
       return Value::map({{"applicationSet", fleet::owning_set(application)},
                          {"health", word("health")},
-                         {"name", name_of(application)},
+                         {"name", name},
                          {"namespace", application["spec"]["destination"]["namespace"].text()},
                          {"project", application["spec"]["project"].text()},
                          {"sync", word("sync")}});

@@ -39,10 +39,9 @@ std::optional<Severity> severity_of(HubKind kind, const Value& condition) {
 void add_conditions(std::vector<Finding>& findings, const hub::Mirror& mirror, const access::Caller& caller) {
   for (const HubKind kind : {HubKind::ApplicationSet, HubKind::ClusterInstance, HubKind::Application}) {
     for (const Value& object : mirror.objects().all(kind)) {
-      if (kind == HubKind::Application && namespace_of(object) != mirror.ns()) continue;
       for (const Value& condition : object["status"]["conditions"].items()) {
         const std::optional<Severity> severity = severity_of(kind, condition);
-        if (!severity || !caller.may(permission_for(object, "get"))) continue;
+        if (!severity || !caller.may(permission_for(object, "get", mirror.ns()))) continue;
         findings.push_back({*severity, fleet::type_of(kind).kind, namespace_of(object), name_of(object),
                             condition["type"], condition["message"], condition["lastTransitionTime"]});
       }

@@ -34,7 +34,7 @@ net::Task<Value> describe_effect(Bench& bench, const access::Caller& caller, fle
 
   size_t hidden = 0;
   const auto is_shown = [&](const Value& object, bool may_see_place) {
-    const bool may_see = may_see_place && caller.may(permission_for(object, "get"));
+    const bool may_see = may_see_place && caller.may(permission_for(object, "get", mirror.ns()));
     hidden += may_see ? 0 : 1;
     return may_see;
   };

@@ -7,6 +7,7 @@
 
 #include "base/digest.hpp"
 #include "object/identity.hpp"
+#include "server/own/rights.hpp"
 #include "source/url.hpp"
 #include "sync/health_causes.hpp"
 
@@ -91,9 +92,12 @@ FleetEntry FleetEntry::of(const Value& application, const fleet::Clusters& clust
   const Value& status = application["status"];
   const std::string_view project = application["spec"]["project"].text();
   const Value& sync = status["sync"]["status"];
-  FleetEntry entry{.name = std::string(name_of(application)),
+  const std::string name = listed_name(application, clusters.hub_namespace());
+  // The hub's sets own nothing in another namespace.
+  const std::string_view set = name == name_of(application) ? fleet::owning_set(application) : "";
+  FleetEntry entry{.name = name,
                    .project = std::string(project.empty() ? "default" : project),
-                   .set = std::string(fleet::owning_set(application)),
+                   .set = std::string(set),
                    .cluster = std::string(cluster_name_at(destination, clusters)),
                    .labels = labels_of(application),
                    .destination = destination,

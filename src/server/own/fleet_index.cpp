@@ -1,13 +1,13 @@
 #include "server/own/fleet_index.hpp"
 
-#include "object/identity.hpp"
+#include "server/own/rights.hpp"
 
 namespace drover::server::own {
 
 FleetIndex::FleetIndex(hub::Mirror& mirror)
     : mirror_(mirror),
       subscription_(mirror.hub_changes.add([this](fleet::HubKind kind, const Value& before, const Value&) {
-        if (kind == fleet::HubKind::Application) entries_.erase(std::string(name_of(before)));
+        if (kind == fleet::HubKind::Application) entries_.erase(listed_name(before, mirror_.ns()));
         ++version_;
         changes_.notify();
       })) {}
@@ -26,8 +26,8 @@ void FleetIndex::refresh() {
   }
   const Time now = current_time();
   sorted_.clear();
-  for (const Value& application : mirror_.objects().all(fleet::HubKind::Application, mirror_.ns())) {
-    const auto [known, is_new] = entries_.try_emplace(std::string(name_of(application)));
+  for (const Value& application : mirror_.objects().all(fleet::HubKind::Application)) {
+    const auto [known, is_new] = entries_.try_emplace(listed_name(application, mirror_.ns()));
     if (is_new) known->second = FleetEntry::of(application, *clusters_, now);
     sorted_.push_back(&known->second);
   }

@@ -140,7 +140,7 @@ Value failing_sets(const fleet::HubObjects& hub, std::string_view ns, const acce
   for (const Value& set : hub.all(fleet::HubKind::ApplicationSet, ns)) {
     const Value& error = condition_of(set, "ErrorOccurred");
     if (error["status"] != "True" || sets.size() == most_problems) continue;
-    if (caller.may(permission_for(set, "get")))
+    if (caller.may(permission_for(set, "get", ns)))
       sets.push_back(
           Value::map({{"message", source::without_credentials(error["message"].text())}, {"name", name_of(set)}}));
   }

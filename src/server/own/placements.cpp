@@ -26,7 +26,7 @@ Value summarize(const Value& placement, const std::vector<Value>& sets, const ac
   const bool is_faulty = fault["status"] == "True";
   Value readers = Value::list();
   for (const Value& set : sets) {
-    if (fleet::reads_placement(set, placement) && caller.may(permission_for(set, "get")))
+    if (fleet::reads_placement(set, placement) && caller.may(permission_for(set, "get", namespace_of(set))))
       readers.push_back(name_of(set));
   }
   Value summary = Value::map({{"applicationSets", readers},

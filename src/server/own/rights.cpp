@@ -33,8 +33,12 @@ Guard guard_fleet(std::string_view action) {
   return Guard::all_of([needed = on_fleet(action)](const Value&) { return std::vector{needed}; });
 }
 
-Permission permission_for(const Value& object, std::string_view action) {
-  return on_named(*fleet::hub_kind(object), argo::project_of(object), name_of(object), action);
+std::string listed_name(const Value& application, std::string_view hub_namespace) {
+  return argo::qualified(name_of(application), namespace_of(application), hub_namespace);
+}
+
+Permission permission_for(const Value& object, std::string_view action, std::string_view hub_namespace) {
+  return on_named(*fleet::hub_kind(object), argo::project_of(object), listed_name(object, hub_namespace), action);
 }
 
 Permission permission_for(const fleet::Cluster& cluster, std::string_view action) {
@@ -47,14 +51,14 @@ Value to_value(const Permission& permission) {
 
 Value find_object(const hub::Mirror& mirror, const Call& call, HubKind kind, std::string_view action) {
   const std::string_view name = call.input["name"].text();
-  const Value& ns = call.input["namespace"];
-  const Value* object = mirror.objects().find(kind, ns.is_string() ? ns.text() : mirror.ns(), name);
-  // A right to PROJECT/NAME is no right to an Application of that name in another namespace.
-  if (object == nullptr || (kind == HubKind::Application && namespace_of(*object) != mirror.ns()) ||
-      !call.caller.may(permission_for(*object, "get"))) {
-    refuse_unseen(call, on_named(kind, "*", name, "get"), fleet::type_of(kind).kind, name);
+  const std::string_view given = call.input["namespace"].text();
+  const std::string_view ns = given.empty() ? std::string_view(mirror.ns()) : given;
+  const Value* object = mirror.objects().find(kind, ns, name);
+  if (object == nullptr || !call.caller.may(permission_for(*object, "get", mirror.ns()))) {
+    refuse_unseen(call, on_named(kind, "*", argo::qualified(name, ns, mirror.ns()), "get"), fleet::type_of(kind).kind,
+                  name);
   }
-  call.require(permission_for(*object, action));
+  call.require(permission_for(*object, action, mirror.ns()));
   return *object;
 }
 

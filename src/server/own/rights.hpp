@@ -12,8 +12,11 @@ namespace drover::server::own {
 Permission on_fleet(std::string_view action);
 Guard guard_fleet(std::string_view action);
 
+/// As lists name an Application: with "NAMESPACE/" in front outside the hub namespace.
+std::string listed_name(const Value& application, std::string_view hub_namespace);
+
 /// For an Application, an ApplicationSet, a Placement or a site.
-Permission permission_for(const Value& object, std::string_view action);
+Permission permission_for(const Value& object, std::string_view action, std::string_view hub_namespace);
 Permission permission_for(const fleet::Cluster& cluster, std::string_view action);
 /// So that a client can ask about its rights before it offers an action.
 Value to_value(const Permission& permission);

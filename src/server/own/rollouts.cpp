@@ -39,7 +39,7 @@ Value summarize(const Value& set) {
   for (const std::string_view key : {"message", "reason"}) rollout.set(key, rollout[key].string());
   rollout.set("name", name_of(set));
   rollout.set("request", annotations_of(set)[hub::request_annotation].text());
-  rollout.set("steering", to_value(permission_for(set, "update")));
+  rollout.set("steering", to_value(permission_for(set, "update", namespace_of(set))));
   rollout.set("steps", count_steps(entries));
   rollout.set("unlisted",
               std::max<int64_t>(set["status"]["resourcesCount"].integer() - std::ssize(entries.items()), 0));
@@ -49,7 +49,8 @@ Value summarize(const Value& set) {
 Value list_rollouts(const hub::Mirror& mirror, const Call& call) {
   Listing listing(call.input);
   for (const Value& set : mirror.objects().all(HubKind::ApplicationSet)) {
-    if (hub::has_rollout(set) && listing.finds({name_of(set)}) && call.caller.may(permission_for(set, "get"))) {
+    if (hub::has_rollout(set) && listing.finds({name_of(set)}) &&
+        call.caller.may(permission_for(set, "get", mirror.ns()))) {
       listing.add([&] { return summarize(set); });
     }
   }

@@ -2,7 +2,7 @@ import { Alert, Form, FormGroup, FormSelect, FormSelectOption, Radio, TextInput 
 import { useState, type ReactNode } from 'react';
 
 import type { TabProps } from '.';
-import { setOf, toApplication, type Application } from '../../api/argo';
+import { nameOf, setOf, toApplication, type Application } from '../../api/argo';
 import { send } from '../../api/client';
 import { useChange } from '../../api/queries';
 import { ActionButton } from '../../components/ActionButton';
@@ -59,7 +59,7 @@ export function HoldDialog({ subject, names, onClose, children }: HoldProps) {
 }
 
 function DeleteDialog({ application, cluster, onClose }: DialogProps & { cluster: string }) {
-  const { name } = application.metadata;
+  const name = nameOf(application);
   const set = setOf(application);
   const [cascade, setCascade] = useState(true);
   const objects = countOf(application.status?.resources?.length ?? 0, 'object');
@@ -106,7 +106,7 @@ export function obstacleTo({ metadata, operation }: Application) {
 }
 
 export function Actions({ application, cluster, holds }: TabProps) {
-  const { name } = application.metadata;
+  const name = nameOf(application);
   const [dialog, setDialog] = useState<'sync' | 'hold' | 'delete'>();
   const refresh = useChange(() => refreshAll([name]));
   const release = useChange(() => releaseAll([name]));

@@ -1,7 +1,7 @@
 import CheckCircleIcon from '@patternfly/react-icons/dist/esm/icons/check-circle-icon';
 
 import type { TabProps } from '.';
-import { keyOf, setOf, type ApplicationSet, type ManagedObject } from '../../api/argo';
+import { keyOf, nameOf, setOf, type ApplicationSet, type ManagedObject } from '../../api/argo';
 import { route } from '../../api/client';
 import { useGet } from '../../api/queries';
 import type { Diagnostic } from '../../api/types';
@@ -24,8 +24,8 @@ export function TopologyTab({ application, cluster }: TabProps) {
   );
   if (set.isLoading) return <Loading />;
   const above = set.data ? setNodes(set.data) : { nodes: [], ends: [] };
-  const { metadata, status } = application;
-  const root = applicationNode(metadata.name, cluster, above.ends, status?.health?.status, status?.sync?.status);
+  const { status } = application;
+  const root = applicationNode(nameOf(application), cluster, above.ends, status?.health?.status, status?.sync?.status);
   return (
     <>
       <Topology nodes={[...above.nodes, root, ...objectNodes(application, tree.data, root.id)]} />
@@ -67,7 +67,7 @@ export function DiffTab({ application }: TabProps) {
 }
 
 export function DiagnosticsTab({ application }: TabProps) {
-  const path = ownPath(application.metadata.name, '/diagnostics');
+  const path = ownPath(nameOf(application), '/diagnostics');
   return (
     <Loaded query={useGet<{ diagnostics: Diagnostic[] }>(path, {}, { version: versionOf(application) })}>
       {({ diagnostics }) =>

@@ -1,6 +1,6 @@
 import type { TabProps } from '.';
 import { useAddress } from '../../address';
-import { keyOf, type KubernetesEvent } from '../../api/argo';
+import { keyOf, nameOf, type KubernetesEvent } from '../../api/argo';
 import type { Query } from '../../api/client';
 import { useGet } from '../../api/queries';
 import type { List } from '../../api/types';
@@ -57,7 +57,7 @@ export function EventsTab({ application }: TabProps) {
       {wanted && tree.isLoading ? (
         <Loading />
       ) : (
-        <Events path={argoPath(application.metadata.name, '/events')} query={query} />
+        <Events path={argoPath(nameOf(application), '/events')} query={query} />
       )}
     </>
   );

@@ -2,7 +2,7 @@ import { Label } from '@patternfly/react-core';
 import { useState } from 'react';
 
 import type { TabProps } from '.';
-import { automationOf, revisionsOf, sourcesOf, toApplication, type Deployed } from '../../api/argo';
+import { automationOf, nameOf, revisionsOf, sourcesOf, toApplication, type Deployed } from '../../api/argo';
 import { route } from '../../api/client';
 import { useGet } from '../../api/queries';
 import { ActionButton } from '../../components/ActionButton';
@@ -42,7 +42,7 @@ export function HistoryTab({ application, holds }: TabProps) {
   const obstacle = wouldBeUndone
     ? 'Automatic sync would undo it. Put the application on hold first.'
     : obstacleTo(application);
-  const { name } = application.metadata;
+  const name = nameOf(application);
   const columns: Column<Deployed>[] = [
     { title: 'ID', cell: ({ id }) => id },
     { title: 'Revision', width: 10, cell: (entry) => <code>{revisionsOf(entry).map(shortRevision).join(', ')}</code> },

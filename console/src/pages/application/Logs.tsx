@@ -3,7 +3,7 @@ import { useLayoutEffect, useRef, useState } from 'react';
 
 import type { TabProps } from '.';
 import { useAddress } from '../../address';
-import { keyOf, type TreeNode } from '../../api/argo';
+import { keyOf, nameOf, type TreeNode } from '../../api/argo';
 import type { Query } from '../../api/client';
 import { useGet, useStream } from '../../api/queries';
 import { Empty, ErrorAlert, Loaded } from '../../components/States';
@@ -126,7 +126,7 @@ export function LogsTab({ application }: TabProps) {
       {({ nodes = [] }) => {
         const pods = nodes.filter(({ kind }) => kind === 'Pod');
         if (pods.length === 0) return <Empty title="No Pods">Logs show here once the application runs a Pod.</Empty>;
-        return <PodLogs application={application.metadata.name} pods={pods} />;
+        return <PodLogs application={nameOf(application)} pods={pods} />;
       }}
     </Loaded>
   );

@@ -3,7 +3,7 @@ import { useEffect, useMemo, useRef, type KeyboardEvent } from 'react';
 
 import type { TabProps } from '.';
 import { useAddress } from '../../address';
-import { keyOf, type Application, type ManagedObject } from '../../api/argo';
+import { keyOf, nameOf, type Application, type ManagedObject } from '../../api/argo';
 import { useGet } from '../../api/queries';
 import type { Metadata, Note } from '../../api/types';
 import { Code, Copyable, toYaml, withoutRecords, YamlLine } from '../../components/Code';
@@ -18,7 +18,7 @@ import { marksFor } from './graph';
 function Origin({ application, object, field }: { application: Application; object: ManagedObject; field: string }) {
   const { group, kind, namespace, name } = object;
   const { data, error } = useGet<{ answer: string; reasons: Note[] }>(
-    ownPath(application.metadata.name, '/origin'),
+    ownPath(nameOf(application), '/origin'),
     { group, kind, resourceNamespace: namespace, resourceName: name, field },
     { version: versionOf(application) },
   );

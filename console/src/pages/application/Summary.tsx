@@ -1,7 +1,15 @@
 import { Link, useParams } from 'react-router';
 
 import type { TabProps } from '.';
-import { automationOf, revisionsOf, setOf, sourcesOf, toApplication, type ApplicationSpec } from '../../api/argo';
+import {
+  automationOf,
+  nameOf,
+  revisionsOf,
+  setOf,
+  sourcesOf,
+  toApplication,
+  type ApplicationSpec,
+} from '../../api/argo';
 import { send } from '../../api/client';
 import { useChange } from '../../api/queries';
 import { ActionButton } from '../../components/ActionButton';
@@ -25,9 +33,9 @@ const titleOf = (type: string) =>
   conditionTitles[type] ?? type.replace(/\B[A-Z]/g, (capital) => ` ${capital.toLowerCase()}`);
 
 function OperationNotice({ application }: Pick<TabProps, 'application'>) {
-  const { metadata, status } = application;
+  const { status } = application;
   const { phase, message } = status?.operationState ?? {};
-  const terminate = useChange(() => send('DELETE', argoPath(metadata.name, '/operation')));
+  const terminate = useChange(() => send('DELETE', argoPath(nameOf(application), '/operation')));
   if (phase === 'Running' || phase === 'Terminating') {
     const title = phase === 'Running' ? 'A sync is under way' : 'The sync is being stopped';
     return (
@@ -91,7 +99,7 @@ export function Notices({ application, holds }: TabProps) {
         >
           {type === 'HeldWarning' && <Link to={paths.approval('Application', namespace, name)}>Review it</Link>}
           {type.endsWith('Error') && tab !== 'diagnostics' && (
-            <Link to={paths.application(name, 'diagnostics')}>Show the source</Link>
+            <Link to={paths.application(nameOf(application), 'diagnostics')}>Show the source</Link>
           )}
         </Notice>
       ))}

@@ -1,12 +1,24 @@
-import { useState } from 'react';
+import { useMemo, useState } from 'react';
 
-import type { Application, ManagedObject, Tree } from '../../api/argo';
+import { nameOf, type Application, type ManagedObject, type Tree } from '../../api/argo';
 import { get, route, send, statusOf } from '../../api/client';
 import { useGet, useStream } from '../../api/queries';
 import type { List } from '../../api/types';
 
-export const argoPath = (name: string, rest = '') => route`/api/v1/applications/${name}` + rest;
-export const ownPath = (name: string, rest: string) => route`/api/drover/v1/applications/${name}` + rest;
+function partsOf(listed: string) {
+  const slash = listed.indexOf('/');
+  return { appNamespace: listed.slice(0, Math.max(slash, 0)), name: listed.slice(slash + 1) };
+}
+
+function pathUnder(base: string, parameter: string) {
+  return (listed: string, rest = '') => {
+    const { appNamespace, name } = partsOf(listed);
+    return base + route`/applications/${name}` + rest + (appNamespace && route`?${parameter}=${appNamespace}`);
+  };
+}
+
+export const argoPath = pathUnder('/api/v1', 'appNamespace');
+export const ownPath = pathUnder('/api/drover/v1', 'namespace');
 
 export interface Hold {
   subject: string;
@@ -19,14 +31,16 @@ export interface Hold {
 export function useApplication(name: string) {
   const query = useGet<Application>(argoPath(name));
   const [streamed, setStreamed] = useState<{ application?: Application | null; time: number }>();
-  useStream<{ type: string; application: Application }>('/api/v1/stream/applications', { name }, (events) => {
+  useStream<{ type: string; application: Application }>('/api/v1/stream/applications', partsOf(name), (events) => {
     const last = events.at(-1);
     setStreamed({ application: last?.type === 'DELETED' ? null : last?.application, time: Date.now() });
   });
+  const latest = streamed ? streamed.application : query.data;
+  const application = useMemo(() => latest && { ...latest, listedAs: name }, [latest, name]);
   // A stream says nothing of what went while it was closed, so a later refusal counts for more.
   const refusal = query.errorUpdatedAt > (streamed?.time ?? 0) ? statusOf(query.error) : undefined;
   if (refusal === 404 || refusal === 403) return { application: streamed && refusal === 404 ? null : undefined, query };
-  return { application: streamed ? streamed.application : query.data, query };
+  return { application, query };
 }
 
 /** Asks for a few applications at a time. It goes on past a failure, and then throws with each one's reason. */
@@ -62,14 +76,14 @@ export function versionOf({ spec, status }: Application): string {
 }
 
 export function useManagedObjects(application: Application) {
-  const path = argoPath(application.metadata.name, '/managed-resources');
+  const path = argoPath(nameOf(application), '/managed-resources');
   return useGet<List<ManagedObject>>(path, {}, { version: versionOf(application) });
 }
 
 /** Pods change without the application, so this is also asked again now and then. */
 export function useTree(application: Application) {
   const version = JSON.stringify(application.status?.resources);
-  return useGet<Tree>(argoPath(application.metadata.name, '/resource-tree'), {}, { live: 5000, version });
+  return useGet<Tree>(argoPath(nameOf(application), '/resource-tree'), {}, { live: 5000, version });
 }
 
 export function parseState(state?: string) {

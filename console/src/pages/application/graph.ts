@@ -1,4 +1,12 @@
-import { keyOf, placementsOf, type Application, type ApplicationSet, type Tree, type TreeNode } from '../../api/argo';
+import {
+  keyOf,
+  nameOf,
+  placementsOf,
+  type Application,
+  type ApplicationSet,
+  type Tree,
+  type TreeNode,
+} from '../../api/argo';
 import type { HealthStatus, SyncStatus } from '../../api/types';
 import { healthTones, healthWord, syncTones, syncWords, type Tone } from '../../components/Status';
 import type { TopologyNode } from '../../components/Topology';
@@ -51,7 +59,9 @@ export function applicationNode(
 }
 
 /** An application's objects and what they own, under the node `root`. Where there are many, the troubled are shown. */
-export function objectNodes({ metadata: { name }, status }: Application, tree: Tree | undefined, root: string) {
+export function objectNodes(application: Application, tree: Tree | undefined, root: string) {
+  const { status } = application;
+  const name = nameOf(application);
   const live = new Map(tree?.nodes?.map((node) => [keyOf(node), node]));
   const managed = new Map(status?.resources?.map((object) => [keyOf(object), object]));
   const owned = new Map<string, TreeNode[]>();

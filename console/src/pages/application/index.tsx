@@ -4,7 +4,7 @@ import { PageSection } from '@patternfly/react-core';
 import type { ComponentType } from 'react';
 import { Link, useParams } from 'react-router';
 
-import type { Application } from '../../api/argo';
+import { nameOf, type Application } from '../../api/argo';
 import { statusOf } from '../../api/client';
 import { useGet } from '../../api/queries';
 import { PageHeader } from '../../components/PageHeader';
@@ -42,12 +42,9 @@ const trail = [{ title: 'Fleet', to: paths.fleet() }];
 
 function Details({ application, tab }: { application: Application; tab: string }) {
   const { metadata, spec, status } = application;
+  const name = nameOf(application);
   const version = JSON.stringify([metadata.annotations, spec.destination]);
-  const { data } = useGet<{ cluster: string; items: Hold[] }>(
-    ownPath(metadata.name, '/hold'),
-    {},
-    { live: 10_000, version },
-  );
+  const { data } = useGet<{ cluster: string; items: Hold[] }>(ownPath(name, '/hold'), {}, { live: 10_000, version });
   const props: TabProps = {
     application,
     cluster: data?.cluster ?? spec.destination.name ?? '',
@@ -58,7 +55,7 @@ function Details({ application, tab }: { application: Application; tab: string }
   return (
     <>
       <PageHeader
-        title={metadata.name}
+        title={name}
         trail={trail}
         badges={
           <>
@@ -77,7 +74,7 @@ function Details({ application, tab }: { application: Application; tab: string }
           current={sentence(tab)}
           tabs={[...tabs.keys()].map((key) => ({
             title: sentence(key),
-            to: paths.application(metadata.name, key),
+            to: paths.application(name, key),
             count: key === 'diff' ? differing : undefined,
           }))}
         />
@@ -88,7 +85,8 @@ function Details({ application, tab }: { application: Application; tab: string }
 }
 
 export default function ApplicationPage() {
-  const { name = '', tab = '' } = useParams();
+  const { name: segment = '', tab = '' } = useParams();
+  const name = segment.replace('_', '/');
   const { application, query } = useApplication(name);
   if (application) return <Details application={application} tab={tabs.has(tab) ? tab : 'topology'} />;
   return (

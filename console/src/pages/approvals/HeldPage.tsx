@@ -66,9 +66,10 @@ function scopeOf({ changes, takenAlong }: Held): string {
   return countOf(changes, 'held change') + others;
 }
 
-function homeOf({ kind, namespace, name }: Held): string {
+function homeOf({ kind, namespace, name, approving: { object } }: Held): string {
   if (kind === 'ClusterInstance') return paths.site(namespace, name);
-  return kind === 'Application' ? paths.application(name) : paths.set(name);
+  // After the project, the permission has the name as it is listed.
+  return kind === 'Application' ? paths.application(object.slice(object.indexOf('/') + 1)) : paths.set(name);
 }
 
 export function HeldPage() {
