@@ -3,6 +3,7 @@ drover_library(source
     archive.cpp
     checkout_remote.cpp
     credentials.cpp
+    disk_cache.cpp
     download.cpp
     file_remote.cpp
     folder_remote.cpp

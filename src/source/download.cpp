@@ -6,6 +6,7 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "net/loop.hpp"
+#include "source/disk_cache.hpp"
 #include "source/url.hpp"
 
 namespace drover::source {
@@ -52,7 +53,7 @@ std::filesystem::path BlobCache::file_of(const std::string& digest) const {
 
 void BlobCache::ensure(const std::string& digest, std::string_view what,
                        const std::function<std::string()>& download) const {
-  if (std::filesystem::exists(file_of(digest))) return;
+  if (std::filesystem::exists(file_of(digest))) return mark_as_used(file_of(digest));
   const std::string content = download();
   const std::string found = content_digest(content);
   if (found != digest) throw Error({}, "{} has the digest {}, where {} was promised", what, found, digest);
@@ -61,7 +62,7 @@ void BlobCache::ensure(const std::string& digest, std::string_view what,
 
 std::string BlobCache::store(std::string_view content) const {
   std::string digest = content_digest(content);
-  if (!std::filesystem::exists(file_of(digest))) write_file(file_of(digest), content);
+  std::filesystem::exists(file_of(digest)) ? mark_as_used(file_of(digest)) : write_file(file_of(digest), content);
   return digest;
 }
 

@@ -14,17 +14,19 @@
 namespace drover::source {
 namespace {
 
-void check(int status) {
+void check(const GitObjects::Alarm& alarm, int status) {
   if (status >= 0) return;
+  *alarm = true;
   const git_error* error = git_error_last();
   throw Error({}, "cannot read the Git repository: {}", error == nullptr ? "no reason given" : error->message);
 }
 
 /// Calls a libgit2 function that makes an object.
 template <class T, class... Parameters, class... Arguments>
-std::shared_ptr<T> make(void (*free)(T*), int (*function)(T**, Parameters...), Arguments... arguments) {
+std::shared_ptr<T> make(const GitObjects::Alarm& alarm, void (*free)(T*), int (*function)(T**, Parameters...),
+                        Arguments... arguments) {
   T* made = nullptr;
-  check(function(&made, arguments...));
+  check(alarm, function(&made, arguments...));
   return {made, free};
 }
 
@@ -40,10 +42,11 @@ FileKind kind_of_entry(const git_tree_entry* entry) {
 
 class CommitTree final : public FileTree {
  public:
-  CommitTree(std::shared_ptr<git_repository> repository, const git_oid& id, GitObjects::OpenSubmodule open_submodule)
-      : repository_(std::move(repository)), open_submodule_(std::move(open_submodule)) {
-    const auto commit = make(git_commit_free, git_commit_lookup, repository_.get(), &id);
-    folders_.lock()->emplace("", Folder{make(git_tree_free, git_commit_tree, commit.get())});
+  CommitTree(std::shared_ptr<git_repository> repository, GitObjects::Alarm alarm, const git_oid& id,
+             GitObjects::OpenSubmodule open_submodule)
+      : repository_(std::move(repository)), alarm_(std::move(alarm)), open_submodule_(std::move(open_submodule)) {
+    const auto commit = make(alarm_, git_commit_free, git_commit_lookup, repository_.get(), &id);
+    folders_.lock()->emplace("", Folder{make(alarm_, git_tree_free, git_commit_tree, commit.get())});
   }
 
   FileKind kind(const std::string& path) const override {
@@ -57,12 +60,12 @@ class CommitTree final : public FileTree {
     const Folder parent = folder_at(parent_path(path));
     if (parent.submodule) return parent.submodule->content(parent.inner_path(path));
     const git_oid* id = blob_id(parent, path);
-    const auto database = make(git_odb_free, git_repository_odb, repository_.get());
+    const auto database = make(alarm_, git_odb_free, git_repository_odb, repository_.get());
     size_t size = 0;
     git_object_t type = GIT_OBJECT_ANY;
-    check(git_odb_read_header(&size, &type, database.get(), id));
+    check(alarm_, git_odb_read_header(&size, &type, database.get(), id));
     if (size > max_file_size) throw Error({}, "{} is larger than {} MiB", path, max_file_size >> 20);
-    const auto blob = make(git_odb_object_free, git_odb_read, database.get(), id);
+    const auto blob = make(alarm_, git_odb_object_free, git_odb_read, database.get(), id);
     return {static_cast<const char*>(git_odb_object_data(blob.get())), git_odb_object_size(blob.get())};
   }
 
@@ -153,7 +156,7 @@ class CommitTree final : public FileTree {
     if (parent.submodule) {
       folder = {.submodule = parent.submodule, .inner = parent.inner_path(path)};
     } else if (entry != nullptr && git_tree_entry_type(entry) == GIT_OBJECT_TREE) {
-      folder.tree = make(git_tree_free, git_tree_lookup, repository_.get(), git_tree_entry_id(entry));
+      folder.tree = make(alarm_, git_tree_free, git_tree_lookup, repository_.get(), git_tree_entry_id(entry));
     } else if (entry != nullptr && git_tree_entry_type(entry) == GIT_OBJECT_COMMIT) {
       const std::string url = submodules_of(*this)[std::string(path)];
       if (url.empty()) throw Error({}, "the submodule {} has no url in .gitmodules", path);
@@ -163,39 +166,40 @@ class CommitTree final : public FileTree {
   }
 
   std::shared_ptr<git_repository> repository_;
+  GitObjects::Alarm alarm_;
   GitObjects::OpenSubmodule open_submodule_;
   mutable Guarded<std::unordered_map<std::string, Folder>> folders_;
 };
 
 }  // namespace
 
-GitObjects::GitObjects(const std::filesystem::path& objects_folder) {
+GitObjects::GitObjects(const std::filesystem::path& objects_folder, Alarm alarm) : alarm_(std::move(alarm)) {
   static const int started = git_libgit2_init();
-  check(started);
+  check(alarm_, started);
   // Going by the objects alone leaves settings and extensions that libgit2 does not know to git.
-  const auto database = make(git_odb_free, git_odb_open, objects_folder.c_str());
-  repository_ = make(git_repository_free, git_repository_wrap_odb, database.get());
+  const auto database = make(alarm_, git_odb_free, git_odb_open, objects_folder.c_str());
+  repository_ = make(alarm_, git_repository_free, git_repository_wrap_odb, database.get());
 }
 
 std::optional<std::string> GitObjects::find_commit(std::string_view id) const {
   git_oid start{};
-  check(git_oid_fromstrn(&start, id.data(), id.size()));
+  check(alarm_, git_oid_fromstrn(&start, id.data(), id.size()));
   git_object* found = nullptr;
   const int status = git_object_lookup_prefix(&found, repository_.get(), &start, id.size(), GIT_OBJECT_ANY);
   const std::unique_ptr<git_object, decltype(&git_object_free)> object(found, git_object_free);
   if (status == GIT_ENOTFOUND) return std::nullopt;
   if (status == GIT_EAMBIGUOUS) throw Error({}, "several objects start with {}: give more of the commit's id", id);
-  check(status);
+  check(alarm_, status);
   if (git_object_type(found) != GIT_OBJECT_COMMIT && git_object_type(found) != GIT_OBJECT_TAG) {
     throw Error({}, "{} is not a commit", id);
   }
-  return hex_of(*git_object_id(make(git_object_free, git_object_peel, found, GIT_OBJECT_COMMIT).get()));
+  return hex_of(*git_object_id(make(alarm_, git_object_free, git_object_peel, found, GIT_OBJECT_COMMIT).get()));
 }
 
 FileTreePtr GitObjects::files_of(const std::string& commit, OpenSubmodule open_submodule) const {
   git_oid id{};
-  check(git_oid_fromstr(&id, commit.c_str()));
-  return std::make_shared<CommitTree>(repository_, id, std::move(open_submodule));
+  check(alarm_, git_oid_fromstr(&id, commit.c_str()));
+  return std::make_shared<CommitTree>(repository_, alarm_, id, std::move(open_submodule));
 }
 
 }  // namespace drover::source

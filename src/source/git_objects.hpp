@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <filesystem>
 #include <functional>
 #include <memory>
@@ -18,7 +19,10 @@ class GitObjects {
  public:
   using OpenSubmodule = std::function<FileTreePtr(const std::string& url, const std::string& commit)>;
 
-  explicit GitObjects(const std::filesystem::path& objects_folder);
+  /// Raised when an object cannot be read, also by the files of a commit that were handed out earlier.
+  using Alarm = std::shared_ptr<std::atomic<bool>>;
+
+  explicit GitObjects(const std::filesystem::path& objects_folder, Alarm alarm = std::make_shared<std::atomic<bool>>());
 
   /// The full id of the commit that an id, the start of one or a tag's id stands for.
   /// Throws Error if several objects start so, or if the object is no commit.
@@ -27,6 +31,7 @@ class GitObjects {
   FileTreePtr files_of(const std::string& commit, OpenSubmodule open_submodule) const;
 
  private:
+  Alarm alarm_;
   std::shared_ptr<git_repository> repository_;
 };
 

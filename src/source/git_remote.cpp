@@ -2,11 +2,10 @@
 #include <charconv>
 #include <map>
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <unistd.h>
+#include <re2/re2.h>
 
 #include "base/text.hpp"
+#include "source/disk_cache.hpp"
 #include "source/git_command.hpp"
 #include "source/git_objects.hpp"
 #include "source/remote.hpp"
@@ -62,14 +61,12 @@ std::optional<std::string> find_reference(const References& references, const Ad
   return std::nullopt;
 }
 
-/// Keeps other processes out of a cache folder for as long as it lives.
-Descriptor lock_folder(const fs::path& folder) {
-  fs::create_directories(folder.parent_path());
-  // Private repositories lie below.
-  fs::permissions(folder.parent_path(), fs::perms::owner_all);
-  Descriptor lock(open((folder.string() + ".lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
-  if (!lock || TEMP_FAILURE_RETRY(flock(lock.get(), LOCK_EX)) != 0) throw_errno("cannot lock " + folder.string());
-  return lock;
+/// Checking a whole repository is too costly to do each time that its server is down.
+bool may_be_damage(const Error& error) {
+  static const RE2 signs(
+      "corrupt|bad object|bad config|is empty|not a git repository|packed-refs|unable to read|could not read [0-9a-f]|"
+      "necessary objects|unresolved delta");
+  return RE2::PartialMatch(to_lower(error.what()), signs);
 }
 
 /// What a name means is always the repository's own answer, and the cache is only ever asked for ids.
@@ -81,14 +78,19 @@ class GitRemote final : public Remote {
 
   Resolved resolve(const Address& address) override {
     if (fetches_) require_git_url(setup_.url);
-    const std::optional<std::string> commit = find(address);
+    const std::optional<std::string> commit = find_or_mend(address);
     if (!commit) {
       throw NoSuchRevision({}, "{} has no branch, tag or commit \"{}\"", without_credentials(setup_.url),
                            address.revision.empty() ? "HEAD" : address.revision);
     }
-    return {*commit, *commit, [objects = *objects_, commit = *commit, open = setup_.open_submodule] {
-              return objects.files_of(commit, open);
-            }};
+    if (fetches_) {
+      mark_as_used(folder_);
+      mark_as_used(folder_ / "refs/fetched" / *commit);
+    }
+    const auto load = [objects = *objects_, commit = *commit, open = setup_.open_submodule] {
+      return objects.files_of(commit, open);
+    };
+    return {*commit, *commit, load, copy_};
   }
 
   Contents contents() override {
@@ -121,9 +123,36 @@ class GitRemote final : public Remote {
   void forget() override {
     references_ = {};
     fetched_all_ = {};
+    earlier_commits_ = std::exchange(commits_, {});
   }
 
  private:
+  std::optional<std::string> find_or_mend(const Address& address) {
+    if (!fetches_) return find(address);
+    if (*alarm_ || (objects_ && !fs::exists(folder_))) mend();
+    try {
+      return find(address);
+    } catch (const Error& error) {
+      if (!*alarm_ && !may_be_damage(error)) throw;
+    }
+    mend();
+    return find(address);
+  }
+
+  /// Forgets what the cache held. If that is damaged, and has not only lost some commits, it goes.
+  void mend() {
+    const Descriptor lock = lock_cached_repository(folder_);
+    tidy_cached_repository(folder_);
+    if (run_git(folder_, {"fsck", "--no-dangling", "--no-progress"}).status != 0) fs::remove_all(folder_);
+    // Files that were handed out before keep the old one.
+    alarm_ = std::make_shared<std::atomic<bool>>();
+    objects_.reset();
+    commits_.clear();
+    earlier_commits_.clear();
+    forget();
+    ++copy_;
+  }
+
   std::optional<std::string> find(const Address& address) {
     if (is_commit_id(address.revision, full_id)) return obtain(to_lower(address.revision));
     if (const std::optional<std::string> id = find_reference(references(), address)) return obtain(*id);
@@ -151,9 +180,11 @@ class GitRemote final : public Remote {
   }
 
   std::optional<std::string> cached(const std::string& id) {
+    commits_.insert(earlier_commits_.extract(id));
     if (const auto known = commits_.find(id); known != commits_.end()) return known->second;
     if (!fs::exists(folder_ / "objects")) return std::nullopt;
-    if (!objects_) objects_.emplace(folder_ / "objects");
+    // Anew, as libgit2 keeps each commit and tree that it has read, and the packs that git has since replaced.
+    objects_ = GitObjects(folder_ / "objects", alarm_);
     std::optional<std::string> commit = objects_->find_commit(id);
     if (!commit || !is_complete(id, *commit)) return std::nullopt;
     return commits_[id] = *commit;
@@ -186,7 +217,8 @@ class GitRemote final : public Remote {
 
   void fetch(const std::vector<std::string>& specifications) {
     const Access access = setup_.access_for(setup_.url);
-    const Descriptor lock = lock_folder(folder_);
+    const Descriptor lock = lock_cached_repository(folder_);
+    tidy_cached_repository(folder_);
     if (!fs::exists(folder_)) {
       const fs::path draft = folder_.string() + ".new";
       fs::remove_all(draft);
@@ -194,19 +226,29 @@ class GitRemote final : public Remote {
       if (made.status != 0) throw Error({}, "cannot make {}: {}", folder_.string(), trim(made.errors));
       fs::rename(draft, folder_);
     }
-    // Nothing is ever pruned, because another process may be reading it.
-    run_git_against(
-        setup_.url, access,
-        {"--git-dir=" + folder_.string(), "-c", "gc.pruneExpire=never", "-c", "gc.autoDetach=false", "fetch", "--quiet",
-         "--prune", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--update-shallow"},
-        specifications, 15min);
+    mark_as_used(folder_);
+    try {
+      // References stay files, whose times say which are in use.
+      run_git_against(setup_.url, access,
+                      {"--git-dir=" + folder_.string(), "-c", "gc.pruneExpire=1.day.ago", "-c", "gc.packRefs=false",
+                       "-c", "gc.autoDetach=false", "fetch", "--quiet", "--prune", "--no-tags", "--no-write-fetch-head",
+                       "--no-recurse-submodules", "--update-shallow"},
+                      specifications, 15min);
+    } catch (const Error&) {
+      // Half a pack may be what fills the disk.
+      tidy_cached_repository(folder_);
+      throw;
+    }
   }
 
   RemoteSetup setup_;
   bool fetches_;
   fs::path folder_;
   std::optional<GitObjects> objects_;
-  std::map<std::string, std::string> commits_;  ///< by the id or tag id that was asked for
+  GitObjects::Alarm alarm_ = std::make_shared<std::atomic<bool>>();
+  size_t copy_ = 0;
+  std::map<std::string, std::string> commits_;          ///< by the id or tag id that was asked for
+  std::map<std::string, std::string> earlier_commits_;  ///< those from before `forget`, until the next
   Remembered<References> references_;
   Remembered<bool> fetched_all_;
 };

@@ -3,6 +3,7 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "source/archive.hpp"
+#include "source/disk_cache.hpp"
 #include "source/download.hpp"
 #include "source/remote.hpp"
 #include "source/semver.hpp"
@@ -81,11 +82,16 @@ class HelmRemote final : public Remote {
     std::vector<std::pair<std::string, std::string>> headers;
     if (!saved["etag"].text().empty()) headers.emplace_back("If-None-Match", saved["etag"].text());
     net::Response response = http_get(url, setup_.access_for(setup_.url), headers);
+    mark_as_used(file);
     if (response.status == 304 && !headers.empty()) return saved["charts"];
 
     const std::string etag = response.headers["etag"];
     Value charts = condense_index(*Source::make(without_credentials(url), body_of(std::move(response), url)));
-    write_file(file, to_json(Value::map({{"etag", etag}, {"charts", charts}})));
+    // A full disk costs only the next download, and the charts that are here stay of use.
+    std::ignore = attempt({}, [&](Diagnostics&) {
+      write_file(file, to_json(Value::map({{"etag", etag}, {"charts", charts}})));
+      return true;
+    });
     return charts;
   }
 

@@ -20,6 +20,7 @@ struct Resolved {
   std::string revision;
   std::string content;  ///< differs whenever the files do
   std::function<FileTreePtr()> load;
+  size_t copy = 0;  ///< differs once the files have been fetched anew, as those loaded before cannot be read
 };
 
 /// One repository. Its calls never overlap.

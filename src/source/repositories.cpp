@@ -1,12 +1,14 @@
 #include "source/repositories.hpp"
 
 #include <atomic>
+#include <chrono>
 #include <set>
 #include <utility>
 
 #include "base/files.hpp"
 #include "base/guarded.hpp"
 #include "base/text.hpp"
+#include "source/disk_cache.hpp"
 #include "source/git_command.hpp"
 #include "source/path.hpp"
 #include "source/remote.hpp"
@@ -16,6 +18,8 @@ namespace drover::source {
 namespace {
 
 namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
 
 /// One repository's answers. They stay readable while it is being asked again.
 class Answers {
@@ -70,7 +74,7 @@ class Answers {
 
     bool differs_from(const Answer& other) const {
       return problem != other.problem || resolved.revision != other.resolved.revision ||
-             resolved.content != other.resolved.content;
+             resolved.content != other.resolved.content || resolved.copy != other.resolved.copy;
     }
   };
 
@@ -145,6 +149,8 @@ struct Repository {
   // So are the rounds of refreshing.
   uint64_t answers_round = 0;  ///< the last that its answers are as new as
   uint64_t names_round = 0;    ///< the last that went through all its `names`
+  Clock::time_point last_use = Clock::now();
+  Clock::time_point last_poll = last_use;
 };
 
 Protocol protocol_of(const Address& address) {
@@ -167,6 +173,36 @@ struct Repositories::State : std::enable_shared_from_this<State> {
   Guarded<std::map<std::string, Repository>> by_url;
   std::atomic<uint64_t> changes = 0;
   std::atomic<uint64_t> rounds = 0;
+  std::atomic<Clock::time_point> next_trim{};
+  // These are under the lock of `by_url`.
+  Clock::duration longest_poll = 30s;
+  Clock::time_point next_sweep;
+  bool has_forgotten = false;
+
+  void trim_if_due() {
+    if (Clock::time_point due = next_trim;
+        Clock::now() >= due && next_trim.compare_exchange_strong(due, Clock::now() + 20s))
+      trim_cache_if_due(options.cache);
+  }
+
+  /// Nobody says when the last Application has left a repository, but then nothing polls it.
+  void forget_unpolled(const std::string& polled) {
+    const Clock::time_point now = Clock::now();
+    const auto known = by_url.lock();
+    longest_poll = std::max(longest_poll, now - std::exchange(use(*known, polled).last_poll, now));
+    if (now < next_sweep) return;
+    next_sweep = now + 30s;
+    const auto is_unused = [&](const auto& entry) { return now - entry.second.last_use > longest_poll * 4; };
+    if (std::erase_if(*known, is_unused) > 0) has_forgotten = true;
+  }
+
+  /// One that may have been forgotten counts as changed, so that whoever still wants its files opens them again.
+  Repository& use(std::map<std::string, Repository>& known, const std::string& key) {
+    const auto [entry, is_new] = known.try_emplace(key);
+    if (is_new && has_forgotten) entry->second.last_change = ++changes;
+    entry->second.last_use = Clock::now();
+    return entry->second;
+  }
 
   std::shared_ptr<const Credentials> current_credentials() { return *credentials.lock(); }
 
@@ -194,7 +230,7 @@ struct Repositories::State : std::enable_shared_from_this<State> {
   void follow(const std::string& key, const std::string& named_in) {
     {
       const auto known = by_url.lock();
-      Repository& parent = (*known)[named_in];
+      Repository& parent = use(*known, named_in);
       parent.names.insert(key);
       const auto found = known->find(key);
       if (found == known->end() || found->second.answers_round >= parent.names_round) return;
@@ -205,7 +241,7 @@ struct Repositories::State : std::enable_shared_from_this<State> {
   std::shared_ptr<Answers> answers_of(const Identity& identity) {
     const std::string key = normalize_url(identity.url);
     const auto known = by_url.lock();
-    Repository& repository = (*known)[key];
+    Repository& repository = use(*known, key);
     auto& spellings = repository.spellings;
     if (spellings.empty()) repository.answers_round = rounds;
     const auto found = spellings.find(identity);
@@ -214,11 +250,11 @@ struct Repositories::State : std::enable_shared_from_this<State> {
   }
 
   void refresh_answers(const std::string& key, uint64_t round) {
-    const auto spellings = (*by_url.lock())[key].spellings;
+    const auto spellings = use(*by_url.lock(), key).spellings;
     bool changed = false;
     for (const auto& [identity, answers] : spellings) changed = answers->refresh() || changed;
     const auto known = by_url.lock();
-    Repository& repository = (*known)[key];
+    Repository& repository = use(*known, key);
     repository.answers_round = std::max(repository.answers_round, round);
     if (!changed) return;
     repository.last_change = ++changes;
@@ -229,11 +265,11 @@ struct Repositories::State : std::enable_shared_from_this<State> {
   /// Answers the number of the last change to the repository, or to one that it names.
   uint64_t refresh(const std::string& key, uint64_t round, std::set<std::string>& visited) {
     if (!visited.insert(key).second) return 0;
-    const std::set<std::string> names = (*by_url.lock())[key].names;
+    const std::set<std::string> names = use(*by_url.lock(), key).names;
     refresh_answers(key, round);
-    uint64_t last_change = (*by_url.lock())[key].last_change;
+    uint64_t last_change = use(*by_url.lock(), key).last_change;
     for (const std::string& other : names) last_change = std::max(last_change, refresh(other, round, visited));
-    (*by_url.lock())[key].names_round = round;
+    use(*by_url.lock(), key).names_round = round;
     return last_change;
   }
 
@@ -294,6 +330,7 @@ std::optional<std::string> Repositories::url_named(std::string_view name) const 
 }
 
 Snapshot Repositories::open(const Address& address, std::string_view named_in) {
+  state_->trim_if_due();
   return state_->open(address, named_in);
 }
 
@@ -320,10 +357,12 @@ const RepositoryOptions& Repositories::options() const {
 
 bool Repositories::refresh(std::string_view url) {
   const std::string key = normalize_url(url);
+  state_->trim_if_due();
+  state_->forget_unpolled(key);
   std::set<std::string> visited;
   const uint64_t last_change = state_->refresh(key, ++state_->rounds, visited);
   const auto known = state_->by_url.lock();
-  uint64_t& reported = (*known)[key].last_reported;
+  uint64_t& reported = state_->use(*known, key).last_reported;
   return last_change > std::exchange(reported, std::max(reported, last_change));
 }
 

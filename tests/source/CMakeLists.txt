@@ -2,4 +2,4 @@ add_library(drover_test_servers STATIC servers.cpp)
 target_link_libraries(drover_test_servers PUBLIC drover_test_support)
 target_precompile_headers(drover_test_servers REUSE_FROM drover_test_support)
 
-drover_test(source SOURCES charts_test.cpp files_test.cpp git_test.cpp USES drover_test_servers)
+drover_test(source SOURCES cache_test.cpp charts_test.cpp files_test.cpp git_test.cpp USES drover_test_servers)

@@ -1,0 +1,126 @@
+#include <chrono>
+
+#include <fmt/format.h>
+#include <gmock/gmock.h>
+
+#include "source/disk_cache.hpp"
+#include "source/repositories.hpp"
+#include "source/tree_reader.hpp"
+#include "support/fixtures.hpp"
+
+namespace drover::source {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+using testing::UnorderedElementsAre;
+
+void set_age(const fs::path& path, std::chrono::minutes age) {
+  fs::last_write_time(path, fs::file_time_type::clock::now() - age);
+}
+
+std::vector<std::string> names_in(const fs::path& folder) {
+  std::vector<std::string> names;
+  for (const auto& entry : fs::directory_iterator(folder)) names.push_back(entry.path().filename());
+  return names;
+}
+
+/// A process that has fetched one commit, and has yet to read its file.
+struct Fetched {
+  Fetched() { repositories.open(url, "main"); }
+
+  fs::path folder() const {
+    const fs::path any = fs::directory_iterator(cache.path() / "git")->path();
+    return any.parent_path() / any.stem();
+  }
+  fs::path object(const std::string& revision) const {
+    const std::string id = origin.git({"rev-parse", revision});
+    return folder() / "objects" / id.substr(0, 2) / id.substr(2);
+  }
+  /// As the controller does: a failure is read again only if a poll reports a change.
+  std::string read_within_two_polls() {
+    std::string text;
+    const auto read = [&] {
+      return test::failure_of([&] { text = TreeReader(repositories.open(url, "main").tree).read("file")->text(); });
+    };
+    repositories.refresh(url);
+    const std::string failure = read();
+    return failure.empty() || (repositories.refresh(url) && read().empty()) ? text : failure;
+  }
+
+  test::GitRepository origin{{{"file", "one"}}};
+  std::string url = origin.path();
+  test::Folder cache;
+  Repositories repositories{{.cache = cache.path()}};
+};
+
+TEST(DiskCache, MendsItself) {
+  const std::map<std::string, void (*)(const Fetched&)> damages{
+      {"deleted", [](const Fetched& it) { fs::remove_all(it.cache.path() / "git"); }},
+      {"lost file", [](const Fetched& it) { fs::remove(it.object("HEAD:file")); }},
+      {"empty file", [](const Fetched& it) { write_file(it.object("HEAD:file"), ""); }},
+      {"cut file",
+       [](const Fetched& it) { write_file(it.object("HEAD:file"), read_file(it.object("HEAD:file")).substr(0, 5)); }},
+      {"garbled commit", [](const Fetched& it) { write_file(it.object("HEAD"), "garbled"); }},
+      {"no HEAD", [](const Fetched& it) { fs::remove(it.folder() / "HEAD"); }},
+      {"cut settings", [](const Fetched& it) { write_file(it.folder() / "config", "[co"); }},
+      {"empty reference",
+       [](const Fetched& it) { write_file(it.folder() / "refs/fetched" / std::string(40, 'a'), ""); }}};
+  for (const auto& [name, damage] : damages) {
+    for (const bool has_commit : {false, true}) {
+      Fetched fetched;
+      damage(fetched);
+      if (has_commit) fetched.origin.commit({{"other", "two"}});
+      EXPECT_EQ(fetched.read_within_two_polls(), "one") << name << (has_commit ? ", and a commit" : "");
+    }
+  }
+}
+
+TEST(DiskCache, DropsWhatAKilledFetchLeftAndOldReferences) {
+  Fetched fetched;
+  const std::string next = fetched.origin.commit({{"file", "two"}});
+  const fs::path references = fetched.folder() / "refs/fetched";
+  const std::vector<fs::path> debris{references / (next + ".lock"), fetched.folder() / "packed-refs.lock",
+                                     fetched.folder() / "objects/pack/tmp_pack_a1b2c3",
+                                     fetched.folder() / "objects/pack/pack-1.pack"};
+  for (const fs::path& path : debris) write_file(path, "half");
+  for (int number = 0; number < 40; ++number) {
+    write_file(references / std::to_string(number), fetched.origin.git({"rev-parse", "HEAD~"}) + "\n");
+    set_age(references / std::to_string(number), 1h);
+  }
+  EXPECT_EQ(fetched.read_within_two_polls(), "two");
+  for (const fs::path& path : debris) EXPECT_FALSE(fs::exists(path)) << path;
+  EXPECT_EQ(names_in(references).size(), 17);
+}
+
+TEST(DiskCache, DropsTheLeastRecentlyUsedAndNothingInUse) {
+  const test::Folder cache;
+  const std::map<std::string, std::chrono::minutes> ages{
+      {"ancient", std::chrono::days(31)}, {"old", 5h}, {"recent", 1h}, {"used", 1min}};
+  for (const auto& [name, age] : ages) {
+    cache.write(
+        {{"git/" + name + "/pack", std::string(1 << 20, 'x')}, {"charts/a/" + name, std::string(1 << 20, 'x')}});
+    set_age(cache.path() / "git" / name, age);
+    set_age(cache.path() / "charts/a" / name, age);
+  }
+  cache.write({{"tools/bin/etcd", "not the cache's"}});
+  set_age(cache.path() / "tools", std::chrono::days(99));
+  const auto kept_under = [&](uintmax_t mib) {
+    trim_cache(cache.path(), mib << 20);
+    std::vector<std::string> repositories = names_in(cache.path() / "git");
+    std::erase_if(repositories, [](const std::string& name) { return name.ends_with(".lock"); });
+    return repositories;
+  };
+  EXPECT_THAT(kept_under(100), UnorderedElementsAre("old", "recent", "used"));
+  EXPECT_THAT(kept_under(5), UnorderedElementsAre("recent", "used"));
+  {
+    const Descriptor fetching = lock_cached_repository(cache.path() / "git/recent");
+    EXPECT_THAT(kept_under(0), UnorderedElementsAre("recent", "used"));
+  }
+  EXPECT_THAT(kept_under(0), UnorderedElementsAre("used"));
+  EXPECT_THAT(names_in(cache.path() / "charts/a"), UnorderedElementsAre("used"));
+  EXPECT_TRUE(fs::exists(cache.path() / "tools/bin/etcd"));
+}
+
+}  // namespace
+}  // namespace drover::source
