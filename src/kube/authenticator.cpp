@@ -1,5 +1,8 @@
 #include "kube/authenticator.hpp"
 
+#include <future>
+#include <thread>
+
 #include "base/files.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
@@ -51,6 +54,25 @@ Credentials run_plugin(const Connection& connection) {
   return credentials;
 }
 
+/// A plugin waits for its provider, so it has a thread of its own, where the pool's would be missed by other clusters.
+/// Only a few start at once, and one that hangs soon makes way.
+net::Task<Credentials> ask_plugin(const Connection& connection) {
+  thread_local net::Semaphore turns(size_t{std::thread::hardware_concurrency()} * 4 + 8);
+  net::Semaphore::Permit turn = co_await turns.acquire();
+  const net::Subscription patience = net::after(3s, [&] { turn.reset(); });
+  std::packaged_task<Credentials()> work([connection] { return run_plugin(connection); });
+  std::future<Credentials> answer = work.get_future();
+  const auto done = std::make_shared<net::Signal>();
+  std::thread([work = std::move(work), reply = net::mailbox(), weak = std::weak_ptr(done)]() mutable {
+    work();
+    reply([weak] {
+      if (const auto waiting = weak.lock()) waiting->notify();
+    });
+  }).detach();
+  co_await done->wait();
+  co_return answer.get();
+}
+
 }  // namespace
 
 bool Authenticator::fresh() const {
@@ -68,7 +90,7 @@ net::Task<> Authenticator::renew() {
   } else if (!connection_.basic.empty()) {
     renewed.authorization = "Basic " + to_base64(connection_.basic);
   } else if (connection_.exec.is_map()) {
-    renewed = co_await net::offload([connection = connection_] { return run_plugin(connection); });
+    renewed = co_await ask_plugin(connection_);
   }
   credentials_ = std::make_shared<Credentials>(std::move(renewed));
 }
