@@ -9,10 +9,10 @@
 #include "check/renders.hpp"
 #include "fleet/dependencies.hpp"
 #include "fleet/expand.hpp"
+#include "hub/cluster_render.hpp"
 #include "hub/lineage.hpp"
 #include "hub/log.hpp"
 #include "hub/metadata_edits.hpp"
-#include "sync/cluster_facts.hpp"
 #include "sync/fingerprint.hpp"
 
 namespace drover::hub {
@@ -227,18 +227,12 @@ net::Task<> ApplicationWorker::publish(Pass& pass, bool is_refreshed, std::strin
 net::Task<Outcome<render::Rendered>> ApplicationWorker::render_target(fleet::Target target,
                                                                       std::shared_ptr<source::Readings> readings) {
   const Followed repositories = repositories_;
-  render::Request request = fleet::request_for(target);
-  request.readings = std::move(readings);
-  sync::connect_render(request, target, net::Bridge(), [link = std::weak_ptr(link_)] {
-    if (link.expired()) throw Error({}, "its cluster's credentials changed during the render");
-    return link.lock();
-  });
-
+  const std::shared_ptr<ClusterLink> link = link_;
   co_await refresh_stale(repositories);
-  RepositoryPoller::Repository::Turn turn;
-  if (!repositories.empty()) turn = co_await repositories.front()->take_turn();
-  co_return co_await net::offload(
-      [renderer = services_.renderer, request, target] { return check::render_checked(*renderer, request, target); });
+  const auto render = [renderer = services_.renderer, target](const render::Request& request) {
+    return check::render_checked(*renderer, request, target);
+  };
+  co_return co_await render_for_cluster(link, target, repositories, render);
 }
 
 sync::Delivery ApplicationWorker::delivery_for(const fleet::Target& target, render::Rendered rendered) const {

@@ -54,7 +54,64 @@ net::Task<Value> look_up(std::shared_ptr<Session> session, const fleet::Target& 
   co_return object.is_null() ? Value::map() : object;
 }
 
+template <class T>
+net::Task<Outcome<T>> outcome_of(net::Task<T> question) {
+  try {
+    co_return Outcome<T>{.value = co_await question};
+  } catch (const std::exception& error) {
+    co_return Outcome<T>{.diagnostics = {diagnose(error)}};
+  }
+}
+
+template <class T>
+T value_of(const Outcome<T>& answer) {
+  if (!answer.value) throw Error(answer.diagnostics.front());
+  return *answer.value;
+}
+
 }  // namespace
+
+struct ClusterFacts::Known {
+  std::optional<Outcome<render::Capabilities>> capabilities;
+  std::map<render::LookupQuery, Outcome<Value>> objects;
+  bool lacks_capabilities = false;
+  std::set<render::LookupQuery> lacking;
+};
+
+ClusterFacts::ClusterFacts(std::shared_ptr<Session> session, fleet::Target target)
+    : session_(std::move(session)), target_(std::move(target)), known_(std::make_shared<Known>()) {
+  if (session_ && net::now() < session_->capabilities_expire) known_->capabilities = {.value = session_->capabilities};
+}
+
+void ClusterFacts::connect(render::Request& request) const {
+  request.capabilities = [known = known_] {
+    if (known->capabilities) return value_of(*known->capabilities);
+    known->lacks_capabilities = true;
+    throw Error({}, "the cluster has yet to be asked");
+  };
+  request.lookup = [known = known_](const render::LookupQuery& query) {
+    if (const auto found = known->objects.find(query); found != known->objects.end()) return value_of(found->second);
+    known->lacking.insert(query);
+    return Value::map();
+  };
+}
+
+net::Task<> ClusterFacts::learn_object(const render::LookupQuery& query) {
+  Outcome<Value> answer = co_await outcome_of(look_up(session_, target_, query));
+  known_->objects[query] = std::move(answer);
+}
+
+net::Task<bool> ClusterFacts::learn() {
+  constexpr int most_rounds = 100;
+  const bool lacks_capabilities = std::exchange(known_->lacks_capabilities, false);
+  const std::set<render::LookupQuery> lacking = std::exchange(known_->lacking, {});
+  if (!lacks_capabilities && lacking.empty()) co_return false;
+  if (!session_) throw Error({}, "the render needs its cluster, for which there are no credentials");
+  if (++rounds_ > most_rounds) throw Error({}, "more than {} lookups each depend on the one before", most_rounds);
+  if (lacks_capabilities) known_->capabilities = co_await outcome_of(capabilities_of(session_));
+  co_await net::for_each(lacking, [this](const render::LookupQuery& query) { return learn_object(query); });
+  co_return true;
+}
 
 void connect_render(render::Request& request, const fleet::Target& target, const net::Bridge& bridge,
                     const std::function<std::shared_ptr<Session>()>& session) {

@@ -4,7 +4,6 @@
 #include "fleet/expand.hpp"
 #include "hub/lineage.hpp"
 #include "server/argo/hub_objects.hpp"
-#include "sync/cluster_facts.hpp"
 
 namespace drover::server::argo {
 
@@ -15,11 +14,13 @@ fleet::Target target_of(const hub::Mirror& mirror, const Value& application) {
   return std::move(*target.value);
 }
 
-render::Request request_for(hub::Mirror& mirror, const fleet::Target& target) {
-  render::Request request = fleet::request_for(target);
-  sync::connect_render(request, target, net::Bridge(),
-                       [&mirror, cluster = target.cluster] { return mirror.pool.open(cluster); });
-  return request;
+net::Task<hub::Followed> follow_repositories(hub::Mirror& mirror, std::vector<std::string> urls, Freshness freshness) {
+  hub::Followed followed;
+  followed.reserve(urls.size());
+  for (const std::string& url : urls) followed.push_back(mirror.poller.follow(url));
+  // Through the poller, so that the controller hears of each commit that an answer shows.
+  co_await (freshness == Freshness::Now ? refresh_all(followed) : net::discard(refresh_stale(followed)));
+  co_return followed;
 }
 
 std::unique_ptr<sync::Session> session_for_plans(hub::Mirror& mirror, const fleet::Cluster& cluster) {
@@ -36,10 +37,10 @@ std::unique_ptr<sync::Session> session_for_plans(hub::Mirror& mirror, const flee
 }
 
 net::Task<Outcome<render::Rendered>> render_target(hub::Mirror& mirror, fleet::Target target, Freshness freshness) {
-  const auto render = [renderer = mirror.renderer(), request = request_for(mirror, target), target] {
+  const auto render = [renderer = mirror.renderer(), target](const render::Request& request) {
     return check::render_checked(*renderer, request, target);
   };
-  co_return co_await with_repositories(mirror, target.application.repositories, freshness, render);
+  co_return co_await with_render_request(mirror, target, freshness, render);
 }
 
 Value at_revisions(Value application, const Value& request) {

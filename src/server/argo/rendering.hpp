@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "fleet/project.hpp"
+#include "hub/cluster_render.hpp"
 #include "hub/mirror.hpp"
 #include "server/route.hpp"
 
@@ -18,22 +19,26 @@ enum class Freshness : uint8_t {
 /// Throws Failure if the Application's spec or project is at fault.
 fleet::Target target_of(const hub::Mirror& mirror, const Value& application);
 
+net::Task<hub::Followed> follow_repositories(hub::Mirror& mirror, std::vector<std::string> urls, Freshness freshness);
+
 /// Runs blocking work on the repositories, without taking more of the pool's threads than their renders may.
 template <class Work>
 auto with_repositories(hub::Mirror& mirror, std::vector<std::string> urls, Freshness freshness, Work work)
     -> net::Task<std::invoke_result_t<Work>> {
-  hub::Followed followed;
-  followed.reserve(urls.size());
-  for (const std::string& url : urls) followed.push_back(mirror.poller.follow(url));
-  // Through the poller, so that the controller hears of each commit that an answer shows.
-  co_await (freshness == Freshness::Now ? refresh_all(followed) : net::discard(refresh_stale(followed)));
+  const hub::Followed followed = co_await follow_repositories(mirror, std::move(urls), freshness);
   hub::RepositoryPoller::Repository::Turn turn;
   if (!followed.empty()) turn = co_await followed.front()->take_turn();
   co_return co_await net::offload(std::move(work));
 }
 
-/// For a render on another thread, which may ask the cluster.
-render::Request request_for(hub::Mirror& mirror, const fleet::Target& target);
+/// The same for `work(request)`, which renders the target and may ask its cluster.
+template <class Work>
+auto with_render_request(hub::Mirror& mirror, fleet::Target target, Freshness freshness, Work work)
+    -> net::Task<std::invoke_result_t<Work, const render::Request&>> {
+  const hub::Followed followed = co_await follow_repositories(mirror, target.application.repositories, freshness);
+  const auto link = attempt({}, [&](Diagnostics&) { return mirror.pool.open(target.cluster); });
+  co_return co_await hub::render_for_cluster(link.value.value_or(nullptr), target, followed, std::move(work));
+}
 
 /// Planning claims objects, so it has a session of its own, which starts from what the controller's knows.
 std::unique_ptr<sync::Session> session_for_plans(hub::Mirror& mirror, const fleet::Cluster& cluster);

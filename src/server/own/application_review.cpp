@@ -87,11 +87,10 @@ class SyncReview {
     delivery_.lineage = hub::lineage_of(application, mirror_.objects());
 
     // A render that fails its checks has no objects, and the lines that it quotes may hold their Secrets' values.
-    const auto render = [renderer = mirror_.renderer(), request = argo::request_for(mirror_, target), target] {
+    const auto render = [renderer = mirror_.renderer(), target](const render::Request& request) {
       return std::pair(check::render_checked(*renderer, request, target), renderer->render(request));
     };
-    auto [checked, unchecked] =
-        co_await argo::with_repositories(mirror_, target.application.repositories, freshness, render);
+    auto [checked, unchecked] = co_await argo::with_render_request(mirror_, target, freshness, render);
     if (unchecked.value) secrets_.add(unchecked.value->objects);
     if (!take(std::move(checked), delivery_.rendered)) co_return;
 
@@ -230,14 +229,14 @@ net::Task<Value> compare(hub::Mirror& mirror, Proposal proposal) {
 
 net::Task<Value> trace_field(hub::Mirror& mirror, Value application, ObjectId id, std::string field) {
   const fleet::Target target = argo::target_of(mirror, application);
-  const auto trace = [renderer = mirror.renderer(), request = argo::request_for(mirror, target), id, field] {
+  const auto trace = [renderer = mirror.renderer(), id, field](const render::Request& request) {
     render::Rendered traced = known(check::render_of(*renderer, request)(true));
     check::SecretValues secrets;
     secrets.add(traced.objects);
     const check::Explanation explanation = explain(traced, id, field, secrets);
     return Value::map({{"answer", explanation.answer}, {"reasons", with_lines(explanation.reasons, secrets)}});
   };
-  co_return co_await argo::with_repositories(mirror, target.application.repositories, argo::Freshness::Polled, trace);
+  co_return co_await argo::with_render_request(mirror, target, argo::Freshness::Polled, trace);
 }
 
 }  // namespace drover::server::own
