@@ -17,6 +17,8 @@ using State = ClusterReport::State;
 
 /// As in OCM, a cluster may miss this many of its lease periods before it counts as gone.
 constexpr int grace_periods = 5;
+/// Its condition tells sooner, though not of an API server's restart.
+constexpr Duration shortest_outage = 15s;
 
 Duration period_of(const fleet::Cluster& cluster) {
   const int64_t seconds = cluster.managed_cluster["spec"]["leaseDurationSeconds"].integer();
@@ -119,7 +121,9 @@ net::Task<std::optional<ClusterReport>> ClusterMonitor::look() {
   }
   node_watch_.reset();
   if (!failing_since_) failing_since_ = began;
-  if (net::now() - *failing_since_ < grace_periods * period_of(cluster_)) co_return std::nullopt;
+  const auto lasted = net::now() - *failing_since_;
+  report.is_recent = lasted < grace_periods * period_of(cluster_);
+  if (report.is_recent && lasted < shortest_outage) co_return std::nullopt;
   co_return report;
 }
 
@@ -179,9 +183,11 @@ net::Task<> ClusterMonitor::publish(const ClusterReport& report) {
   rest.set("/metadata/labels", labels_of(stored), labels_of(wanted));
   rest.set("/spec/taints", stored["spec"]["taints"], wanted["spec"]["taints"]);
   co_await store_.edit(rest);
-  if (fleet::is_in_outage(before) == fleet::is_in_outage(wanted)) co_return;
+  if (fleet::is_in_outage(before) == fleet::is_in_outage(wanted) && rest.empty()) co_return;
+  if (report.state == State::Available && !fleet::is_in_outage(before)) co_return;
   report.state == State::Available ? log_event("cluster {} is available again", cluster_.name)
-                                   : log_problem("cluster {} is tainted: {}", cluster_.name, report.problem);
+                                   : log_problem("cluster {} is {}: {}", cluster_.name,
+                                                 report.is_recent ? "not available" : "tainted", report.problem);
 }
 
 net::Task<> ClusterMonitor::renew_token() {

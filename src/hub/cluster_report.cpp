@@ -160,6 +160,7 @@ void set_availability(Value& cluster, const ClusterReport& report, Time now) {
     fleet::set_condition(cluster, condition, now);
   }
 
+  if (report.is_recent) return;
   Value taints = cluster["spec"]["taints"];
   const auto is_wanted = [&](const Value& taint) { return taint["key"].text() == wanted; };
   std::erase_if(taints.edit_items(), [&](const Value& taint) { return fleet::is_outage(taint) && !is_wanted(taint); });

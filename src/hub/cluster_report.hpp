@@ -19,6 +19,7 @@ struct ClusterReport {
   std::string version;
   std::optional<std::vector<Value>> nodes;   ///< unless they may not be read
   std::optional<std::vector<Value>> claims;  ///< its ClusterClaims, if it has that kind
+  bool is_recent = false;  ///< the problem shows, and is too young to bring the taint that moves Placements
 };
 
 /// A Node with only the fields that a report needs, so that a heartbeat is no change.
