@@ -105,6 +105,7 @@ net::Task<bool> ApplicationWorker::review_holds(Pass& pass, sync::ApplicationPla
     if (sync::awaits_confirmation(step) && is_deletion_confirmed(application))
       step.note = "approved: " + std::exchange(step.hold, {});
   }
+  consent_.recall(find_approved(services_.store.objects(), hub_namespace, application));
   const bool has_approval = consent_.release(plan, annotations_of(application)[approval_annotation].text());
   const std::string token = plan.hold_token();
   if (!has_approval && annotations_of(application).contains(approval_annotation) && !has_errors(plan.diagnostics)) {
@@ -131,7 +132,8 @@ net::Task<bool> ApplicationWorker::review_holds(Pass& pass, sync::ApplicationPla
   if (ns_ != hub_namespace) named.edit("metadata").set("name", key_);
   if (count > 0) pass.status.add_condition(held_condition, hold_message(named, reasons, token));
   if (count > 0) wake_at(net::now() + look_again_after);
-  co_await keep_held_list(services_.store, hub_namespace, application, HeldList::of(plan, plan.hold_token()));
+  if (count > 0 || !has_approval)
+    co_await keep_held_list(services_.store, hub_namespace, application, HeldList::of(plan, plan.hold_token()));
   co_return count > 0;
 }
 

@@ -291,7 +291,8 @@ net::Task<> SetWriter::remove_and_report(Work& work, std::string_view awaited,
         work.pending = fmt::format("nothing is removed, as Application {} may have moved to {}", name_of(*moving),
                                    heirs.at(fleet::key_of(*moving)));
       }
-      if (hold.message.empty()) co_await keep_held_list(store_, std::string(namespace_of(work.set())), work.set(), {});
+      if (hold.message.empty() && (hold.approved.empty() || work.obsolete.empty()))
+        co_await keep_held_list(store_, std::string(namespace_of(work.set())), work.set(), {});
     } catch (const std::exception& error) {
       work.problems.push_back(diagnose(error));
     }
@@ -309,9 +310,13 @@ net::Task<> SetWriter::remove_and_report(Work& work, std::string_view awaited,
 
 net::Task<> SetWriter::remove_obsolete(Work& work, Hold& hold) {
   const Value& set = work.set();
+  const auto approved = find_approved(store_.objects(), namespace_of(set), set);
+  const bool is_under_way =
+      std::ranges::any_of(work.obsolete, [&](const Value& one) { return approved.contains(std::string(uid_of(one))); });
   // An approval serves once. The same Applications could be about to go again, for another reason.
   Edit edit(set);
-  if (annotations_of(set).contains(approval_annotation)) annotate(edit, approval_annotation, {});
+  if (annotations_of(set).contains(approval_annotation) && !is_under_way) annotate(edit, approval_annotation, {});
+  for (const auto& [uid, change] : approved) hold.approved.insert(uid);
   if (work.obsolete.empty()) {
     hold = {};
     co_await store_.edit(edit);
@@ -320,6 +325,7 @@ net::Task<> SetWriter::remove_obsolete(Work& work, Hold& hold) {
   const std::vector<Value> owned = monitor_.applications_of(set);
   const auto is_unapproved = [&](const Value& one) { return !hold.approved.contains(std::string(uid_of(one))); };
   std::vector<Value> recent = recent_removals(set, current_time());
+  if (is_under_way && !hold.message.empty()) recent.clear();
   const size_t going = std::ranges::count_if(work.obsolete, is_unapproved);
   const size_t staying = owned.size() - std::ranges::count_if(owned, is_terminating);
   const bool is_emptied = going > 1 && work.settled->applications.value->empty();
