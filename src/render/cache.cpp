@@ -10,6 +10,7 @@ namespace {
 /// Results for the same options differ by branch or by commit. Each costs a comparison when none of them holds.
 constexpr size_t max_variants = 32;
 constexpr size_t item_overhead = 1024;
+constexpr std::chrono::seconds longest_idle{60};
 
 }  // namespace
 
@@ -73,6 +74,7 @@ Cache::ResultPtr Cache::find(const Digest& options, const Context& context) {
       std::vector<Place>& places = slot->second;
       std::ranges::stable_partition(places, [&](Place place) { return place->result == *held; });
       items_.splice(items_.begin(), items_, places.front());
+      places.front()->last_use = std::chrono::steady_clock::now();
     }
     return *held;
   }
@@ -91,7 +93,19 @@ void Cache::store(const Key& key, const std::shared_ptr<Result>& result) {
   places.insert(places.begin(), items_.begin());
   // It still counts until its turn comes, since the results of later stages keep it in memory.
   if (places.size() > max_variants) places.pop_back();
+  evict_abandoned();
   while (statistics_.bytes > *max_bytes_) evict(std::prev(items_.end()));
+}
+
+/// Without this, the results of past commits would fill the cache to its bound, however small the fleet.
+void Cache::evict_abandoned() {
+  const auto now = std::chrono::steady_clock::now();
+  if (now < next_sweep_) return;
+  next_sweep_ = now + longest_idle / 4;
+  for (auto next = items_.begin(); next != items_.end();) {
+    const auto place = next++;
+    if (place->result.use_count() == 1 && now - place->last_use > longest_idle) evict(place);
+  }
 }
 
 void Cache::evict(Place place) {

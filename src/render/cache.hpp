@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <condition_variable>
 #include <functional>
 #include <list>
@@ -67,6 +68,7 @@ class Cache {
     Key key;
     ResultPtr result;
     size_t bytes;
+    std::chrono::steady_clock::time_point last_use = std::chrono::steady_clock::now();
   };
   using Place = std::list<Item>::iterator;
 
@@ -76,6 +78,7 @@ class Cache {
   ResultPtr find(const Digest& options, const Context& context);
   void store(const Key& key, const std::shared_ptr<Result>& result);
   void evict(Place place);
+  void evict_abandoned();
 
   const std::optional<size_t> max_bytes_;
   mutable std::mutex mutex_;  ///< guards all below
@@ -84,6 +87,7 @@ class Cache {
   std::list<Item> items_;                     ///< the most recently used first
   std::map<Key, std::vector<Place>> places_;  ///< likewise
   CacheStatistics statistics_;
+  std::chrono::steady_clock::time_point next_sweep_;
 };
 
 }  // namespace drover::render
