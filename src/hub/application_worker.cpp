@@ -229,7 +229,10 @@ net::Task<Outcome<render::Rendered>> ApplicationWorker::render_target(fleet::Tar
   const Followed repositories = repositories_;
   const std::shared_ptr<ClusterLink> link = link_;
   co_await refresh_stale(repositories);
-  const auto render = [renderer = services_.renderer, target](const render::Request& request) {
+  const auto render = [renderer = services_.renderer, target, readings = std::move(readings)](render::Request request) {
+    // Only the last run counts.
+    if (readings) *readings = {};
+    request.readings = readings;
     return check::render_checked(*renderer, request, target);
   };
   co_return co_await render_for_cluster(link, target, repositories, render);
