@@ -21,3 +21,7 @@ target_link_libraries(simulator PRIVATE drover_hub OpenSSL::SSL PkgConfig::nghtt
 target_precompile_headers(simulator REUSE_FROM drover_base)
 target_link_libraries(fleet_bench PRIVATE simulator)
 target_link_libraries(simulated_hub PRIVATE simulator)
+
+# The end-to-end tests link it too.
+drover_library(fault_proxy SOURCES fault_proxy.cpp USES drover_kube simulator)
+target_include_directories(drover_fault_proxy INTERFACE .)

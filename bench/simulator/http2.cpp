@@ -73,6 +73,11 @@ class Connection : public std::enable_shared_from_this<Connection> {
       connection.flush_soon();
     }
 
+    void reset() override {
+      nghttp2_submit_rst_stream(connection.session_.get(), NGHTTP2_FLAG_NONE, id, NGHTTP2_INTERNAL_ERROR);
+      connection.flush_soon();
+    }
+
     static ssize_t provide(nghttp2_session*, int32_t, uint8_t* out, size_t room, uint32_t* flags,
                            nghttp2_data_source* source, void*) {
       Exchange& self = *static_cast<Exchange*>(source->ptr);
@@ -110,6 +115,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
     if (key == ":method") request.method = text_of(value, size);
     if (key == ":path") request.target = text_of(value, size);
     if (key == "content-type") request.content_type = text_of(value, size);
+    if (key == "accept") request.accept = text_of(value, size);
+    if (key == "authorization") request.authorization = text_of(value, size);
     return 0;
   }
 

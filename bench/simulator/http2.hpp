@@ -13,6 +13,8 @@ struct Request {
   std::string target;
   std::string content_type;
   std::string body;
+  std::string accept;
+  std::string authorization;
 };
 
 /// One answer, given at once or piece by piece. It goes when its client does.
@@ -21,6 +23,8 @@ class Stream {
   virtual ~Stream() = default;
   virtual void begin(int status) = 0;
   virtual void send(std::string_view bytes, bool is_last) = 0;
+  /// Breaks it off, as a lost connection would.
+  virtual void reset() = 0;
 
   std::shared_ptr<void> keeps;  ///< until the stream goes
 };

@@ -10,6 +10,7 @@ drover_test(e2e
     convergence_test.cpp
     drift_test.cpp
     example_test.cpp
+    fault_test.cpp
     fleet.cpp
     helm_test.cpp
     hooks_test.cpp
@@ -18,6 +19,7 @@ drover_test(e2e
     locks_test.cpp
     login_test.cpp
     manifests.cpp
+    model.cpp
     own_routes_test.cpp
     placement_test.cpp
     plans_test.cpp
@@ -29,7 +31,7 @@ drover_test(e2e
     sets_test.cpp
     site_test.cpp
     workshop_test.cpp
-  USES drover_check drover_sandbox drover_sync drover_test_servers)
+  USES drover_check drover_fault_proxy drover_sandbox drover_sync drover_test_servers)
 add_dependencies(e2e_test drover)
 set_source_files_properties(fleet.cpp PROPERTIES COMPILE_DEFINITIONS DROVER_PROGRAM="$<TARGET_FILE:drover>")
 
