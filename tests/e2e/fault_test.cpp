@@ -154,8 +154,8 @@ class Faults : public ModelTest {
   void commit_until(const std::function<bool()>& has_struck) {
     keep_committing();
     for (int tries = 0; tries < 200 && !has_struck(); ++tries) {
-      change();
-      linger(1000);
+      commit_something();
+      linger(500);
     }
     EXPECT_TRUE(has_struck()) << "the controller never met the fault" << story();
   }
@@ -167,10 +167,10 @@ class Faults : public ModelTest {
     };
   }
 
-  /// Tells whether both proxies have struck since now.
-  std::function<bool()> strike_by_both() const {
-    return [this, on_hub = hub_proxy_.strikes(), on_cluster = cluster_proxy.strikes()] {
-      return hub_proxy_.strikes() > on_hub && cluster_proxy.strikes() > on_cluster;
+  /// Tells whether both proxies have struck so often since now.
+  std::function<bool()> strike_by_both(size_t times = 1) const {
+    return [this, on_hub = hub_proxy_.strikes() + times, on_cluster = cluster_proxy.strikes() + times] {
+      return hub_proxy_.strikes() >= on_hub && cluster_proxy.strikes() >= on_cluster;
     };
   }
 
@@ -212,7 +212,7 @@ class Faults : public ModelTest {
   template <Fault fault>
   void misbehave() {
     for (FaultProxy* proxy : {&hub_proxy_, &cluster_proxy}) proxy->set(fault);
-    commit_until(strike_by_both());
+    commit_until(strike_by_both(5));
     for (FaultProxy* proxy : {&hub_proxy_, &cluster_proxy}) proxy->set(Fault::None);
   }
 
@@ -254,6 +254,7 @@ class Faults : public ModelTest {
       commit_something();
       const std::string root = repository.git({"commit-tree", "-m", "Anew", "HEAD^{tree}"});
       repository.git({"reset", "--soft", root});
+      accept_revision(root);
       repository.git({"reflog", "expire", "--expire=now", "--all"});
       repository.git({"gc", "--quiet", "--prune=now"});
     }

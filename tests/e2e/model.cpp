@@ -92,7 +92,10 @@ void ModelTest::publish(std::string_view broken) {
     if (!text.empty()) continue;
     for (const Cluster* cluster : clusters_) deletable_.insert(fmt::format("{}-{}", cluster->name(), folder));
   }
-  const std::string revision = commit(files);
+  accept_revision(commit(files));
+}
+
+void ModelTest::accept_revision(const std::string& revision) {
   for (auto& [folder, published] : published_) published.revisions.insert(revision);
 }
 

@@ -32,6 +32,8 @@ class ModelTest : public FleetTest {
   std::string add_map();
   /// Commits the model, and with it mends what was broken.
   void publish(std::string_view broken = "");
+  /// For a commit of the same files that was made in another way.
+  void accept_revision(const std::string& revision);
   /// Takes the object out of Git. What it answers puts it back.
   std::function<void()> withdraw(const std::string& name);
 
