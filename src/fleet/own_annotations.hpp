@@ -15,11 +15,14 @@ constexpr std::string_view approval_annotation = "drover.io/approved";
 constexpr std::string_view removals_annotation = "drover.io/removals";
 /// On an Application: the reason of a hold that came from its set's template, and so goes with it.
 constexpr std::string_view generated_hold_annotation = "drover.io/generated-hold";
+/// On an Application: it is its set that deletes it, and may take that back.
+constexpr std::string_view dropped_annotation = "drover.io/dropped";
 
 /// For what a set generates or an Application renders. Throws Error at the annotation.
 inline void refuse_own_annotations(const Value& object) {
   const Value& annotations = annotations_of(object);
-  for (const std::string_view key : {approval_annotation, removals_annotation, generated_hold_annotation}) {
+  for (const std::string_view key :
+       {approval_annotation, removals_annotation, generated_hold_annotation, dropped_annotation}) {
     if (!annotations.contains(key) || !hub_kind(object) || is_built_in(*hub_kind(object))) continue;
     Diagnostic error =
         error_at(annotations.position_of(key), "a set or a parent may not declare the annotation {}", key);

@@ -9,6 +9,7 @@
 #include "check/renders.hpp"
 #include "fleet/dependencies.hpp"
 #include "fleet/expand.hpp"
+#include "fleet/own_annotations.hpp"
 #include "hub/cluster_render.hpp"
 #include "hub/lineage.hpp"
 #include "hub/log.hpp"
@@ -38,6 +39,18 @@ bool depends_on_claims(const sync::ApplicationPlan& plan) {
   return has_errors(plan.diagnostics) || std::ranges::any_of(plan.steps, [](const sync::Step& step) {
            return step.action == sync::Action::Delete || !step.hold.empty();
          });
+}
+
+/// Whether its set has ended its deletion halfway, to make it anew. If the deletion came to its end, it left no record.
+bool may_have_successor(const Value& application, const fleet::HubObjects& hub) {
+  const Value* next = hub.find(HubKind::Application, namespace_of(application), name_of(application));
+  const bool was_dropped =
+      is_terminating(application) && annotations_of(application).contains(fleet::dropped_annotation);
+  // A watch that lists again may skip the deletion.
+  const bool is_replaced = next != nullptr && !fleet::owning_set(*next).empty() &&
+                           (*next)["spec"]["destination"] == application["spec"]["destination"];
+  const auto cascades = [](const Value& finalizer) { return finalizer.text().starts_with(fleet::cascade_finalizer); };
+  return (was_dropped || is_replaced) && std::ranges::any_of(application["metadata"]["finalizers"].items(), cascades);
 }
 
 }  // namespace
@@ -149,6 +162,7 @@ net::Task<> ApplicationWorker::retire(std::unique_ptr<ApplicationWorker> worker)
   worker->services_.heirs.forget(worker->key_);
   if (!worker->link_) co_return;
   worker->link_->claims.forget(worker->key_);
+  if (may_have_successor(worker->admitted_, worker->services_.store.objects())) co_return;
   try {
     co_await worker->link_->inventory.save(worker->key_, std::nullopt);
   } catch (const std::exception& error) {

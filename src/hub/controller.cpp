@@ -13,6 +13,7 @@
 #include "hub/pushes.hpp"
 #include "hub/set_writer.hpp"
 #include "hub/sites.hpp"
+#include "kube/setback.hpp"
 #include "sync/fingerprint.hpp"
 
 namespace drover::hub {
@@ -206,6 +207,8 @@ class Controller {
         continue;
       } catch (const std::exception& error) {
         log_problem("{}", error.what());
+        // An Application that is yet to be made may want what others are about to prune.
+        if (kube::may_pass(error)) until_settled_ = generating_.hold();
       }
       again = net::now() + failures.next();
     }

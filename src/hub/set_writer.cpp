@@ -13,6 +13,7 @@
 #include "hub/log.hpp"
 #include "hub/metadata_edits.hpp"
 #include "hub/releases.hpp"
+#include "kube/setback.hpp"
 #include "sync/guards.hpp"
 #include "sync/tracking.hpp"
 #include "value/json.hpp"
@@ -81,6 +82,31 @@ Edit without_items(const Value& object, std::string_view key, Predicate goes) {
   return edit;
 }
 
+bool cascades(const Value& finalizer) {
+  return finalizer.text().starts_with(fleet::cascade_finalizer);
+}
+
+/// Ends the set's own deletion of an Application that it generates again. That could take as long as an outage, and
+/// meanwhile nothing would claim the objects that the new one wants. The new one inherits those that are left.
+net::Task<> take_back_removal(Store& store, const Value& generated) {
+  const Value* stored = store.objects().find(HubKind::Application, namespace_of(generated), name_of(generated));
+  if (stored == nullptr || !is_terminating(*stored) || !annotations_of(*stored).contains(fleet::dropped_annotation) ||
+      (*stored)["spec"]["destination"] != generated["spec"]["destination"])
+    co_return;
+  try {
+    co_await store.edit(without_items(Value(*stored), "finalizers", cascades));
+  } catch (const kube::ApiError& error) {
+    if (!error.not_found()) throw;
+  }
+}
+
+net::Task<> drop(Store& store, Value application) {
+  Edit edit(application);
+  if (std::ranges::any_of(application["metadata"]["finalizers"].items(), cascades))
+    annotate(edit, fleet::dropped_annotation, "true");
+  co_await store.remove(co_await store.edit(edit));
+}
+
 bool is_kept_for_outage(const Value& application, const fleet::SettledSet& set, const fleet::Clusters& clusters) {
   const auto cluster = attempt({}, [&](Diagnostics&) { return clusters.resolve(application["spec"]["destination"]); });
   return cluster.value && set.kept_clusters.contains(std::string(cluster.value->id()));
@@ -140,6 +166,7 @@ struct SetWriter::Work {
   std::string pending;
   size_t kept = 0;
   bool is_early = false;
+  bool is_owing = false;  ///< an Application has yet to be made or changed, and soon may be
 
   const Value& set() const { return settled->set; }
 };
@@ -204,6 +231,11 @@ net::Task<bool> SetWriter::write(const std::vector<fleet::SettledSet>& sets, con
   }
   co_await chores.join();
   for (const auto& [uid, work] : all) {
+    if (work.is_owing)
+      throw kube::Unreachable(
+          fmt::format("ApplicationSet {}: {}", fleet::key_of(work.set()), describe_errors(work.problems)));
+  }
+  for (const auto& [uid, work] : all) {
     if (work.settled->applications.value && has_errors(work.problems)) {
       throw Error({}, "ApplicationSet {}: {}", fleet::key_of(work.set()), describe_errors(work.problems));
     }
@@ -217,6 +249,7 @@ net::Task<> SetWriter::write_applications(Work& work, const Works& all) {
     co_await net::for_each(*work.settled->applications.value,
                            [&](const Value& generated) { return write_application(work, generated, all); });
   } catch (const std::exception& error) {
+    work.is_owing = work.is_owing || kube::may_pass(error);
     work.problems.push_back(diagnose(error));
   }
 }
@@ -226,6 +259,7 @@ net::Task<> SetWriter::write_application(Work& work, Value generated, const Work
   if (const Value reason = annotations_of(generated)[fleet::hold_annotation]; !reason.is_null())
     generated.edit("metadata").edit("annotations").set(generated_hold_annotation, reason);
   const Value owners = Value::list({controller_reference(work.set())});
+  co_await take_back_removal(store_, generated);
   const Value* found = store_.objects().find(HubKind::Application, namespace_of(generated), name_of(generated));
   Value written;
   if (found == nullptr) {
@@ -367,14 +401,13 @@ net::Task<> SetWriter::remove_obsolete(Work& work, Hold& hold) {
 net::Task<> SetWriter::remove(const Value& set, std::vector<Value> applications) {
   // These are not generated any more, so they may date from before the set came to preserve their objects.
   if (fleet::SetPolicy::of(set).preserve_resources && set["spec"]["template"]["metadata"]["finalizers"].empty()) {
-    const auto cascades = [](const Value& finalizer) { return finalizer.text().starts_with(fleet::cascade_finalizer); };
     co_await net::for_each(applications, [&](const Value& application) {
       return net::discard(store_.edit(without_items(application, "finalizers", cascades)));
     });
   }
   co_await net::for_each(applications, [&](const Value& application) {
     log_event("ApplicationSet {} removes Application {}", fleet::key_of(set), name_of(application));
-    return store_.remove(application);
+    return drop(store_, application);
   });
 }
 

@@ -60,6 +60,11 @@ TEST(ClusterReport, AnOutageChangesOnlyItsConditionAndItsTaint) {
   EXPECT_EQ(lost["status"]["capacity"], given["status"]["capacity"]);
   EXPECT_EQ(with_report(lost, {State::Unreachable, "timed out"}, noon + 1h), lost);
 
+  const Value just_lost =
+      with_report(given, {.state = State::Unreachable, .problem = "no route", .is_recent = true}, noon);
+  EXPECT_EQ(just_lost["status"], lost["status"]);
+  EXPECT_EQ(just_lost["spec"], given["spec"]);
+
   const Value unwell = with_report(lost, {State::Unavailable, "etcd failed"}, noon);
   ASSERT_EQ(unwell["spec"]["taints"].size(), 2);
   EXPECT_EQ(unwell["spec"]["taints"].items()[1]["key"], "cluster.open-cluster-management.io/unavailable");
