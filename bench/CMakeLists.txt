@@ -4,7 +4,7 @@ drover_library(bench SOURCES usage.cpp workbench.cpp USES drover_hub drover_sand
 drover_library(argo_cd SOURCES argo_cd.cpp USES drover_hub drover_sandbox)
 target_include_directories(drover_argo_cd INTERFACE .)
 
-foreach(bench api_bench controller_bench fleet_bench delivery_bench placement_bench simulated_hub)
+foreach(bench api_bench controller_bench faults_bench fleet_bench delivery_bench placement_bench simulated_hub soak_bench)
   add_executable(${bench} ${bench}.cpp)
   target_link_libraries(${bench} PRIVATE drover_bench)
   target_precompile_headers(${bench} REUSE_FROM drover_base)
@@ -25,3 +25,7 @@ target_link_libraries(simulated_hub PRIVATE simulator)
 # The end-to-end tests link it too.
 drover_library(fault_proxy SOURCES fault_proxy.cpp USES drover_kube simulator)
 target_include_directories(drover_fault_proxy INTERFACE .)
+
+drover_library(served_fleet SOURCES served_fleet.cpp USES drover_bench drover_fault_proxy)
+target_link_libraries(faults_bench PRIVATE drover_served_fleet)
+target_link_libraries(soak_bench PRIVATE drover_served_fleet)
