@@ -127,8 +127,9 @@ class Soak {
       return net::Request{.url = url_ + path, .headers = {{"Authorization", "Bearer " + token_}}};
     };
     net::HttpClient http;
+    net::HttpClient streaming;
     net::Scope stream;
-    stream.spawn(net::discard(http.send(get("/api/v1/stream/applications"))));
+    stream.spawn(net::discard(streaming.send(get("/api/v1/stream/applications"))));
     const std::string one = "/api/v1/applications/" + name;
     const std::array<std::string, 6> paths{"/api/v1/applications", "/metrics",         "/api/v1/clusters",
                                            one + "/resource-tree", one + "/manifests", one + "/managed-resources"};

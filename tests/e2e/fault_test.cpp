@@ -13,7 +13,7 @@
 #include "value/json.hpp"
 
 // Each round brings every fault once, in an order and at moments that DROVER_TEST_SEED chooses, while Git keeps
-// changing. DROVER_TEST_ROUNDS makes a longer run, and DROVER_TEST_FAULT keeps it to one fault.
+// changing. DROVER_TEST_ROUNDS makes a longer run, and DROVER_TEST_FAULT keeps it to the faults that it names.
 namespace drover::test {
 namespace {
 
@@ -309,7 +309,7 @@ TEST_F(Faults, TheFleetConvergesAndNothingIsWronglyDeleted) {
   const std::string only = environment("DROVER_TEST_FAULT");
   for (unsigned round = 0; round < setting("DROVER_TEST_ROUNDS", 1); ++round) {
     std::vector<Strike> left = strikes();
-    std::erase_if(left, [&](const Strike& strike) { return !only.empty() && strike.name != only; });
+    std::erase_if(left, [&](const Strike& strike) { return !only.empty() && !contains(only, strike.name); });
     ASSERT_FALSE(left.empty()) << "there is no fault " << only;
     while (!left.empty()) {
       std::swap(left[below(left.size())], left.back());
