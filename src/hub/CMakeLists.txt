@@ -24,6 +24,7 @@ drover_library(hub
     heirs.cpp
     held_list.cpp
     installer.cpp
+    lease.cpp
     lineage.cpp
     log.cpp
     metadata_edits.cpp
@@ -34,14 +35,20 @@ drover_library(hub
     pushes.cpp
     readers.cpp
     releases.cpp
+    replicas.cpp
+    repository_marks.cpp
     repository_poller.cpp
     rollout_steering.cpp
+    roster.cpp
     set_monitor.cpp
     set_status.cpp
     set_writer.cpp
+    settlement.cpp
     site_worker.cpp
     sites.cpp
+    standings.cpp
     status_writer.cpp
     store.cpp
     value_watches.cpp
+    vetting.cpp
   USES drover_check drover_review drover_sync spdlog::spdlog)

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "fleet/appset/succession.hpp"
 #include "hub/application_worker.hpp"
 #include "hub/approval.hpp"
 #include "hub/drift_status.hpp"
@@ -75,21 +74,6 @@ std::string given_up_in(const OperationState& state) {
   return std::string(message.substr(0, message.find(')')));
 }
 
-/// A set may have arrived, or taken the Application, since the plan's guards looked.
-void spare_for_new_sets(sync::ApplicationPlan& plan, const fleet::HubObjects& hub, const sync::Session& session) {
-  for (sync::Step& step : plan.steps) {
-    if (step.action != sync::Action::Delete || !step.hold.empty() || !step.id.type.is("argoproj.io", "Application"))
-      continue;
-    const Value* stored = hub.find(fleet::HubKind::Application, step.id.ns, step.id.name);
-    const bool was_taken = stored != nullptr && fleet::owning_set(*stored) != fleet::owning_set(step.live);
-    for (const Value& set : hub.all(fleet::HubKind::ApplicationSet, step.id.ns)) {
-      if (is_terminating(set) || !fleet::may_generate(set, step.id.name)) continue;
-      if (was_taken || !session.has_generated(set))
-        step.hold = fmt::format("it may have moved to ApplicationSet {}", name_of(set));
-    }
-  }
-}
-
 }  // namespace
 
 /// Releases the plan's holds if they are approved, and otherwise reports them. True if any remain.
@@ -97,10 +81,7 @@ net::Task<bool> ApplicationWorker::review_holds(Pass& pass, sync::ApplicationPla
   const Value& application = pass.application;
   constexpr size_t most_named = 5;
   const std::string hub_namespace = services_.clusters->hub_namespace();
-  if (cluster_ == fleet::hub_name) {
-    services_.heirs.spare(plan, *services_.clusters);
-    if (link_) spare_for_new_sets(plan, services_.store.objects(), *link_);
-  }
+  if (cluster_ == fleet::hub_name) services_.heirs.spare(plan, *services_.clusters);
   for (sync::Step& step : plan.steps) {
     if (sync::awaits_confirmation(step) && is_deletion_confirmed(application))
       step.note = "approved: " + std::exchange(step.hold, {});

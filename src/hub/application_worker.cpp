@@ -128,6 +128,7 @@ void ApplicationWorker::render_again() {
   services_.gate.doubt(key_, cluster_);
   cluster_ == fleet::hub_name ? services_.heirs.doubt(key_) : services_.heirs.forget(key_);
   must_render_ = true;
+  leader_has_settled_ = false;
   compare_again();
 }
 
@@ -140,15 +141,19 @@ void ApplicationWorker::wake_at(net::Instant time) {
   wake_time_ = std::min(wake_time_.value_or(time), time);
 }
 
+void ApplicationWorker::stop() {
+  task_.reset();
+  commits_.clear();
+  every_commit_.clear();
+  claiming_ = generating_ = values_ = nullptr;
+  services_.gate.forget(key_);
+  services_.heirs.forget(key_);
+  if (link_) link_->claims.forget(key_);
+}
+
 net::Task<> ApplicationWorker::retire(std::unique_ptr<ApplicationWorker> worker) {
-  worker->task_.reset();
-  worker->commits_.clear();
-  worker->every_commit_.clear();
-  worker->claiming_ = worker->generating_ = worker->values_ = nullptr;
-  worker->services_.gate.forget(worker->key_);
-  worker->services_.heirs.forget(worker->key_);
+  worker->stop();
   if (!worker->link_) co_return;
-  worker->link_->claims.forget(worker->key_);
   try {
     co_await worker->link_->inventory.save(worker->key_, std::nullopt);
   } catch (const std::exception& error) {
@@ -247,7 +252,7 @@ sync::Delivery ApplicationWorker::delivery_for(const fleet::Target& target, rend
 }
 
 net::Task<> ApplicationWorker::render() {
-  must_render_ = false;
+  must_render_ = leader_has_settled_ = false;
   newest_ = {};
   follow_every_commit(true);
   const Outcome<sync::Delivery> earlier = std::exchange(delivery_, {});
@@ -347,11 +352,14 @@ net::Task<std::optional<sync::ApplicationPlan>> ApplicationWorker::plan_with_cla
     if (!is_parent_ && !services_.generating.is_open()) return &services_.generating;
     return link.claiming.is_open() ? nullptr : &link.claiming;
   };
-  const bool was_open = closed() == nullptr;
+  bool was_open = closed() == nullptr;
   sync::ApplicationPlan first = co_await plan();
+  if (!leader_has_settled_ && std::ranges::count(first.steps, sync::Action::Delete, &sync::Step::action) > 0) {
+    if (co_await services_.settlement.await_leader(repositories_)) was_open = false;
+    leader_has_settled_ = !must_render_;
+  }
   if (!depends_on_claims(first) || (was_open && closed() == nullptr)) co_return first;
-  // One stuck fetch must not block every deletion. The guards still hold those that it could concern.
-  const net::Instant deadline = net::now() + 1min;
+  const net::Instant deadline = net::now() + patience_for_claims;
   while (closed() != nullptr && !must_render_ && net::now() < deadline) co_await closed()->changes().wait(deadline);
   if (must_render_) co_return std::nullopt;
   co_return co_await plan();

@@ -14,6 +14,7 @@
 #include "hub/releases.hpp"
 #include "hub/repository_poller.hpp"
 #include "hub/set_monitor.hpp"
+#include "hub/settlement.hpp"
 #include "hub/status_writer.hpp"
 #include "hub/value_watches.hpp"
 #include "sync/planner.hpp"
@@ -37,6 +38,7 @@ struct Services {
   Gatekeeper& gate;
   ValueWatches& values;
   Heirs& heirs;
+  Settlement& settlement;
   const std::shared_ptr<const fleet::Clusters>& clusters;
   std::string secret;  ///< the installation's own
 };
@@ -52,11 +54,14 @@ class ApplicationWorker {
   void admit(fleet::Admission& admission, const fleet::Clusters& clusters);
   /// After a change on the cluster.
   void compare_again();
+  /// Stops for good, and leaves the cluster as it is.
+  void stop();
   /// Stops, as the Application is gone. The task forgets its objects, which stay as they are.
   static net::Task<> retire(std::unique_ptr<ApplicationWorker> worker);
 
   const std::string& uid() const { return uid_; }
   const std::string& cluster() const { return cluster_; }
+  const Followed& repositories() const { return repositories_; }
   const ClusterLink* link() const { return link_.get(); }
 
  private:
@@ -159,6 +164,7 @@ class ApplicationWorker {
   net::Barrier::Hold claiming_;
   net::Barrier::Hold generating_;
   bool is_parent_ = false;
+  bool leader_has_settled_ = false;  ///< what was last rendered
   Value admitted_;
   Followed repositories_;
   std::vector<net::Subscription> commits_;       ///< to the files that the last render read

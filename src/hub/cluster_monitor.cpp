@@ -207,13 +207,16 @@ net::Task<> ClusterMonitor::renew_token() {
   co_await store_.edit(edit);
 }
 
-void ClusterMonitors::follow(const fleet::Clusters& clusters) {
+void ClusterMonitors::follow(const fleet::Clusters& clusters, const std::function<bool(std::string_view)>& has) {
+  const auto is_wanted = [&](const fleet::Cluster& cluster) {
+    return has(cluster.id()) && ClusterMonitor::is_needed(cluster);
+  };
   std::erase_if(monitors_, [&](const auto& entry) {
     const fleet::Cluster* cluster = clusters.named(entry.first);
-    return cluster == nullptr || cluster->name != entry.first || !ClusterMonitor::is_needed(*cluster);
+    return cluster == nullptr || cluster->name != entry.first || !is_wanted(*cluster);
   });
   for (const fleet::Cluster& cluster : clusters.all()) {
-    if (!ClusterMonitor::is_needed(cluster)) continue;
+    if (!is_wanted(cluster)) continue;
     monitors_.try_emplace(cluster.name, store_, pool_, turns_).first->second.follow(cluster);
   }
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -53,7 +54,8 @@ class ClusterMonitors {
  public:
   ClusterMonitors(Store& store, ClusterPool& pool) : store_(store), pool_(pool) {}
 
-  void follow(const fleet::Clusters& clusters);
+  /// `has` takes a Cluster::id.
+  void follow(const fleet::Clusters& clusters, const std::function<bool(std::string_view)>& has);
 
  private:
   Store& store_;

@@ -29,6 +29,19 @@ void ClusterPool::use(fleet::Settings settings) {
   }
 }
 
+void ClusterPool::control(std::function<bool(std::string_view)> has, decltype(kube::Client::fence) fence) {
+  has_ = std::move(has);
+  fence_ = std::move(fence);
+  std::erase_if(links_, [this](const auto& entry) {
+    const std::shared_ptr<ClusterLink> link = entry.second.lock();
+    if (!link || link->controlled_as.empty() || has_(link->controlled_as)) return !link;
+    link->client.fence = [](const net::Request&) -> Duration {
+      throw kube::Fenced("this replica has handed the cluster over");
+    };
+    return true;
+  });
+}
+
 std::shared_ptr<ClusterLink> ClusterPool::open(const fleet::Cluster& cluster) {
   if (!cluster.is_hub && cluster.secret.is_null()) {
     throw Error({}, "cluster {} has no cluster Secret, so drover cannot reach it", cluster.name);
@@ -37,9 +50,12 @@ std::shared_ptr<ClusterLink> ClusterPool::open(const fleet::Cluster& cluster) {
       cluster.is_hub ? hub_connection(hub_, cluster) : kube::cluster_secret_connection(cluster.secret);
   std::weak_ptr<ClusterLink>& known = links_[connection == hub_ ? "" : cluster.name];
   std::shared_ptr<ClusterLink> link = known.lock();
-  if (link && link->client.connection() == connection) return link;
+  const std::string_view controlled_as = has_(cluster.id()) ? cluster.id() : "";
+  if (link && link->client.connection() == connection && link->controlled_as == controlled_as) return link;
 
   known = link = std::make_shared<ClusterLink>(connection);
+  link->controlled_as = controlled_as;
+  if (!controlled_as.empty()) link->client.fence = fence_;
   if (cluster.is_hub) link->declared_server = fleet::hub_server;
   link->live.use(settings_);
   link->live.on_connection_change = [this, &link = *link] { listener_(link, ""); };

@@ -17,6 +17,7 @@ class ClusterLink : public sync::Session {
 
   /// Held by each application whose inputs have changed, until it has claimed its objects anew.
   net::Barrier claiming;
+  std::string controlled_as;  ///< its Cluster::id if it was opened for this replica's controller
 };
 
 /// Connects to clusters through their Secrets, for as long as some application is on them.
@@ -30,6 +31,10 @@ class ClusterPool {
   /// A new link once the credentials have changed. Throws Error if there are none.
   std::shared_ptr<ClusterLink> open(const fleet::Cluster& cluster);
 
+  /// Says which clusters the controller has, by Cluster::id, and what fences its writes. Links to any others are fenced
+  /// off for good. A cluster that it gains gets a new link, since another replica has changed the inventory.
+  void control(std::function<bool(std::string_view)> has, decltype(kube::Client::fence) fence);
+
   const fleet::Settings& settings() const { return settings_; }
   /// For the links that are open, and for later ones.
   void use(fleet::Settings settings);
@@ -41,6 +46,8 @@ class ClusterPool {
   kube::Connection hub_;
   fleet::Settings settings_;
   Listener listener_;
+  std::function<bool(std::string_view)> has_ = [](std::string_view) { return false; };
+  decltype(kube::Client::fence) fence_;
   std::map<std::string, std::weak_ptr<ClusterLink>> links_;
 };
 

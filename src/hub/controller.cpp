@@ -11,8 +11,10 @@
 #include "hub/log.hpp"
 #include "hub/placement_keeper.hpp"
 #include "hub/pushes.hpp"
+#include "hub/replicas.hpp"
 #include "hub/set_writer.hpp"
 #include "hub/sites.hpp"
+#include "hub/vetting.hpp"
 #include "sync/fingerprint.hpp"
 
 namespace drover::hub {
@@ -36,36 +38,47 @@ bool matters(HubKind kind, const Value& before, const Value& after) {
 /// Routes each change on the hub, in a repository or on a cluster to the work that depends on it.
 class Controller {
  public:
-  Controller(Mirror& mirror, const ControllerOptions& options)
+  Controller(Mirror& mirror, Replicas& replicas, const ControllerOptions& options)
       : mirror_(mirror),
+        replicas_(replicas),
         placements_(store_, options.ocm_placement),
         gitops_(mirror.client, store_, placements_, hub_namespace_),
         answers_(mirror.client, [this] { unsettle(); }),
-        services_{store_, pool_,   poller_, mirror.renderer(), generating_,    parenting_, status_turns_, monitor_,
-                  gate_,  values_, heirs_,  clusters_,         mirror.secret()},
+        services_{store_, pool_,   poller_, mirror.renderer(), generating_, parenting_,     status_turns_, monitor_,
+                  gate_,  values_, heirs_,  settlement_,       clusters_,   mirror.secret()},
         subscriptions_{mirror.hub_changes.add(std::bind_front(&Controller::on_hub_change, this)),
                        mirror.cluster_changes.add(std::bind_front(&Controller::on_cluster_change, this)),
-                       mirror.commits.add(std::bind_front(&Controller::on_commit, this))} {}
+                       mirror.commits.add(std::bind_front(&Controller::on_commit, this)),
+                       replicas.share_changes.add(std::bind_front(&Controller::on_share_change, this)),
+                       replicas.news.add([this] { changed_.notify(); })} {
+    hub_.fence = replicas.fence();
+  }
+  Controller(const Controller&) = delete;
+  Controller& operator=(const Controller&) = delete;
+  ~Controller() {
+    pool_.control([](std::string_view) { return false; }, {});
+    poller_.hurry({});
+    mirror_.replica = {.leases_lost = mirror_.replica.leases_lost};
+  }
 
+  /// Ends with the term of its Lease.
   net::Task<> run() {
+    pool_.control(has_, replicas_.fence());
     for (const fleet::HubType& type : fleet::hub_types()) {
       for (const Value& object : store_.objects().all(type.id)) on_hub_change(type.id, {}, object);
     }
     dispatch();
-    log_event("serving {} in namespace {}", count_of(workers_.size(), "Application"), hub_namespace_);
-    background_.spawn(placements_.run());
-    background_.spawn(gitops_.run());
-    background_.spawn(keep_settled());
-    for (;;) {
-      co_await changed_.wait();
-      dispatch();
-    }
+    on_share_change();
+    log_event("serving {} in namespace {}",
+              count_of(workers_.size() + elsewhere_.size() + vetting_.size(), "Application"), hub_namespace_);
+    for (; !replicas_.is_over(); co_await changed_.wait()) dispatch();
   }
 
  private:
   /// What has changed on the hub since the last dispatch.
   struct Changes {
     std::set<std::string> applications;
+    std::set<std::string> respecified;  ///< those of them with a new spec
     bool clusters = false;
     bool credentials = false;
     bool projects = false;
@@ -77,6 +90,8 @@ class Controller {
     if (object.is_null()) return;
     if (kind == HubKind::ConfigMap && name_of(object) == pushes_config_map)
       return refresh_pushed(poller_, before, after);
+    if (kind == HubKind::ConfigMap && Standings::is_report(object)) return standings_.notice(before, after);
+    if (kind == HubKind::Application) notice_application(before, after);
     const bool is_input = matters(kind, before, after);
     if (kind == HubKind::Application && namespace_of(object) == hub_namespace_)
       monitor_.notice(before, after, is_input);
@@ -90,14 +105,16 @@ class Controller {
     if (!placements_.notice(kind, before, after)) return;
     if (kind == HubKind::Application) {
       changes_.applications.insert(fleet::key_of(object));
+      if (after.is_map() && before["spec"] != after["spec"]) note_spec(after);
       if (before.is_null()) changes_.until_dispatched = generating_.hold();
       // A rollout makes thousands of these changes, and none concerns a set.
       if (differ_only_in_release(before, after)) return changed_.notify();
     } else if (kind == HubKind::ApplicationSet) {
-      until_settled_ = generating_.hold();
+      hold_until_settled();
       if (fleet::is_staged(before) != fleet::is_staged(after)) {
         for (const Value& application : monitor_.applications_of(object)) {
           changes_.applications.insert(fleet::key_of(application));
+          standings_.forget(application);
         }
       }
     } else if (kind == HubKind::AppProject) {
@@ -115,6 +132,98 @@ class Controller {
         log_problem("{}: {}", name_of(after), warning.message);
     }
     unsettle();
+  }
+
+  void notice_application(const Value& before, const Value& after) {
+    settlement_.notice(before, after);
+    // The leader may have said so before it saw the cluster's Secret.
+    if (replicas_.count() > 1 && condition_of(after, "InvalidSpecError").is_map() &&
+        condition_of(before, "InvalidSpecError").is_null())
+      wake(fleet::key_of(after));
+  }
+
+  void note_spec(const Value& application) {
+    const std::string key = fleet::key_of(application);
+    if (workers_.contains(key)) changes_.respecified.insert(key);
+    if (!replicas_.leads()) vetting_.add(application);
+  }
+
+  void on_vetted(const std::string& key) {
+    changes_.applications.insert(key);
+    changes_.respecified.insert(key);
+    changes_.until_dispatched = generating_.hold();
+    changed_.notify();
+  }
+
+  void on_share_change() {
+    pool_.control(has_, replicas_.fence());
+    std::vector<std::pair<std::string, std::string>> lost;
+    for (const auto& [key, worker] : workers_) {
+      if (!has_(worker->cluster())) lost.emplace_back(key, worker->cluster());
+    }
+    for (const auto& [key, cluster] : lost) leave(key, cluster);
+    for (const auto& [key, cluster] : elsewhere_) {
+      if (has_(cluster)) changes_.applications.insert(key);
+    }
+    if (replicas_.leads() && !is_leading_) lead();
+    const size_t earlier = mirror_.replica.clusters;
+    follow_clusters();
+    if (mirror_.replica.clusters != earlier && is_shared())
+      log_event("this replica has {}", count_of(mirror_.replica.clusters, "cluster"));
+    changed_.notify();
+  }
+
+  void lead() {
+    is_leading_ = mirror_.replica.leads = true;
+    hold_until_settled();
+    background_.spawn(placements_.run());
+    background_.spawn(gitops_.run());
+    background_.spawn(keep_settled());
+    log_event("this replica leads");
+  }
+
+  /// Leaves the Application to the replica that has its cluster.
+  void leave(const std::string& key, const std::string& cluster) {
+    elsewhere_[key] = cluster;
+    gate_.forget(key);
+    const auto worker = workers_.extract(key);
+    if (!worker) return;
+    worker.mapped()->stop();
+    if (const Value* application = find_application(key)) standings_.forget(*application);
+  }
+
+  void follow_clusters() {
+    cluster_monitors_.follow(*clusters_, has_);
+    std::set<std::string_view> own;
+    for (const fleet::Cluster& cluster : clusters_->all()) {
+      if (has_(cluster.id())) own.insert(cluster.id());
+    }
+    mirror_.replica.clusters = own.size();
+  }
+
+  /// If so, another process may have acted on commits that this one has yet to fetch.
+  bool is_shared() const { return replicas_.has_met_others() || mirror_.replica.leases_lost > 0; }
+
+  const Value* find_application(const std::string& key) const {
+    return store_.objects().find(HubKind::Application, key.substr(0, key.find('/')), key.substr(key.find('/') + 1));
+  }
+
+  std::string cluster_of(const Value& application) const {
+    const auto resolve = [&](Diagnostics&) {
+      return std::string(clusters_->resolve(application["spec"]["destination"]).id());
+    };
+    return attempt({}, resolve).value.value_or("");
+  }
+
+  Marks formative_repositories() const {
+    Marks marks;
+    add_marks(marks, generator_repositories_);
+    for (const std::string& key : on_hub_) add_marks(marks, workers_.at(key)->repositories());
+    return marks;
+  }
+
+  void hold_until_settled() {
+    if (replicas_.leads()) until_settled_ = generating_.hold();
   }
 
   void unsettle() {
@@ -138,7 +247,7 @@ class Controller {
 
   void on_commit(const RepositoryPoller::Repository& repository) {
     if (std::ranges::any_of(generator_repositories_, [&](const auto& read) { return read.get() == &repository; })) {
-      until_settled_ = generating_.hold();
+      hold_until_settled();
       unsettle();
     }
   }
@@ -156,24 +265,39 @@ class Controller {
         const bool affected = worker->cluster().empty() || moved.contains(worker->cluster());
         if (affected || changes.credentials || changes.projects) changes.applications.insert(key);
       }
+      for (const auto& [key, cluster] : elsewhere_) {
+        if (!moved.empty() && (cluster.empty() || moved.contains(cluster))) changes.applications.insert(key);
+      }
     }
 
-    sites_.dispatch(clusters_);
+    if (is_leading_) sites_.dispatch(clusters_);
     fleet::Admission admission(store_.objects(), *clusters_);
     for (const std::string& key : changes.applications) {
-      const Value* application =
-          store_.objects().find(HubKind::Application, key.substr(0, key.find('/')), key.substr(key.find('/') + 1));
-      std::unique_ptr<ApplicationWorker>& worker = workers_[key];
-      if (worker && (application == nullptr || uid_of(*application) != worker->uid())) {
-        background_.spawn(ApplicationWorker::retire(std::exchange(worker, nullptr)));
-      }
-      if (application == nullptr) {
-        workers_.erase(key);
-        continue;
-      }
-      if (!worker) worker = std::make_unique<ApplicationWorker>(services_, *application);
-      worker->admit(admission, *clusters_);
+      if (!vetting_.holds(key)) assign(key, admission, changes.respecified.contains(key));
     }
+    mirror_.replica.replicas = replicas_.count();
+    mirror_.replica.applications = workers_.size();
+  }
+
+  /// Gives the Application a worker if its cluster is this replica's, and otherwise none.
+  void assign(const std::string& key, fleet::Admission& admission, bool is_respecified) {
+    const Value* application = find_application(key);
+    const auto known = workers_.find(key);
+    if (known != workers_.end() && (application == nullptr || uid_of(*application) != known->second->uid()))
+      background_.spawn(ApplicationWorker::retire(std::move(workers_.extract(known).mapped())));
+    on_hub_.erase(key);
+    elsewhere_.erase(key);
+    if (application == nullptr) return gate_.forget(key);
+    const std::string cluster = cluster_of(*application);
+    if (!has_(cluster)) return leave(key, cluster);
+
+    std::unique_ptr<ApplicationWorker>& worker = workers_[key];
+    const bool is_new = !worker;
+    if (is_new) worker = std::make_unique<ApplicationWorker>(services_, *application);
+    worker->admit(admission, *clusters_);
+    if (cluster == fleet::hub_name) on_hub_.insert(key);
+    if (!is_shared() || !(is_new || is_respecified)) return;
+    for (const auto& repository : worker->repositories()) repository->doubt();
   }
 
   /// Answers the clusters that came, went, or are now reached in another way.
@@ -183,7 +307,7 @@ class Controller {
     if (clusters_->diagnostics() != earlier->diagnostics() && has_errors(clusters_->diagnostics())) {
       log_problem("{}", describe_errors(clusters_->diagnostics()));
     }
-    cluster_monitors_.follow(*clusters_);
+    follow_clusters();
     std::set<std::string> moved;
     for (const auto& [one, other] : {std::pair(earlier, clusters_), std::pair(clusters_, earlier)}) {
       for (const fleet::Cluster& cluster : one->all()) {
@@ -223,14 +347,23 @@ class Controller {
     const fleet::Settled settled = co_await net::offload(
         [hub = std::move(hub), clusters, placements, repositories = mirror_.repositories(),
          answers = answers_.answers()] { return fleet::settle(hub, *clusters, *repositories, *placements, answers); });
-    if (std::ranges::any_of(settled.sets, &fleet::SettledSet::is_waiting)) until_settled_ = generating_.hold();
+    if (std::ranges::any_of(settled.sets, &fleet::SettledSet::is_waiting)) hold_until_settled();
 
     Followed read;
     for (const fleet::SettledSet& set : settled.sets) {
       for (const std::string& url : set.repositories) read.push_back(poller_.follow(url));
     }
+    if (is_shared()) {
+      const std::set known(generator_repositories_.begin(), generator_repositories_.end());
+      for (const auto& repository : read) {
+        if (!known.contains(repository)) repository->doubt();
+      }
+    }
     generator_repositories_ = std::move(read);
-    if (co_await refresh_stale(generator_repositories_)) co_return net::now();
+    if (co_await refresh_stale(generator_repositories_)) {
+      hold_until_settled();
+      co_return net::now();
+    }
 
     if (!co_await sets_.write(settled.sets, *clusters, parenting_)) co_return net::now() + 200ms;
     if (!settled.again) co_return std::nullopt;
@@ -239,7 +372,12 @@ class Controller {
 
   Mirror& mirror_;
   const std::string& hub_namespace_ = mirror_.ns();
-  Store& store_ = mirror_.store;
+  Replicas& replicas_;
+  const std::function<bool(std::string_view)> has_ = std::bind_front(&Replicas::has, &replicas_);
+  bool is_leading_ = false;
+  /// Fenced, unlike the mirror's own, through which the API writes for its callers.
+  kube::Client hub_{mirror_.client.connection()};
+  Store store_{mirror_.store, hub_};
   ClusterPool& pool_ = mirror_.pool;
   RepositoryPoller& poller_ = mirror_.poller;
   std::shared_ptr<const fleet::Clusters> clusters_ = std::make_shared<const fleet::Clusters>();
@@ -250,21 +388,29 @@ class Controller {
   net::Semaphore status_turns_{16};
   net::Barrier generating_;
   net::Barrier parenting_;
-  net::Barrier::Hold until_settled_ = generating_.hold();
+  net::Barrier::Hold until_settled_;
 
   PlacementKeeper placements_;
   GitOpsKeeper gitops_;
   ClusterMonitors cluster_monitors_{store_, pool_};
   AnswerKeeper answers_;
-  SetMonitor monitor_{store_, generating_};
-  Heirs heirs_{store_, [this] { unsettle(); }};
+  Vetting vetting_{store_, generating_, std::bind_front(&Controller::on_vetted, this)};
+  Settlement settlement_{replicas_, store_, poller_, generating_, [this] { return formative_repositories(); }};
+  Standings standings_{store_, replicas_, poller_, hub_namespace_, [this](const std::string& set) {
+                         if (is_leading_) monitor_.wake(set);
+                       }};
+  SetMonitor monitor_{store_, standings_, generating_};
+  Heirs heirs_{store_, monitor_, [this] { unsettle(); }};
   SetWriter sets_{store_, monitor_, answers_, poller_, heirs_};
   Sites sites_{store_, pool_};
-  Gatekeeper gate_{store_, hub_namespace_, [this](const std::string& key) { wake(key); }};
+  Gatekeeper gate_{store_, hub_namespace_, [this](const std::string& key) { wake(key); },
+                   [this](const Value& application) { return cluster_of(application); }};
   ValueWatches values_;
   Services services_;
   Followed generator_repositories_;
   std::map<std::string, std::unique_ptr<ApplicationWorker>> workers_;
+  std::set<std::string> on_hub_;                  ///< the keys of the workers that deliver to the hub
+  std::map<std::string, std::string> elsewhere_;  ///< the cluster of each Application that another replica has
   net::Scope background_;
   std::vector<net::Subscription> subscriptions_;
 };
@@ -272,7 +418,23 @@ class Controller {
 }  // namespace
 
 net::Task<> run_controller(Mirror& mirror, ControllerOptions options) {
-  co_await Controller(mirror, options).run();
+  if (options.lease < 1s) throw Error({}, "--lease must be at least 1s");
+  for (net::Backoff failures(200ms, 5s);;) {
+    try {
+      Replicas replicas(mirror.client, mirror.ns(), options.lease);
+      co_await replicas.join();
+      failures.reset();
+      co_await Controller(mirror, replicas, options).run();
+      ++mirror.replica.leases_lost;
+      log_problem("this replica has lost its Lease, so it has stopped its work and joins anew");
+      continue;
+    } catch (const std::exception& error) {
+      if (mirror.replica.leases_lost == 0)
+        throw Error({}, "cannot join the replicas in namespace {}: {}", mirror.ns(), error.what());
+      log_problem("cannot join the replicas: {}", error.what());
+    }
+    co_await net::pause(failures.next());
+  }
 }
 
 }  // namespace drover::hub

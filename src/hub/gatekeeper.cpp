@@ -71,7 +71,7 @@ fleet::Clearance Gatekeeper::clear(const Value& application, const fleet::Cluste
 
   const auto neighbour = [this](const std::string& key) -> std::optional<fleet::Neighbour> {
     if (find(key) == nullptr) return std::nullopt;
-    return fleet::Neighbour{*find(key), standings_.contains(key) ? standings_.at(key).cluster : ""};
+    return fleet::Neighbour{*find(key), standings_.contains(key) ? standings_.at(key).cluster : locate_(*find(key))};
   };
   const auto unreadiness = [&, this](const std::string& key) -> std::string {
     if (find(key) == nullptr) return "does not exist";

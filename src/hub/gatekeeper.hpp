@@ -17,13 +17,17 @@ constexpr std::string_view deferred_condition = "DeferredWarning";
 
 /// Tells workers whether a sync may start, and wakes them when the answer may have changed, but for the clock.
 ///
-/// A dependency's stored status may be about the commit before, so it goes by what that one's worker says.
+/// A dependency's stored status may be about the commit before, so it goes by what that one's worker says. It is on
+/// the same cluster, and so with the same replica.
 class Gatekeeper {
  public:
   using Wake = std::function<void(const std::string& application)>;
 
-  Gatekeeper(const Store& store, std::string hub_namespace, Wake wake)
-      : store_(store), hub_namespace_(std::move(hub_namespace)), wake_(std::move(wake)) {}
+  /// Answers an Application's Cluster::id, or "", also for one that another replica has.
+  using Locate = std::function<std::string(const Value& application)>;
+
+  Gatekeeper(const Store& store, std::string hub_namespace, Wake wake, Locate locate)
+      : store_(store), hub_namespace_(std::move(hub_namespace)), wake_(std::move(wake)), locate_(std::move(locate)) {}
 
   /// For every change on the hub.
   void notice(const Value& before, const Value& after);
@@ -51,6 +55,7 @@ class Gatekeeper {
   const Store& store_;
   std::string hub_namespace_;
   Wake wake_;
+  Locate locate_;
   std::map<std::string, Standing> standings_;
   std::set<std::string> on_hold_;
   std::map<std::string, std::set<std::string>> dependents_;  ///< those that wait, by what they wait for

@@ -106,6 +106,18 @@ std::map<std::string, std::string> Heirs::awaited_by(std::span<const Value> goin
   return heirs;
 }
 
+/// In words, a set that has yet to generate, or has taken the Application since it was read.
+std::string Heirs::late_set_for(const Value& application) const {
+  const fleet::HubObjects& hub = store_.objects();
+  const Value* stored = hub.find(HubKind::Application, namespace_of(application), name_of(application));
+  const bool was_taken = stored != nullptr && fleet::owning_set(*stored) != fleet::owning_set(application);
+  for (const Value& set : hub.all(HubKind::ApplicationSet, namespace_of(application))) {
+    if (is_terminating(set) || !fleet::may_generate(set, name_of(application))) continue;
+    if (was_taken || !sets_.has_generated(set)) return fmt::format("ApplicationSet {}", name_of(set));
+  }
+  return "";
+}
+
 void Heirs::spare(sync::ApplicationPlan& plan, const fleet::Clusters& clusters) {
   const auto goes = [](const sync::Step& step) {
     return step.action == sync::Action::Delete && step.id.type.is("argoproj.io", "Application");
@@ -116,8 +128,10 @@ void Heirs::spare(sync::ApplicationPlan& plan, const fleet::Clusters& clusters) 
   }
   const std::map<std::string, std::string> heirs = awaited_by(going, clusters, plan.key);
   for (sync::Step& step : plan.steps) {
-    const auto heir = goes(step) && step.hold.empty() ? heirs.find(fleet::key_of(step.live)) : heirs.end();
-    if (heir != heirs.end()) step.hold = "it may have moved to " + heir->second;
+    if (!goes(step) || !step.hold.empty()) continue;
+    const auto awaited = heirs.find(fleet::key_of(step.live));
+    const std::string heir = awaited != heirs.end() ? awaited->second : late_set_for(step.live);
+    if (!heir.empty()) step.hold = "it may have moved to " + heir;
   }
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "fleet/clusters.hpp"
+#include "hub/set_monitor.hpp"
 #include "hub/store.hpp"
 #include "sync/desired.hpp"
 #include "sync/plan.hpp"
@@ -19,7 +20,8 @@ namespace drover::hub {
 class Heirs {
  public:
   /// `changed` is called when an answer of `awaited_by` may no longer be true.
-  Heirs(const Store& store, std::function<void()> changed) : store_(store), changed_(std::move(changed)) {}
+  Heirs(const Store& store, const SetMonitor& sets, std::function<void()> changed)
+      : store_(store), sets_(sets), changed_(std::move(changed)) {}
 
   /// What it renders is unknown until `expect`.
   void doubt(const std::string& key) { pending_[key].reset(); }
@@ -31,13 +33,16 @@ class Heirs {
   /// By key, what each of these Applications may be moving to, in words. They and `parent` are no heirs themselves.
   std::map<std::string, std::string> awaited_by(std::span<const Value> going, const fleet::Clusters& clusters,
                                                 std::string_view parent = {});
-  /// Holds the plan's deletions of such Applications.
+  /// Holds the plan's deletions of such Applications, and of those that a set may want which came after its guards
+  /// looked.
   void spare(sync::ApplicationPlan& plan, const fleet::Clusters& clusters);
 
  private:
   void tell();
+  std::string late_set_for(const Value& application) const;
 
   const Store& store_;
+  const SetMonitor& sets_;
   std::function<void()> changed_;
   std::map<std::string, std::optional<std::vector<Value>>> pending_;  ///< Applications and sets, by their parent
   bool is_awaited_ = false;

@@ -21,6 +21,15 @@ struct MirrorOptions {
   std::vector<std::string> application_namespaces;  ///< patterns for where else Applications count
 };
 
+/// This process among the replicas. Its controller keeps it true.
+struct ReplicaFacts {
+  bool leads = false;
+  size_t replicas = 0;  ///< 0 while it has no Lease
+  size_t clusters = 0;
+  size_t applications = 0;
+  size_t leases_lost = 0;
+};
+
 /// One process's view of a hub, with the clusters and repositories that it names. It decides and writes nothing:
 /// the controller and the API both work through it.
 class Mirror {
@@ -40,16 +49,24 @@ class Mirror {
   const std::shared_ptr<source::Repositories>& repositories() const { return repositories_; }
   const std::shared_ptr<render::Renderer>& renderer() const { return renderer_; }
 
-  // Each is costly, so the controller calls it once for a batch of changes.
+  // Each is costly, so the controller calls it once for a batch of changes. It is free if there were none.
   void read_clusters();
-  Diagnostics read_credentials();
+  const Diagnostics& read_credentials();
   void read_settings();
 
  private:
+  void note_change(fleet::HubKind kind);
+
   MirrorOptions options_;
   std::shared_ptr<source::Repositories> repositories_;
   std::shared_ptr<render::Renderer> renderer_;
   std::shared_ptr<const fleet::Clusters> clusters_ = std::make_shared<const fleet::Clusters>();
+  Diagnostics credential_warnings_;
+  struct {
+    bool clusters = true;
+    bool credentials = true;
+    bool settings = true;
+  } unread_;
 
  public:
   /// One side is null for an object that came or went.
@@ -63,6 +80,7 @@ class Mirror {
   Store store;
   ClusterPool pool;
   RepositoryPoller poller;
+  ReplicaFacts replica;
 };
 
 }  // namespace drover::hub

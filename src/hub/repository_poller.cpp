@@ -78,6 +78,14 @@ std::shared_ptr<RepositoryPoller::Repository> RepositoryPoller::follow(const std
   return repository;
 }
 
+Followed RepositoryPoller::in_use() const {
+  Followed repositories;
+  for (const auto& [url, followed] : followed_) {
+    if (auto repository = followed.lock()) repositories.push_back(std::move(repository));
+  }
+  return repositories;
+}
+
 void RepositoryPoller::ask_now(const std::function<bool(const std::string& url)>& is_chosen) {
   for (const auto& [url, followed] : followed_) {
     if (const auto repository = followed.lock(); repository && is_chosen(url)) repository->ask();

@@ -5,6 +5,7 @@
 #include <memory>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "hub/readers.hpp"
 #include "net/coordination.hpp"
@@ -28,7 +29,10 @@ class RepositoryPoller {
     net::Task<> await_news();
 
     /// True until the first refresh, if it was followed before: what is remembered from then would roll commits back.
-    bool is_stale() const { return was_dropped_ && finished_ == 0; }
+    bool is_stale() const { return (was_dropped_ && finished_ == 0) || finished_ < fresh_from_; }
+    /// Makes it stale, as another replica may have acted on a commit that is not known here.
+    void doubt() { fresh_from_ = started_ + 1; }
+    const std::string& url() const { return url_; }
 
     /// A turn at the thread pool, of which a repository or host that hangs must not take all.
     struct Turn {
@@ -54,6 +58,7 @@ class RepositoryPoller {
     size_t wanted_ = 0;
     size_t started_ = 0;
     size_t finished_ = 0;
+    size_t fresh_from_ = 0;
     net::Signal progress_;
     net::Scope polling_;
   };
@@ -63,6 +68,7 @@ class RepositoryPoller {
       : repositories_(std::move(repositories)), interval_(interval), listener_(std::move(listener)) {}
 
   std::shared_ptr<Repository> follow(const std::string& url);
+  std::vector<std::shared_ptr<Repository>> in_use() const;
   /// Asks those of the repositories in use whose URL is chosen.
   void ask_now(const std::function<bool(const std::string& url)>& is_chosen);
   /// Asks these repositories after so many seconds each, where that is sooner than usual. It replaces the last call's.

@@ -15,10 +15,6 @@ using fleet::HubKind;
 using Phase = fleet::Verdict::Phase;
 using State = fleet::Standing::State;
 
-std::string set_uid_of(const Value& application) {
-  return controller_of(application, "ApplicationSet")["uid"].string();
-}
-
 /// Changes the releases of each of these Applications.
 template <class Change>
 net::Task<> rewrite(Store& store, std::vector<Value> applications, Change change) {
@@ -49,12 +45,13 @@ struct SetMonitor::Followed {
   }
 };
 
-SetMonitor::SetMonitor(Store& store, net::Barrier& generating) : store_(store), generating_(generating) {}
+SetMonitor::SetMonitor(Store& store, Standings& standings, net::Barrier& generating)
+    : store_(store), standings_(standings), generating_(generating) {}
 
 SetMonitor::~SetMonitor() = default;
 
-void SetMonitor::wake(const Value& application) {
-  if (const auto set = sets_.find(set_uid_of(application)); set != sets_.end()) set->second->poke();
+void SetMonitor::wake(const std::string& set) {
+  if (const auto found = sets_.find(set); found != sets_.end()) found->second->poke();
 }
 
 void SetMonitor::notice(const Value& before, const Value& after, bool is_new_input) {
@@ -65,23 +62,12 @@ void SetMonitor::notice(const Value& before, const Value& after, bool is_new_inp
     owned_[from].erase(name);
     if (owned_[from].empty()) owned_.erase(from);
     if (!to.empty()) owned_[to].insert(name);
-    heard_.erase(name);
-    wake(before);
+    standings_.forget(before);
+    wake(from);
   }
   if (is_new_input) doubt(after);
   const auto differs = [&](std::string_view key) { return before["status"][key] != after["status"][key]; };
-  if (from != to || differs("sync") || differs("health")) wake(after);
-}
-
-void SetMonitor::doubt(const Value& application) {
-  // A cluster that is offline is so whatever the content, and finding that out again can take long.
-  const auto heard = heard_.find(name_of(application));
-  if (heard != heard_.end() && heard->second.standing.state != State::Offline) heard_.erase(heard);
-}
-
-void SetMonitor::hear(const Value& application, fleet::Standing standing, Value newest) {
-  heard_[std::string(name_of(application))] = {std::move(standing), std::move(newest)};
-  wake(application);
+  if (from != to || differs("sync") || differs("health")) wake(to);
 }
 
 void SetMonitor::suspend(const Value& set) {
@@ -109,6 +95,9 @@ void SetMonitor::update(const Value& set, SetReport report) {
 }
 
 void SetMonitor::keep_only(const std::set<std::string>& uids) {
+  for (const auto& [uid, set] : sets_) {
+    if (!uids.contains(uid)) standings_.end_call(uid);
+  }
   std::erase_if(sets_, [&](const auto& entry) { return !uids.contains(entry.first); });
 }
 
@@ -134,13 +123,13 @@ Value SetMonitor::stored(const Followed& set) const {
   return found != nullptr && uid_of(*found) == uid_of(set.set) ? *found : Value();
 }
 
-fleet::Standing SetMonitor::standing_of(const Followed& set, const std::string& name) const {
+fleet::Standing SetMonitor::standing_of(const Followed& set, const std::string& name, bool must_answer) const {
   const auto owned = owned_.find(uid_of(set.set));
   if (owned == owned_.end() || !owned->second.contains(name)) {
     return {.state = State::Failed, .reason = "the set does not own it"};
   }
-  const auto heard = heard_.find(name);
-  return heard == heard_.end() ? fleet::Standing() : heard->second.standing;
+  const Standings::Heard* heard = standings_.find(set.set, name, must_answer);
+  return heard == nullptr ? fleet::Standing() : heard->standing;
 }
 
 net::Task<> SetMonitor::keep_advancing(Followed& set) {
@@ -158,7 +147,8 @@ net::Task<> SetMonitor::keep_advancing(Followed& set) {
     set.must_report = true;
     set.wake.notify();
     // Deciding looks at every Application, so those that report together are decided together.
-    co_await net::pause(20ms + Duration(heard_.size() / 20));
+    const auto owned = owned_.find(uid_of(set.set));
+    co_await net::pause(20ms + Duration(set.report.rollout && owned != owned_.end() ? owned->second.size() / 20 : 0));
   }
 }
 
@@ -174,13 +164,24 @@ net::Task<std::optional<net::Instant>> SetMonitor::advance(Followed& set) {
   if (!generating_.is_open() || !store_.is_current()) co_return net::now() + 200ms;
 
   const Time now = current_time();
-  const auto standing = [&](const std::string& name) { return standing_of(set, name); };
-  const fleet::Verdict verdict = set.verdict = fleet::decide(*set.report.rollout, standing, now);
+  const auto decide = [&](bool must_answer) {
+    const auto standing = [&](const std::string& name) { return standing_of(set, name, must_answer); };
+    return fleet::decide(*set.report.rollout, standing, now);
+  };
+  fleet::Verdict verdict = set.verdict = decide(false);
   std::vector<Value> chosen;
   if (verdict.phase == Phase::Complete) {
-    // There is nothing left to abort.
     chosen = applications_of(object);
     std::erase_if(chosen, [](const Value& application) { return Releases::of(application).previous.is_null(); });
+    if (chosen.empty()) standings_.end_call(std::string(uid_of(object)));
+  }
+  if ((!chosen.empty() || !verdict.release.empty()) &&
+      standings_.call_roll(object, [&] { return applications_of(object); })) {
+    verdict = decide(true);
+    if (verdict.phase != Phase::Complete) chosen.clear();
+  }
+  if (verdict.phase == Phase::Complete) {
+    // There is nothing left to abort.
     co_await rewrite(store_, std::move(chosen), [](std::string_view, Releases& releases) { releases.previous = {}; });
     co_return std::nullopt;
   }
@@ -190,7 +191,7 @@ net::Task<std::optional<net::Instant>> SetMonitor::advance(Followed& set) {
               set.report.rollout->describe(verdict.step));
   }
   co_await rewrite(store_, std::move(chosen), [&](std::string_view name, Releases& releases) {
-    releases.release(heard_.find(name)->second.newest, now);
+    releases.release(standings_.find(object, name, true)->newest, now);
   });
   if (!verdict.again) co_return std::nullopt;
   co_return net::now() + std::min<std::chrono::seconds>(*verdict.again - now, 1h);
@@ -200,10 +201,10 @@ net::Task<> SetMonitor::serve_request(Value set) {
   const Value request = annotations_of(set)[request_annotation];
   if (request != "abort" && request != "resume") co_return;
   std::vector<Value> applications = fleet::is_staged(set) ? applications_of(set) : std::vector<Value>();
-  const auto is_heard = [&](const Value& application) { return heard_.contains(name_of(application)); };
+  const auto is_heard = [&](const Value& application) { return standings_.find(set, name_of(application)) != nullptr; };
   if (request == "abort" && !std::ranges::all_of(applications, is_heard)) co_return;
   co_await rewrite(store_, std::move(applications), [&](std::string_view name, Releases& releases) {
-    request == "abort" ? releases.abort(heard_.find(name)->second.newest, current_time()) : releases.refused.clear();
+    request == "abort" ? releases.abort(standings_.find(set, name)->newest, current_time()) : releases.refused.clear();
   });
   Edit edit(set);
   annotate(edit, request_annotation, {});

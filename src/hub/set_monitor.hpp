@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "hub/set_status.hpp"
+#include "hub/standings.hpp"
 #include "hub/store.hpp"
 
 namespace drover::hub {
@@ -18,15 +19,19 @@ constexpr std::string_view request_annotation = "drover.io/rollout-request";
 class SetMonitor {
  public:
   /// Nothing is released while `generating` is held, since the steps may be about to change.
-  SetMonitor(Store& store, net::Barrier& generating);
+  SetMonitor(Store& store, Standings& standings, net::Barrier& generating);
   ~SetMonitor();
 
   /// For every change to an Application on the hub. One side is null if it came or went.
   void notice(const Value& before, const Value& after, bool is_new_input);
   /// What the Application's worker last said no longer counts.
-  void doubt(const Value& application);
+  void doubt(const Value& application) { standings_.doubt(application); }
   /// `newest` is the release that it would take, or null if that cannot be rendered.
-  void hear(const Value& application, fleet::Standing standing, Value newest);
+  void hear(const Value& application, fleet::Standing standing, Value newest) {
+    standings_.hear(application, std::move(standing), std::move(newest));
+  }
+  /// Decides the set with this uid again.
+  void wake(const std::string& set);
 
   /// Releases none of the set's Applications until the next `update`, as some are about to be rewritten.
   void suspend(const Value& set);
@@ -41,14 +46,9 @@ class SetMonitor {
 
  private:
   struct Followed;
-  struct Heard {
-    fleet::Standing standing;
-    Value newest;
-  };
 
   Value stored(const Followed& set) const;
-  fleet::Standing standing_of(const Followed& set, const std::string& name) const;
-  void wake(const Value& application);
+  fleet::Standing standing_of(const Followed& set, const std::string& name, bool must_answer = false) const;
 
   net::Task<> keep_advancing(Followed& set);
   net::Task<std::optional<net::Instant>> advance(Followed& set);
@@ -56,9 +56,9 @@ class SetMonitor {
   net::Task<> keep_reporting(Followed& set);
 
   Store& store_;
+  Standings& standings_;
   net::Barrier& generating_;
   std::map<std::string, std::set<std::string>, std::less<>> owned_;  ///< names, by the set's uid
-  std::map<std::string, Heard, std::less<>> heard_;                  ///< by name
   std::map<std::string, std::unique_ptr<Followed>, std::less<>> sets_;
 };
 

@@ -8,7 +8,6 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
-#include "fleet/appset/missing_decision.hpp"
 #include "fleet/conditions.hpp"
 #include "hub/approval.hpp"
 
@@ -147,13 +146,13 @@ std::string describe_gaps(const fleet::Rollout& rollout) {
   return text;
 }
 
-Value health_of(const Value& set) {
+Value health_of(const Value& set, const SetReport& report) {
   const auto health = [](std::string_view status, const Value& condition) {
     return Value::map({{"message", condition["message"]}, {"status", status}});
   };
   if (const Value& error = condition_of(set, "ErrorOccurred"); error["status"] == "True") {
     // A sync that brings a set and its Placement must not fail because the set was stored first.
-    return health(contains(error["message"].text(), fleet::missing_decision) ? "Progressing" : "Degraded", error);
+    return health(report.lacks_decision ? "Progressing" : "Degraded", error);
   }
   const Value& rollout = condition_of(set, rollout_condition);
   for (const auto& [reason, status] : phases) {
@@ -188,7 +187,7 @@ Value set_status(Value set, const SetReport& report, std::span<const Value> appl
     set.edit("status").set("applicationStatus", std::move(standings));
   }
   Value status = set["status"];
-  status.set("health", health_of(set));
+  status.set("health", health_of(set, report));
   status.set("resources", list_resources(applications));
   status.set("resourcesCount", applications.size());
   return status;

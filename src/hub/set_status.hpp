@@ -15,9 +15,10 @@ constexpr std::string_view rollout_condition = "RolloutProgressing";
 struct SetReport {
   bool is_generated = false;
   std::string errors;
-  std::string hold;     ///< the message of a removal that waits for approval
-  std::string pending;  ///< why its Applications are not yet as generated
-  size_t kept = 0;      ///< those that stay only because their clusters are in an outage
+  bool lacks_decision = false;  ///< that is its error
+  std::string hold;             ///< the message of a removal that waits for approval
+  std::string pending;          ///< why its Applications are not yet as generated
+  size_t kept = 0;              ///< those that stay only because their clusters are in an outage
   std::optional<fleet::Rollout> rollout;
 };
 

@@ -255,8 +255,8 @@ net::Task<> SetWriter::write_application(Work& work, Value generated, const Work
     Edit edit(stored);
     const auto earlier = rewritten_.find(key);
     if (earlier == rewritten_.end() || earlier->second != std::pair(generated["spec"], stored["spec"])) {
-      // Somebody may be changing an ignored field just now.
-      if (work.set()["spec"].contains("ignoreApplicationDifferences")) edit.require("/spec", stored["spec"]);
+      // Somebody may be changing an ignored field just now, or this write be held up until after the next leader's.
+      edit.require("/spec", stored["spec"]);
       edit.set("/spec", stored["spec"], generated["spec"]);
     }
     for (const std::string_view section : {"labels", "annotations"}) {
@@ -298,6 +298,7 @@ net::Task<> SetWriter::remove_and_report(Work& work, std::string_view awaited,
   }
   SetReport report{.is_generated = work.settled->applications.value.has_value(),
                    .errors = describe_errors(work.problems),
+                   .lacks_decision = work.settled->lacks_decision,
                    .hold = hold.message,
                    .pending = work.pending,
                    .kept = work.kept};

@@ -88,7 +88,8 @@ void Store::show_again(const Value& object) {
 }
 
 bool Store::is_current() const {
-  return std::ranges::none_of(collections_, [](const auto& entry) { return entry.second.watch->failure() != nullptr; });
+  return std::ranges::none_of(source_.collections_,
+                              [](const auto& entry) { return entry.second.watch->failure() != nullptr; });
 }
 
 net::Task<Value> Store::create(Value object) {
@@ -111,22 +112,32 @@ net::Task<Value> Store::edit(Edit edit, std::string subresource) {
 }
 
 net::Task<> Store::remove(Value object) {
-  co_await client_.remove(collection_of(object).resource.path_of(object), std::string(uid_of(object)));
+  const std::string path = collection_of(object).resource.path_of(object);
+  const std::string uid(uid_of(object));
+  // Under a fence it names the version, so that it fails if it is held up until after another replica's writes.
+  int tries_left = 20;
+  for (Value seen = object; uid_of(seen) == uid; seen = co_await client_.find(path)) {
+    if (tries_left-- == 0)
+      throw Error({}, "{} changes too often to be deleted safely", to_string(ObjectId::of(object)));
+    Value options;
+    if (client_.fence) options.edit("preconditions").set("resourceVersion", seen["metadata"]["resourceVersion"]);
+    if (co_await client_.remove(path, uid, options) || !client_.fence) break;
+  }
   co_await await_deletion(object, true);
 }
 
 net::Task<> Store::await_arrival(Value object) {
   const auto kind = fleet::hub_kind(object);
-  const auto is_seen = [&] { return !kind || objects_.find(*kind, namespace_of(object), name_of(object)) != nullptr; };
-  co_await changes_.wait_until(is_seen, net::now() + std::chrono::seconds(5));
+  const auto is_seen = [&] { return !kind || objects().find(*kind, namespace_of(object), name_of(object)) != nullptr; };
+  co_await source_.changes_.wait_until(is_seen, net::now() + std::chrono::seconds(5));
 }
 
 net::Task<> Store::await_deletion(const Value& object, bool may_linger) {
   const auto is_seen = [&] {
-    const Value* stored = objects_.find(*fleet::hub_kind(object), namespace_of(object), name_of(object));
+    const Value* stored = objects().find(*fleet::hub_kind(object), namespace_of(object), name_of(object));
     return stored == nullptr || uid_of(*stored) != uid_of(object) || (may_linger && is_terminating(*stored));
   };
-  co_await changes_.wait_until(is_seen, net::now() + std::chrono::seconds(5));
+  co_await source_.changes_.wait_until(is_seen, net::now() + std::chrono::seconds(5));
 }
 
 Value controller_reference(const Value& owner) {

@@ -41,6 +41,8 @@ class Store {
   using Listener = std::function<void(fleet::HubKind, const Value& before, const Value& after)>;
 
   Store(kube::Client& client, Listener listener) : client_(client), listener_(std::move(listener)) {}
+  /// A view of `source` that writes through another client, which may be fenced. It is not to be loaded.
+  Store(Store& source, kube::Client& client) : source_(source), client_(client) {}
 
   kube::Client& client() { return client_; }
 
@@ -56,7 +58,7 @@ class Store {
   /// Passes an object, as the hub has it, through that view again.
   void show_again(const Value& object);
 
-  const fleet::HubObjects& objects() const { return objects_; }
+  const fleet::HubObjects& objects() const { return source_.objects_; }
   /// False while a watch cannot keep up, when what is here may be out of date.
   bool is_current() const;
 
@@ -76,8 +78,9 @@ class Store {
 
   net::Task<> follow(kube::Discovery& discovery, fleet::HubKind kind, std::string hub_namespace);
   net::Task<> await_deletion(const Value& object, bool may_linger);
-  Collection& collection_of(const Value& object) { return collections_.at(*fleet::hub_kind(object)); }
+  Collection& collection_of(const Value& object) { return source_.collections_.at(*fleet::hub_kind(object)); }
 
+  Store& source_ = *this;
   kube::Client& client_;
   Listener listener_;
   std::vector<Glob> application_namespaces_;

@@ -6,6 +6,7 @@ drover_library(kube
     connection.cpp
     discovery.cpp
     kubeconfig.cpp
+    lease.cpp
     resource.cpp
     rewrite.cpp
     watch.cpp

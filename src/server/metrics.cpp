@@ -60,6 +60,7 @@ struct Metrics::Snapshot {
   std::vector<Value> managed_clusters;
   std::shared_ptr<const fleet::Clusters> clusters;
   std::map<std::string, Syncs> syncs;
+  hub::ReplicaFacts replica;
 
   std::string describe_applications() const {
     Family info("argocd_app_info", "gauge", "An application, with its sync and health status.");
@@ -126,6 +127,18 @@ struct Metrics::Snapshot {
     }
     return info.text + connection.text;
   }
+
+  std::string describe_replica() const {
+    const auto single = [](std::string_view name, std::string_view help, size_t value) {
+      const Family family(name, name.ends_with("_total") ? "counter" : "gauge", help);
+      return fmt::format("{}{} {}\n", family.text, name, value);
+    };
+    return single("drover_leader", "1 while this replica leads.", replica.leads ? 1 : 0) +
+           single("drover_replicas", "The replicas that this one sees, or 0 while it has no Lease.", replica.replicas) +
+           single("drover_owned_clusters", "The clusters that this replica has.", replica.clusters) +
+           single("drover_owned_applications", "The Applications that this replica has.", replica.applications) +
+           single("drover_leases_lost_total", "How often this replica has lost its Lease.", replica.leases_lost);
+  }
 };
 
 Metrics::Metrics(hub::Mirror& mirror)
@@ -157,10 +170,15 @@ Route Metrics::route(Guard guard) {
 
 net::Task<Message> Metrics::scrape() {
   const fleet::HubObjects& hub = mirror_.objects();
-  Snapshot snapshot{hub.all(HubKind::Application), hub.all(HubKind::ApplicationSet), hub.all(HubKind::ManagedCluster),
-                    mirror_.clusters(), syncs_};
+  Snapshot snapshot{hub.all(HubKind::Application),
+                    hub.all(HubKind::ApplicationSet),
+                    hub.all(HubKind::ManagedCluster),
+                    mirror_.clusters(),
+                    syncs_,
+                    mirror_.replica};
   std::string text = co_await net::offload([snapshot = std::move(snapshot)] {
-    return snapshot.describe_applications() + snapshot.describe_sets() + snapshot.describe_clusters();
+    return snapshot.describe_applications() + snapshot.describe_sets() + snapshot.describe_clusters() +
+           snapshot.describe_replica();
   });
   co_return Message::document("text/plain; version=0.0.4; charset=utf-8",
                               std::make_shared<const std::string>(std::move(text)));

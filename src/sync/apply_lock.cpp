@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "base/text.hpp"
+#include "kube/lease.hpp"
 #include "sync/inventory.hpp"
 #include "value/diagnostic.hpp"
 
@@ -19,30 +19,16 @@ constexpr std::chrono::seconds renewed_every = 2s;
 constexpr std::string_view lease_name = "drover-apply";
 
 std::string lease_path(std::string_view name = lease_name) {
-  return kube::Resource{{"coordination.k8s.io", "Lease"}, "v1", "leases"}.path(Inventory::home, name);
-}
-
-std::string micro_time() {
-  return replace_all(format_time(current_time()), "Z", ".000000Z");
-}
-
-std::string this_process() {
-  std::array<char, 256> host{};
-  gethostname(host.data(), host.size() - 1);
-  return fmt::format("process {} on {}", getpid(), host.data());
+  return kube::leases().path(Inventory::home, name);
 }
 
 }  // namespace
 
 net::Task<bool> ApplyLock::try_create() {
-  const Value spec = Value::map({{"acquireTime", micro_time()},
-                                 {"holderIdentity", this_process()},
-                                 {"leaseDurationSeconds", lasts.count()},
-                                 {"renewTime", micro_time()}});
+  const std::string holder = fmt::format("process {} on {}", getpid(), kube::host_name());
   safe_until_ = net::now() + trusted_for;
   try {
-    uid_ = uid_of(co_await client_.create(
-        lease_path(""), Value::map({{"metadata", Value::map({{"name", lease_name}})}, {"spec", spec}})));
+    uid_ = uid_of(co_await client_.create(lease_path(""), kube::lease_object(lease_name, holder, lasts)));
   } catch (const kube::ApiError& error) {
     if (!error.conflict()) throw Error({}, "cannot take the lock that keeps applies apart: {}", error.what());
   }
@@ -71,8 +57,7 @@ net::Task<bool> ApplyLock::acquire(Duration patience, std::function<void(const s
       seen_since = net::now();
     } else if (net::now() - seen_since > std::chrono::seconds(spec["leaseDurationSeconds"].integer(lasts.count()))) {
       // Each holder has a Lease of its own, so one that wakes up again cannot renew or release its successor's.
-      const Value unrenewed = Value::map({{"resourceVersion", lease["metadata"]["resourceVersion"]}});
-      co_await client_.remove(lease_path(), std::string(uid_of(lease)), Value::map({{"preconditions", unrenewed}}));
+      co_await kube::remove_unrenewed(client_, lease);
     }
   }
 }
@@ -84,13 +69,10 @@ net::Task<> ApplyLock::keep_renewing() {
   for (;; co_await net::pause(renewed_every)) {
     const net::Instant sent = net::now();
     try {
-      co_await client.patch(
-          lease_path(), kube::Patch::Merge,
-          Value::map({{"metadata", Value::map({{"uid", uid_}})}, {"spec", Value::map({{"renewTime", micro_time()}})}}));
+      if (!co_await kube::renew_lease(client, lease_path(), uid_)) break;
       safe_until_ = sent + trusted_for;
-    } catch (const std::exception& error) {
-      const auto* refusal = dynamic_cast<const kube::ApiError*>(&error);
-      if (refusal != nullptr && (refusal->not_found() || refusal->conflict() || refusal->code == 422)) break;
+    } catch (const std::exception&) {
+      continue;
     }
   }
   safe_until_ = net::now();

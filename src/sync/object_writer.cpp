@@ -9,6 +9,7 @@
 #include "sync/placed_holds.hpp"
 #include "sync/replacement.hpp"
 #include "sync/takeover.hpp"
+#include "sync/tracking.hpp"
 #include "sync/yielded_fields.hpp"
 
 namespace drover::sync {
@@ -86,7 +87,8 @@ net::Task<Value> ObjectWriter::send(Step step, bool conditional) {
   for (net::Backoff backoff(20ms, 500ms);; co_await net::pause(backoff.next())) {
     Value mending;
     try {
-      Value written = co_await (conditional ? apply_if_unchanged(step) : session_.client.apply(path, step.desired));
+      Value written = co_await (conditional || session_.client.fence ? apply_if_unchanged(step)
+                                                                     : session_.client.apply(path, step.desired));
       if (is_mended) co_return co_await disown_mending(session_.client, path, std::move(written));
       co_return written;
     } catch (const kube::ApiError& error) {
@@ -110,6 +112,7 @@ net::Task<> ObjectWriter::require_fresh(Step& step) {
 }
 
 /// The server checks the version. Where it has moved on, a second look tells whether that matters.
+/// Under a fence it never does: the version only makes a write fail that was held up until after another replica's.
 net::Task<Value> ObjectWriter::apply_if_unchanged(Step step) {
   const std::string path = step.resource.path_of(step.desired);
   for (int tries = 1;; ++tries) {
@@ -117,6 +120,10 @@ net::Task<Value> ObjectWriter::apply_if_unchanged(Step step) {
       co_return co_await session_.client.apply(path, with_preconditions(step));
     } catch (const kube::ApiError& error) {
       if (!error.conflict() || tries == most_conflicts) throw;
+    }
+    if (!execution_.options.conditional) {
+      step.live = co_await session_.client.find(path);
+      continue;
     }
     co_await require_fresh(step);
     if (step.action == Action::Keep) co_return step.live;
@@ -155,14 +162,15 @@ net::Task<> ObjectWriter::delete_object(Step step) {
   const std::string path = step.resource.path(step.id.ns, step.id.name);
   const std::string uid(uid_of(step.live));
   // That is how a lock knows drover's deletions from kubectl's.
-  const bool names_version = conditional || is_locked(step.live);
+  const bool names_version = conditional || is_locked(step.live) || session_.client.fence;
   for (int tries = 0; tries < most_conflicts; ++tries) {
     if (conditional) {
       co_await require_fresh(step);
       if (step.action != planned) co_return;
     } else if (tries > 0) {
-      step.live = co_await session_.client.find(path);
+      const std::string owner = owner_of(std::exchange(step.live, co_await session_.client.find(path)));
       if (uid_of(step.live) != uid) co_return;
+      if (owner_of(step.live) != owner) throw Error({}, "{} has changed hands, and is not deleted", to_string(step.id));
     }
     if (names_version) options.edit("preconditions").set("resourceVersion", step.live["metadata"]["resourceVersion"]);
     if (co_await session_.client.remove(path, uid, options) || !names_version) co_return;

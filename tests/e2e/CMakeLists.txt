@@ -22,6 +22,7 @@ drover_test(e2e
     placement_test.cpp
     plans_test.cpp
     policy_test.cpp
+    replicas_test.cpp
     routes_test.cpp
     sandbox_test.cpp
     serve_test.cpp

@@ -88,6 +88,8 @@ std::vector<std::string> Cluster::writes(size_t since) const {
     const std::string_view verb = event["verb"].text();
     const std::string_view path = event["requestURI"].text();
     if (verb == "get" || verb == "list" || verb == "watch" || contains(path, "dryRun")) continue;
+    // A replica keeps its Lease however idle it is.
+    if (event["objectRef"]["name"].text().starts_with("drover-replica-")) continue;
     found.push_back(fmt::format("{} {}", verb, path.substr(0, path.find('?'))));
   }
   return found;

@@ -1,1 +1,1 @@
-drover_test(hub SOURCES cluster_report_test.cpp operation_test.cpp readers_test.cpp USES drover_hub)
+drover_test(hub SOURCES cluster_report_test.cpp operation_test.cpp replicas_test.cpp readers_test.cpp USES drover_hub)

@@ -42,6 +42,7 @@ struct SettledSet {
   std::set<std::string> kept_clusters;
   bool reads_clusters = false;  ///< has a clusters or clusterDecisionResource generator
   bool reads_decisions = false;
+  bool lacks_decision = false;  ///< its error is that no PlacementDecision matches, as before its Placement arrives
 
   Questions questions;      ///< all that its generators asked
   bool is_waiting = false;  ///< it is unknown, with no error, because some have no answer yet

@@ -3,7 +3,6 @@
 
 #include "base/text.hpp"
 #include "fleet/appset/generators.hpp"
-#include "fleet/appset/missing_decision.hpp"
 #include "fleet/appset/parameters.hpp"
 #include "fleet/placement/decisions.hpp"
 #include "object/identity.hpp"
@@ -189,7 +188,8 @@ std::vector<Value> pick_decisions(Generation& generation, const DecisionFilter& 
   generation.result.reads_decisions = true;
   if (picked.empty()) {
     const std::string& home = inputs.clusters.hub_namespace();
-    Diagnostic error = error_at(position, "{} in the namespace {}", missing_decision, home);
+    generation.result.lacks_decision = true;
+    Diagnostic error = error_at(position, "this matches no PlacementDecision in the namespace {}", home);
     const std::string_view own = namespace_of(generation.result.set);
     if (own != home) error.hint = fmt::format("if Argo CD's namespace is {0}, pass --hub-namespace {0}", own);
     throw Error(error);
