@@ -1,5 +1,4 @@
 // Most applications stand still, and fill the list. The rest follow a repository of their own, and are rolled out.
-#include <iostream>
 #include <list>
 #include <map>
 #include <numeric>
@@ -7,15 +6,13 @@
 
 #include <fmt/format.h>
 
-#include "base/process.hpp"
-#include "base/text.hpp"
-#include "kube/kubeconfig.hpp"
 #include "kube/watch.hpp"
 #include "object/secret.hpp"
-#include "sandbox/sandbox.hpp"
+#include "table.hpp"
 #include "timing.hpp"
 #include "value/json.hpp"
 #include "value/yaml.hpp"
+#include "workbench.hpp"
 
 namespace drover {
 namespace {
@@ -25,8 +22,6 @@ using namespace std::chrono_literals;
 
 constexpr int page_size = 50;
 constexpr int rounds = 5;
-
-const kube::Resource applications{{"argoproj.io", "Application"}, "v1alpha1", "applications"};
 
 /// One client of the watch stream, with a connection of its own.
 struct Watcher {
@@ -44,39 +39,30 @@ class Bench {
       : drover_(std::move(drover)), count_(count), rolling_(std::min(250, count / 2)), streams_(streams) {}
 
   void run() {
-    net::run(sandbox_.up(1, drover_));
-    const auto take_down = [](const sandbox::Sandbox* running) { running->down(); };
-    const std::unique_ptr<const sandbox::Sandbox, decltype(take_down)> running(&sandbox_, take_down);
-    kube::Client hub(kube::Kubeconfig::load(sandbox_.kubeconfig()).connection("hub"));
+    kube::Client hub(work_.connection("hub"));
     commit("standing", 1);
     const std::string first = commit("rolling", rolling_);
 
     const fs::path log = work_.path() / "serve.log";
-    const Process server(command({drover_, "serve", "--poll", "100ms", "--listen", "127.0.0.1:0"}), log);
-    while (!contains(read_file(log), "serving")) net::run(net::pause(50ms));
+    const Process server(work_.command({drover_, "serve", "--poll", "100ms", "--listen", "127.0.0.1:0"}), log);
+    await_serving(log);
     log_in(hub, read_file(log));
-    const Value cluster = parse_yaml(*Source::make("", read_file(sandbox_.cluster_secrets())));
+    const Value cluster = parse_yaml(*Source::make("", read_file(work_.sandbox().cluster_secrets())));
     net::run(hub.create(kube::secrets().path("argocd"), cluster));
 
-    const kube::Watch watch(hub, applications, {}, {[this](const Value& one) { notice(one); }, [](const ObjectId&) {}});
+    const kube::Watch watch(hub, application_resource(), {},
+                            {[this](const Value& one) { notice(one); }, [](const ObjectId&) {}});
     std::vector<int> numbers(count_);
     std::iota(numbers.begin(), numbers.end(), 0);
     net::run(net::for_each(numbers, [&](int number) { return create(hub, number); }));
-    net::run_until([&] { return std::ssize(compared_) == count_ && std::ssize(synced_[first]) == rolling_; });
+    await([&] { return std::ssize(compared_) == count_ && std::ssize(synced_[first]) == rolling_; });
 
-    std::cout << fmt::format("| {} applications | Median |\n|---|---|\n", count_);
+    table::head({table::number(count_) + " applications, medians", "Time", "Beside it", "Ratio", "Goal"});
     measure_pages();
     measure_rollouts();
   }
 
  private:
-  Command command(std::vector<std::string> arguments) const {
-    return {.arguments = std::move(arguments),
-            .environment = {{"KUBECONFIG", sandbox_.kubeconfig()}, {"HOME", work_.path()}, {"XDG_CACHE_HOME", {}}},
-            .folder = work_.path(),
-            .timeout = 30min};
-  }
-
   /// Changes each of the repository's folders, and answers the commit.
   std::string commit(const std::string& repository, int folders) {
     ++version_;
@@ -85,10 +71,7 @@ class Bench {
                  fmt::format("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: {}-{}}}, data: {{v: '{}'}}}}",
                              repository, number, version_));
     }
-    const char* script =
-        "cd $0 && git init -q && git add . && git -c user.name=b -c user.email=b@example.test commit -qm. && git "
-        "rev-parse HEAD";
-    return std::string(trim(run_command(command({"sh", "-c", script, repository})).output));
+    return commit_all(work_.path() / repository);
   }
 
   net::Task<> create(kube::Client& hub, int number) const {
@@ -101,6 +84,7 @@ class Bench {
                     {"project", "default"},
                     {"source", source}});
     if (rolls) spec.edit("syncPolicy").set("automated", Value::map());
+    const kube::Resource applications = application_resource();
     co_await hub.create(applications.path("argocd"), Value::map({{"apiVersion", applications.api_version()},
                                                                  {"kind", "Application"},
                                                                  {"metadata", Value::map({{"name", name}})},
@@ -152,10 +136,11 @@ class Bench {
       const int after = round * page_size % std::max(count_ - page_size, 1);
       pages.push_back(time(get(fmt::format("/api/v1/applications?limit={}&continue=app-{:05}", page_size, after))));
     }
-    std::cout << fmt::format("| `/healthz` | {:.0f} µs |\n| A page of {}, {} KiB | {:.0f} µs |\n", median(probes) * 1e6,
-                             page_size, bytes >> 10, median(pages) * 1e6)
-              << fmt::format("| A page costs, of `/healthz`, | {:.1f}x, for a goal of under 5x |\n",
-                             median(pages) / median(probes));
+    const double page = median(pages);
+    const double probe = median(probes);
+    table::row({fmt::format("A page of {}, {} KiB", page_size, bytes >> 10), table::duration(page),
+                "`/healthz`: " + table::duration(probe), table::ratio(page, probe),
+                table::goal("under 5x", page < 5 * probe)});
   }
 
   std::list<Watcher> open_streams() const {
@@ -179,7 +164,7 @@ class Bench {
 
   double roll_out() {
     const std::string id = commit("rolling", rolling_);
-    return seconds_for([&] { net::run_until([&] { return std::ssize(synced_[id]) == rolling_; }); });
+    return seconds_for([&] { await([&] { return std::ssize(synced_[id]) == rolling_; }); });
   }
 
   void measure_rollouts() {
@@ -199,13 +184,13 @@ class Bench {
       }
       lags.push_back(std::chrono::duration<double>(last_event() - done).count());
     }
-    std::cout
-        << fmt::format(
-               "| A commit is Synced in {} applications | {:.3f} s |\n| The same with {} open streams | {:.3f} s |\n",
-               rolling_, median(alone), streams_, median(watched))
-        << fmt::format("| The streams slow it by | {:.1f}%, for a goal of under 10% |\n",
-                       (median(watched) / median(alone) - 1) * 100)
-        << fmt::format("| The last stream has it all, after that, in | {:.1f} s |\n", median(lags));
+    const double slowed = median(watched);
+    const double usual = median(alone);
+    table::row({fmt::format("A commit is Synced in {} applications, with {} streams", rolling_, streams_),
+                table::duration(slowed), "without: " + table::duration(usual), table::ratio(slowed, usual),
+                table::goal("under 1.1x", slowed < 1.1 * usual)});
+    table::row(
+        {"After that, until the last stream has it all", table::duration(std::max(0.0, median(lags))), "", "", ""});
   }
 
   fs::path drover_;
@@ -213,8 +198,7 @@ class Bench {
   int rolling_;
   int streams_;
   int version_ = 0;
-  TemporaryFolder work_;
-  sandbox::Sandbox sandbox_{work_.path() / "sandbox"};
+  Workbench work_{drover_, 1};
   std::string url_;
   std::string token_;
   net::Transport transport_;
@@ -222,13 +206,14 @@ class Bench {
   std::map<std::string, std::set<std::string>> synced_;  ///< by commit
 };
 
+void run(const std::vector<std::string>& arguments) {
+  if (arguments.size() != 3) throw std::invalid_argument("usage: api_bench DROVER APPLICATIONS STREAMS");
+  Bench(arguments[0], positive(arguments[1]), positive(arguments[2])).run();
+}
+
 }  // namespace
 }  // namespace drover
 
-int main(int argc, char** argv) try {
-  if (argc != 4) throw std::invalid_argument("usage: api_bench DROVER APPLICATIONS STREAMS");
-  drover::Bench(argv[1], std::stoi(argv[2]), std::stoi(argv[3])).run();
-} catch (const std::exception& error) {
-  std::cerr << error.what() << '\n';
-  return 1;
+int main(int argc, char** argv) {
+  return drover::run_benchmark(argc, argv, drover::run);
 }

@@ -1,4 +1,4 @@
-# Sourced by the benchmarks. Each prints only Markdown on its standard output, and fails only if it could not measure.
+# Sourced by the benchmarks. Each prints only its Markdown tables on standard output.
 # DROVER=PATH measures that program in place of this checkout's.
 set -euo pipefail
 drover=${DROVER:+$(realpath -e "$DROVER")}

@@ -28,10 +28,6 @@ using namespace std::chrono_literals;
 constexpr const char* target_namespace = "apps";
 constexpr auto time_limit = 20min;
 
-kube::Resource applications() {
-  return {{"argoproj.io", "Application"}, "v1alpha1", "applications"};
-}
-
 Value yaml(const std::string& text) {
   return parse_yaml(*Source::make("", text));
 }
@@ -55,9 +51,9 @@ class Fleet {
     net::run(hub_.create(kube::secrets().path("argocd"), yaml(read_file(bench_.sandbox().cluster_secrets()))));
     net::run(cluster_.create(kube::namespaces().path(), kube::namespace_object(target_namespace)));
     net::run(net::for_each(numbers_, [&](int number) {
-      return net::discard(hub_.create(applications().path("argocd"), application(number)));
+      return net::discard(hub_.create(application_resource().path("argocd"), application(number)));
     }));
-    watch_.emplace(hub_, applications(), kube::ListOptions{},
+    watch_.emplace(hub_, application_resource(), kube::ListOptions{},
                    kube::Watch::Handlers{[this](const Value& one) { notice(one); }, [](const ObjectId&) {}});
     net::run(watch_->ready());
     await_quiet(cluster_);
@@ -73,13 +69,12 @@ class Fleet {
         const kube::Resource resource = net::run(discovery.find_any(GroupKind::of(object))).value();
         writes.objects.emplace_back(resource.path(target_namespace, name_of(object)), object);
       }
-      writes.application = applications().path("argocd", fmt::format("app-{}", number));
+      writes.application = application_resource().path("argocd", fmt::format("app-{}", number));
       if (with_status) writes.status = synced_status(writes);
     }
     return {.seconds = seconds_for([&] {
               net::run(net::for_each(all, [this](const Writes& writes) { return send(writes); }));
-              if (with_status && !await_within(time_limit, [&] { return is_synced(); }))
-                throw std::runtime_error("no status");
+              if (with_status) await([&] { return is_synced(); });
             })};
   }
 
@@ -150,15 +145,15 @@ class Fleet {
 
   /// The time ends when all are Synced. The rest is counted until the Applications have stopped changing too.
   Run follow(Usage usage, net::Instant start, const AuditMarks& marks, const std::function<void()>& require_running) {
-    const auto await = [&](net::Instant deadline, const std::function<bool()>& condition) {
+    const auto sample_until = [&](net::Instant deadline, const std::function<bool()>& condition) {
       while (!await_within(250ms, condition) && net::now() < deadline) {
         require_running();
         usage.peak_mib();
       }
     };
-    await(start + time_limit, [&] { return is_synced() || (synced_.empty() && net::now() > start + 5min); });
+    sample_until(start + time_limit, [&] { return is_synced() || (synced_.empty() && net::now() > start + 5min); });
     Run run{.seconds = std::chrono::duration<double>(net::now() - start).count(), .synced = synced_.size()};
-    if (is_synced()) await(net::now() + 2min, [&] { return net::now() > last_change_ + 2s; });
+    if (is_synced()) sample_until(net::now() + 2min, [&] { return net::now() > last_change_ + 2s; });
     run.cpu_seconds = usage.cpu_seconds();
     run.peak_mib = usage.peak_mib();
     for (const auto& [server, mark] : marks) count_requests(server, mark, run);

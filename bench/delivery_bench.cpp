@@ -1,21 +1,20 @@
 // Each contender gets a namespace of its own on each round's cluster, with the same four objects for each application.
 #include <algorithm>
-#include <csignal>
-#include <iostream>
 #include <list>
+#include <set>
 
 #include <fmt/format.h>
 
-#include "base/process.hpp"
 #include "base/text.hpp"
 #include "delay_proxy.hpp"
 #include "kube/discovery.hpp"
-#include "kube/kubeconfig.hpp"
 #include "kube/watch.hpp"
 #include "object/manifest.hpp"
-#include "sandbox/sandbox.hpp"
+#include "table.hpp"
 #include "timing.hpp"
+#include "usage.hpp"
 #include "value/json.hpp"
+#include "workbench.hpp"
 
 namespace drover {
 namespace {
@@ -23,52 +22,31 @@ namespace {
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
-constexpr const char* bare_writes = "First apply: bare parallel writes";
-constexpr const char* drover_apply = "First apply: `drover apply --yes`";
-constexpr const char* kubectl_apply = "First apply: `kubectl apply --server-side`";
-constexpr const char* distant_drover = "First apply at 20 ms: `drover apply --yes`";
-constexpr const char* distant_kubectl = "First apply at 20 ms: `kubectl apply --server-side`";
-constexpr const char* drover_plan = "Empty plan: `drover plan`";
-constexpr const char* kubectl_diff = "Empty plan: `kubectl diff --server-side`";
-constexpr const char* tofu_plan = "First plan: `tofu plan`";
-
-/// No replicas, so that the figures are not those of the node simulator.
-std::string objects_of(int number, std::string_view tag) {
-  return fmt::format(R"(---
-{{apiVersion: v1, kind: ServiceAccount, metadata: {{name: app-{0}}}}}
----
-{{apiVersion: v1, kind: ConfigMap, metadata: {{name: app-{0}}}, data: {{tag: "{1}"}}}}
----
-{{apiVersion: v1, kind: Service, metadata: {{name: app-{0}}}, spec: {{clusterIP: None, ports: [{{port: 80}}]}}}}
----
-apiVersion: apps/v1
-kind: Deployment
-metadata: {{name: app-{0}}}
-spec:
-  replicas: 0
-  selector: {{matchLabels: {{app: app-{0}}}}}
-  template:
-    metadata: {{labels: {{app: app-{0}}}}}
-    spec: {{containers: [{{name: main, image: "registry.example.test/app:1"}}]}}
-)",
-                     number, tag);
-}
+struct Times {
+  std::vector<double> bare_writes;
+  std::vector<double> drover_apply;
+  std::vector<double> kubectl_apply;
+  std::vector<double> distant_drover;
+  std::vector<double> distant_kubectl;
+  std::vector<double> drover_plan;
+  std::vector<double> kubectl_diff;
+  std::vector<double> tofu_plan;
+};
 
 class Bench {
  public:
-  Bench(fs::path drover, int count) : drover_(std::move(drover)), count_(count) {}
+  Bench(fs::path drover, int count, int rounds) : drover_(std::move(drover)), count_(count), rounds_(rounds) {}
 
   void run() {
-    net::run(sandbox_.up(rounds + 1, drover_));
-    const auto take_down = [](const sandbox::Sandbox* running) { running->down(); };
-    const std::unique_ptr<const sandbox::Sandbox, decltype(take_down)> running(&sandbox_, take_down);
-    const kube::Kubeconfig config = kube::Kubeconfig::load(sandbox_.kubeconfig());
-    kube::Client hub(config.connection("hub"));
-    write_repository();
+    commit_applications(work_.path() / "repo", count_);
+    std::string all;
+    for (int number = 0; number < count_; ++number) all += objects_of(number, "0");
+    write_file(work_.path() / "all.yaml", all);
 
-    const auto connection = [&](int number) { return config.connection(fmt::format("cluster{:02}", number)); };
-    for (int round = 1; round <= rounds; ++round) compare_commands(kube::Client(connection(round)));
-    kube::Client last(connection(rounds + 1));
+    kube::Client hub(work_.connection("hub"));
+    const auto connection = [&](int number) { return work_.connection(fmt::format("cluster{:02}", number)); };
+    for (int round = 1; round <= rounds_; ++round) compare_commands(kube::Client(connection(round)));
+    kube::Client last(connection(rounds_ + 1));
     measure_opentofu(last);
     compare_at_a_distance(hub, last);
     print_times();
@@ -76,36 +54,6 @@ class Bench {
   }
 
  private:
-  static constexpr int rounds = 5;
-
-  void execute(std::vector<std::string> arguments) const {
-    const Completed done = run_command(command(std::move(arguments)));
-    if (done.status != 0) throw std::runtime_error(done.errors);
-  }
-
-  Command command(std::vector<std::string> arguments) const {
-    return {.arguments = std::move(arguments),
-            .environment = {{"KUBECONFIG", sandbox_.kubeconfig()}, {"HOME", work_.path()}, {"XDG_CACHE_HOME", {}}},
-            .folder = work_.path(),
-            .timeout = 30min};
-  }
-
-  void commit() const {
-    execute({"git", "-C", "repo", "add", "."});
-    execute({"git", "-C", "repo", "-c", "user.name=bench", "-c", "user.email=bench@example.test", "commit", "-qm."});
-  }
-
-  void write_repository() const {
-    std::string all;
-    for (int number = 0; number < count_; ++number) {
-      write_file(work_.path() / fmt::format("repo/apps/app-{}/all.yaml", number), objects_of(number, "0"));
-      all += objects_of(number, "0");
-    }
-    write_file(work_.path() / "all.yaml", all);
-    execute({"git", "init", "-q", "-b", "main", "repo"});
-    commit();
-  }
-
   void write_set(const kube::Client& cluster, const std::string& ns) const {
     write_file(work_.path() / "set.yaml",
                fmt::format(R"(apiVersion: argoproj.io/v1alpha1
@@ -127,16 +75,12 @@ spec:
   /// Also waits until the cluster's own controllers have finished with the contender before.
   static std::string fresh_namespace(kube::Client& cluster, const std::string& name) {
     net::run(cluster.create(kube::namespaces().path(), kube::namespace_object(name)));
-    const auto revision = [&] {
-      return net::run(cluster.get("/apis/apps/v1/deployments?limit=1"))["metadata"]["resourceVersion"];
-    };
-    for (Value before, after = revision(); before != after; before = std::exchange(after, revision()))
-      net::run(net::pause(500ms));
+    await_quiet(cluster);
     return name;
   }
 
-  void time(const std::string& name, const std::vector<std::string>& arguments) {
-    times_[name].push_back(seconds_for([&] { execute(arguments); }));
+  void time(std::vector<double>& samples, const std::vector<std::string>& arguments) const {
+    samples.push_back(seconds_for([&] { execute(work_.command(arguments)); }));
   }
 
   static std::vector<std::string> kubectl(const char* verb, const kube::Client& cluster, const std::string& ns) {
@@ -145,7 +89,7 @@ spec:
 
   /// kubectl comes first, and warms the server up for the two that are compared closely.
   void compare_commands(kube::Client cluster) {
-    time(kubectl_apply, kubectl("apply", cluster, fresh_namespace(cluster, "kubectl")));
+    time(times_.kubectl_apply, kubectl("apply", cluster, fresh_namespace(cluster, "kubectl")));
 
     const std::string ns = fresh_namespace(cluster, "bare");
     kube::Discovery discovery(cluster);
@@ -154,17 +98,17 @@ spec:
       const auto resource = net::run(discovery.find_any(GroupKind::of(object)));
       writes.emplace_back(resource->path(ns, name_of(object)), object);
     }
-    times_[bare_writes].push_back(seconds_for([&] {
+    times_.bare_writes.push_back(seconds_for([&] {
       net::run(net::for_each(
           writes, [&](const auto& write) { return net::discard(cluster.apply(write.first, write.second)); }));
     }));
 
     write_set(cluster, fresh_namespace(cluster, "drover"));
-    time(drover_apply, {drover_, "apply", "set.yaml", "--yes"});
+    time(times_.drover_apply, {drover_, "apply", "set.yaml", "--yes"});
 
     fresh_namespace(cluster, "quiet");
-    for (int run = 0; run < rounds; ++run) time(drover_plan, {drover_, "plan", "set.yaml", "--detailed-exitcode"});
-    time(kubectl_diff, kubectl("diff", cluster, "kubectl"));
+    for (int run = 0; run < 5; ++run) time(times_.drover_plan, {drover_, "plan", "set.yaml", "--detailed-exitcode"});
+    time(times_.kubectl_diff, kubectl("diff", cluster, "kubectl"));
   }
 
   /// A first plan, which has no state to refresh.
@@ -189,8 +133,8 @@ provider "kubernetes" {{
     }
     write_file(work_.path() / "tofu/objects.tf.json",
                to_json(Value::map({{"resource", Value::map({{"kubernetes_manifest", manifests}})}})));
-    execute({"tofu", "-chdir=tofu", "init"});
-    time(tofu_plan, {"tofu", "-chdir=tofu", "plan"});
+    execute(work_.command({"tofu", "-chdir=tofu", "init"}));
+    time(times_.tofu_plan, {"tofu", "-chdir=tofu", "plan"});
   }
 
   /// The hub is far away too.
@@ -207,36 +151,41 @@ provider "kubernetes" {{
       arguments.emplace_back("--kubeconfig=distant.kubeconfig");
       return arguments;
     };
-    time(distant_kubectl, distant(kubectl("apply", cluster, fresh_namespace(cluster, "kubectl"))));
+    time(times_.distant_kubectl, distant(kubectl("apply", cluster, fresh_namespace(cluster, "kubectl"))));
     write_set(cluster, fresh_namespace(cluster, "drover"));
-    time(distant_drover, distant({drover_, "apply", "set.yaml", "--yes"}));
+    time(times_.distant_drover, distant({drover_, "apply", "set.yaml", "--yes"}));
   }
 
   void print_times() const {
-    std::cout << fmt::format("| {} applications, {} objects | Median |\n|---|---|\n", count_, count_ * 4);
-    for (const auto& [name, samples] : times_) {
-      std::cout << fmt::format("| {} | {:.3f} s, of {} |\n", name, median(samples), count_of(samples.size(), "run"));
-    }
-    const auto print_ratio = [&](std::string_view what, const char* slower, const char* faster, std::string_view goal) {
-      std::cout << fmt::format("| {} | {:.2f}x, for a goal of {} |\n", what,
-                               median(times_.at(slower)) / median(times_.at(faster)), goal);
+    using namespace table;
+    const auto compare = [](const std::string& job, const std::vector<double>& ours, std::string_view peer,
+                            const std::vector<double>& theirs, double least) {
+      const double sooner = median(theirs) / median(ours);
+      row({job, job.empty() ? "" : duration(median(ours)), fmt::format("{}: {}", peer, duration(median(theirs))),
+           rounded(sooner) + "x sooner", least > 0 ? goal(fmt::format("{}x", least), sooner >= least) : ""});
     };
-    print_ratio("An empty plan is sooner than `kubectl diff` by", kubectl_diff, drover_plan, "20x");
-    print_ratio("An empty plan is sooner than `tofu plan` by", tofu_plan, drover_plan, "100x");
-    print_ratio("A first apply takes, of the time of bare writes,", drover_apply, bare_writes, "1.25x at most");
-    print_ratio("At 20 ms, a first apply is sooner than kubectl's by", distant_kubectl, distant_drover, "10x");
+    constexpr std::string_view kubectl_apply = "`kubectl apply --server-side`";
+    head({fmt::format("{} applications, {}", number(count_), runs(rounds_)), "Drover", "Beside it", "Ratio", "Goal"});
+    compare("An empty plan", times_.drover_plan, "`kubectl diff --server-side`", times_.kubectl_diff, 20);
+    compare("", times_.drover_plan, "`tofu plan`, one run", times_.tofu_plan, 100);
+    const double apply = median(times_.drover_apply);
+    const double bare = median(times_.bare_writes);
+    row({"A first apply", duration(apply), "bare parallel writes: " + duration(bare), ratio(apply, bare) + " the time",
+         goal("1.25x at most", apply <= 1.25 * bare)});
+    compare("", times_.drover_apply, kubectl_apply, times_.kubectl_apply, 0);
+    compare("A first apply at 20 ms, one run", times_.distant_drover, kubectl_apply, times_.distant_kubectl, 10);
   }
 
   void measure_controller(kube::Client& hub, kube::Client& cluster) const {
     const std::string ns = fresh_namespace(cluster, "served");
-    Process controller(command({drover_, "serve", "--poll", "100ms", "--listen", "127.0.0.1:0"}),
-                       work_.path() / "controller.log");
-    while (!contains(read_file(work_.path() / "controller.log"), "serving")) net::run(net::pause(50ms));
-    execute({"kubectl", "apply", "-n", "argocd", "-f", sandbox_.cluster_secrets()});
+    const fs::path log = work_.path() / "controller.log";
+    const Process controller(work_.command({drover_, "serve", "--poll", "100ms", "--listen", "127.0.0.1:0"}), log);
+    await_serving(log);
+    execute(work_.command({"kubectl", "apply", "-n", "argocd", "-f", work_.sandbox().cluster_secrets()}));
 
     std::set<std::string> settled;
     const kube::Watch applications(
-        hub, {{"argoproj.io", "Application"}, "v1alpha1", "applications"}, {},
+        hub, application_resource(), {},
         {.changed =
              [&](const Value& one) {
                const Value& status = one["status"];
@@ -248,9 +197,10 @@ provider "kubernetes" {{
     const Value set = parse_yaml(*Source::make("", read_file(work_.path() / "set.yaml")));
     const double first = seconds_for([&] {
       net::run(hub.create("/apis/argoproj.io/v1alpha1/namespaces/argocd/applicationsets", set));
-      net::run_until([&] { return std::ssize(settled) == count_; });
+      await([&] { return std::ssize(settled) == count_; });
     });
-    std::cout << fmt::format("| Controller: all Synced and Healthy (one run) | {:.3f} s |\n", first);
+    table::head({"The controller", "Measured"});
+    table::row({"From a new ApplicationSet until all are Synced and Healthy, one run", table::duration(first)});
     fresh_namespace(cluster, "quiet");
 
     std::string tag;
@@ -269,44 +219,41 @@ provider "kubernetes" {{
         net::run(cluster.patch(path, kube::Patch::Merge, Value::map({{"data", Value::map({{"tag", "drift"}})}})));
       }));
       heals.push_back(seconds_for([&] {
-        net::run_until([&] { return tag == "drift"; });
-        net::run_until([&] { return tag == "0"; });
+        await([&] { return tag == "drift"; });
+        await([&] { return tag == "0"; });
       }));
     }
-    std::cout << fmt::format(
-        "| Controller: a drift healed (median of 21) | {:.1f} ms, where one write takes {:.1f} ms |\n",
-        median(heals) * 1e3, median(round_trips) * 1e3);
+    table::row({"From a drift to its repair, " + table::runs(heals.size()),
+                table::duration(median(heals)) + ", where one write takes " + table::duration(median(round_trips))});
 
     std::vector<double> rollouts;
-    for (int round = 1; round <= rounds; ++round) {
+    for (int round = 1; round <= 5; ++round) {
       fresh_namespace(cluster, fmt::format("quiet-commit-{}", round));
       write_file(work_.path() / "repo/apps/app-0/all.yaml", objects_of(0, std::to_string(round)));
-      commit();
-      rollouts.push_back(seconds_for([&] { net::run_until([&] { return tag == std::to_string(round); }); }));
+      commit_all(work_.path() / "repo");
+      rollouts.push_back(seconds_for([&] { await([&] { return tag == std::to_string(round); }); }));
     }
-    std::cout << fmt::format("| Controller: a commit to one application is live, with `--poll 100ms` | {:.3f} s |\n",
-                             median(rollouts));
-
-    const std::string facts = read_file(fmt::format("/proc/{}/status", controller.id()));
-    std::cout << fmt::format("| Controller: peak memory | {} MiB |\n",
-                             std::stol(facts.substr(facts.find("VmHWM:") + 6)) / 1024);
+    table::row(
+        {"From a commit to one application until it is live, with `--poll 100ms`", table::duration(median(rollouts))});
+    table::row({"Peak memory", table::mib(Usage({controller.id()}).peak_mib())});
   }
 
   fs::path drover_;
   int count_;
-  TemporaryFolder work_;
-  sandbox::Sandbox sandbox_{work_.path() / "sandbox"};
-  fs::path kubeconfig_ = sandbox_.kubeconfig();
-  std::map<std::string, std::vector<double>> times_;
+  int rounds_;
+  Workbench work_{drover_, rounds_ + 1};
+  fs::path kubeconfig_ = work_.sandbox().kubeconfig();
+  Times times_;
 };
+
+void run(const std::vector<std::string>& arguments) {
+  if (arguments.size() != 3) throw std::invalid_argument("usage: delivery_bench DROVER APPLICATIONS ROUNDS");
+  Bench(arguments[0], positive(arguments[1]), positive(arguments[2])).run();
+}
 
 }  // namespace
 }  // namespace drover
 
-int main(int argc, char** argv) try {
-  if (argc != 3) throw std::invalid_argument("usage: delivery_bench DROVER APPLICATIONS");
-  drover::Bench(argv[1], std::stoi(argv[2])).run();
-} catch (const std::exception& error) {
-  std::cerr << error.what() << '\n';
-  return 1;
+int main(int argc, char** argv) {
+  return drover::run_benchmark(argc, argv, drover::run);
 }

@@ -1,19 +1,18 @@
 // Everything is on the hub before a controller starts, so its figures include its start and its first lists.
 #include <algorithm>
-#include <ctime>
-#include <iostream>
+#include <map>
+#include <set>
 
 #include <fmt/format.h>
 
-#include "base/process.hpp"
-#include "base/text.hpp"
 #include "fleet/placement/board.hpp"
 #include "hub/installer.hpp"
-#include "kube/kubeconfig.hpp"
 #include "kube/watch.hpp"
 #include "object/manifest.hpp"
-#include "sandbox/sandbox.hpp"
 #include "sync/hub_reader.hpp"
+#include "table.hpp"
+#include "usage.hpp"
+#include "workbench.hpp"
 
 namespace drover {
 namespace {
@@ -77,24 +76,17 @@ std::string many(int count, Make make) {
   return text;
 }
 
-double cpu_seconds_of(const Process& process) {
-  clockid_t clock{};
-  timespec time{};
-  if (clock_getcpuclockid(process.id(), &clock) != 0 || clock_gettime(clock, &time) != 0) {
-    throw std::runtime_error("the controller has ended");
-  }
-  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / 1e9;
-}
+/// A row for each figure: what it is, and its value.
+using Figures = std::vector<std::pair<std::string, std::string>>;
 
 class Bench {
  public:
-  explicit Bench(const sandbox::Sandbox& sandbox)
-      : kubeconfig_(sandbox.kubeconfig()), hub_(kube::Kubeconfig::load(kubeconfig_).connection("hub")) {
+  explicit Bench(const fs::path& drover) : work_(drover, 0) {
     net::run(hub::install_missing(hub_, discovery_, "argocd"));
     load(many(cluster_count, cluster).append(bound_set));
   }
 
-  void measure(std::vector<std::string> command) {
+  Figures measure(std::vector<std::string> command) {
     relabel("d0");
     for (const HubKind kind : {HubKind::Placement, HubKind::PlacementDecision}) clear(kind);
     load(many(placement_count, placement));
@@ -107,48 +99,48 @@ class Bench {
     };
     const kube::Watch placements(hub_, resource_of(HubKind::Placement), {}, {count, ignore});
 
-    std::ranges::replace(command, std::string("@"), kubeconfig_.string());
+    std::ranges::replace(command, std::string("@"), work_.sandbox().kubeconfig().string());
     const net::Instant start = net::now();
-    const Process controller({.arguments = command, .environment = {{"XDG_CACHE_HOME", work_.path()}}},
-                             work_.path() / "controller.log");
-    await(controller, [&] { return std::ssize(selected) == placement_count; });
+    const Process controller(work_.command(command), work_.path() / "controller.log");
+    Usage usage({controller.id()});
+    await_of(controller, [&] { return std::ssize(selected) == placement_count; });
     const std::chrono::duration<double> elapsed = net::now() - start;
     net::run(net::pause(1s));
-    const double first = cpu_seconds_of(controller);
-    const std::string facts = read_file(fmt::format("/proc/{}/status", controller.id()));
-    std::cout << fmt::format("| {} | |\n|---|---|\n", fs::path(command.front()).filename().string())
-              << fmt::format("| All decided and written: CPU | {:.2f} s |\n", first)
-              << fmt::format("| All decided and written: elapsed | {:.1f} s |\n", elapsed.count())
-              << fmt::format("| Peak memory | {} MiB |\n", std::stol(facts.substr(facts.find("VmHWM:") + 6)) / 1024);
+    Figures figures{{"To decide and write them all: CPU", table::duration(usage.cpu_seconds())},
+                    {"To decide and write them all: time", table::duration(elapsed.count())},
+                    {"Peak memory", table::mib(usage.peak_mib())}};
 
     const auto note = [&](const Value& one) { rewritten.insert(fleet::placement_key_of(one)); };
     kube::Watch decisions(hub_, resource_of(HubKind::PlacementDecision), {}, {note, ignore});
     net::run(decisions.ready());
     rewritten.clear();
-    const double idle = cpu_seconds_of(controller);
+    const double idle = usage.cpu_seconds();
     const net::Instant changed = relabel("d1");
-    await(controller,
-          [&] { return selected["p35"] + selected["p70"] == 198 && selected["p36"] + selected["p71"] == 202; });
-    const std::chrono::duration<double, std::milli> reaction = net::now() - changed;
+    await_of(controller,
+             [&] { return selected["p35"] + selected["p70"] == 198 && selected["p36"] + selected["p71"] == 202; });
+    const std::chrono::duration<double> reaction = net::now() - changed;
     net::run(net::pause(1s));
-    std::cout << fmt::format("| One label changed: written after | {:.0f} ms |\n", reaction.count())
-              << fmt::format("| One label changed: CPU | {:.0f} ms |\n", (cpu_seconds_of(controller) - idle) * 1e3)
-              << fmt::format("| One label changed: Placements rewritten | {} |\n\n", rewritten.size());
+    figures.emplace_back("A cluster changes its district: CPU", table::duration(usage.cpu_seconds() - idle));
+    figures.emplace_back("A cluster changes its district: time", table::duration(reaction.count()));
+    figures.emplace_back("A cluster changes its district: Placements rewritten", std::to_string(rewritten.size()));
+    return figures;
   }
 
   /// From the library, since the controller does not say.
-  void count_recomputed() {
+  Figures count_recomputed() {
+    Figures figures;
     fleet::HubObjects objects = net::run(sync::read_hub(hub_, discovery_, "argocd"));
     fleet::placement::Board board;
     board.decide(objects, current_time());
-    for (const auto& [key, value] : {std::pair("owner", "kim"), std::pair("district", "d2")}) {
+    for (const auto& [key, what] : {std::pair("district", "A cluster changes its district"),
+                                    std::pair("owner", "It gets a label that no Placement reads")}) {
       Value one = *objects.find(HubKind::ManagedCluster, "", "site-0000");
-      one.edit("metadata").edit("labels").set(key, value);
+      one.edit("metadata").edit("labels").set(key, "d2");
       objects.put(one);
       board.decide(objects, current_time());
-      std::cout << fmt::format("Setting the label {} recomputes {} of {} Placements.\n", key, board.recomputed().size(),
-                               placement_count);
+      figures.emplace_back(fmt::format("{}: Placements recomputed", what), std::to_string(board.recomputed().size()));
     }
+    return figures;
   }
 
  private:
@@ -191,39 +183,35 @@ class Bench {
   }
 
   /// Throws if the controller ends first.
-  static void await(const Process& controller, const std::function<bool()>& condition) {
+  static void await_of(const Process& controller, const std::function<bool()>& condition) {
     bool ended = false;
     const net::Subscription watch = net::on_ready(controller.descriptor(), true, false, [&](bool) { ended = true; });
-    net::run_until([&] { return ended || condition(); });
+    await([&] { return ended || condition(); });
     if (ended) throw std::runtime_error("the controller has ended");
   }
 
-  fs::path kubeconfig_;
-  kube::Client hub_;
+  Workbench work_;
+  kube::Client hub_{work_.connection("hub")};
   kube::Discovery discovery_{hub_};
   net::Semaphore turns_{16};
-  TemporaryFolder work_;
 };
 
-void run(const fs::path& drover, const std::vector<std::string>& peer) {
-  const TemporaryFolder folder;
-  const sandbox::Sandbox sandbox(folder.path());
-  net::run(sandbox.up(0, drover));
-  const auto take_down = [](const sandbox::Sandbox* running) { running->down(); };
-  const std::unique_ptr<const sandbox::Sandbox, decltype(take_down)> running(&sandbox, take_down);
-  Bench bench(sandbox);
-  bench.measure({drover, "serve", "--listen", "none", "--kubeconfig", "@"});
-  bench.count_recomputed();
-  if (!peer.empty()) bench.measure(peer);
+void run(const std::vector<std::string>& arguments) {
+  if (arguments.empty()) throw std::invalid_argument("usage: placement_bench DROVER [COMMAND...]");
+  Bench bench(arguments[0]);
+  const Figures ours = bench.measure({arguments[0], "serve", "--listen", "none", "--kubeconfig", "@"});
+  const Figures recomputed = bench.count_recomputed();
+  const Figures theirs = arguments.size() > 1 ? bench.measure({arguments.begin() + 1, arguments.end()}) : Figures();
+  table::head({fmt::format("{} Placements, {} clusters, one run", placement_count, table::number(cluster_count)),
+               "Drover", "OCM's controller"});
+  for (size_t index = 0; index < ours.size(); ++index)
+    table::row({ours[index].first, ours[index].second, theirs.empty() ? "not run" : theirs[index].second});
+  for (const auto& [what, count] : recomputed) table::row({what, count, ""});
 }
 
 }  // namespace
 }  // namespace drover
 
-int main(int argc, char** argv) try {
-  if (argc < 2) throw std::invalid_argument("usage: placement_bench DROVER [COMMAND...]");
-  drover::run(argv[1], {argv + 2, argv + argc});
-} catch (const std::exception& error) {
-  std::cerr << error.what() << '\n';
-  return 1;
+int main(int argc, char** argv) {
+  return drover::run_benchmark(argc, argv, drover::run);
 }

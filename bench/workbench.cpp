@@ -44,7 +44,7 @@ int run_benchmark(int argc, char** argv, const std::function<void(const std::vec
   return 0;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
-  return 1;
+  return dynamic_cast<const MissedGoal*>(&error) != nullptr ? 3 : 1;
 }
 
 int positive(const std::string& argument) {
@@ -78,12 +78,20 @@ bool await_within(Duration limit, const std::function<bool()>& condition) {
   return condition();
 }
 
+void await(const std::function<bool()>& condition) {
+  if (!await_within(10min, condition)) throw std::runtime_error("what the benchmark waits for has not happened");
+}
+
 void await_quiet(kube::Client& cluster) {
   const auto revision = [&] {
     return net::run(cluster.get("/apis/apps/v1/deployments?limit=1"))["metadata"]["resourceVersion"];
   };
   for (Value before, after = revision(); before != after; before = std::exchange(after, revision()))
     net::run(net::pause(500ms));
+}
+
+kube::Resource application_resource() {
+  return {{"argoproj.io", "Application"}, "v1alpha1", "applications"};
 }
 
 // No replicas, so that the figures are not those of the node simulator.
@@ -112,6 +120,13 @@ std::string commit_applications(const fs::path& repository, int count) {
   for (int number = 0; number < count; ++number)
     write_file(repository / fmt::format("apps/app-{}/all.yaml", number), objects_of(number, "0"));
   return commit_all(repository);
+}
+
+void await_serving(const fs::path& log) {
+  for (const net::Instant deadline = net::now() + 2min; !contains(read_file(log), "serving");) {
+    if (net::now() > deadline) throw std::runtime_error("drover did not start:\n" + read_file(log));
+    net::run(net::pause(50ms));
+  }
 }
 
 Workbench::Workbench(const fs::path& drover, int clusters) {
