@@ -71,14 +71,15 @@ int free_port() {
   sockaddr_in address = loopback(0);
   socklen_t size = sizeof(address);
   auto* const any = reinterpret_cast<sockaddr*>(&address);
-  if (bind(probe.get(), any, size) != 0 || getsockname(probe.get(), any, &size) != 0) throw_errno("no port is free");
+  if (!probe || bind(probe.get(), any, size) != 0 || getsockname(probe.get(), any, &size) != 0)
+    throw_errno("no port is free");
   return ntohs(address.sin_port);
 }
 
 bool answers(int port) {
   const Descriptor probe(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
   const sockaddr_in address = loopback(port);
-  return connect(probe.get(), reinterpret_cast<const sockaddr*>(&address), sizeof(address)) == 0;
+  return probe && connect(probe.get(), reinterpret_cast<const sockaddr*>(&address), sizeof(address)) == 0;
 }
 
 void create_unless_present(kube::Client& hub, const std::string& collection, std::string_view manifest) {

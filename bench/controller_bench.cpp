@@ -253,9 +253,10 @@ void print_costs(const Results& results) {
   }
   row({"Peak memory", mib(drover.peak_mib), goal("100 MiB at most", drover.peak_mib <= 100)});
   if (!argo) return;
-  row({"Sooner than Argo CD", ratio(argo->seconds, drover.seconds), ""});
+  const std::string bound = argo->synced < count ? "over " : "";
+  row({"Sooner than Argo CD", bound + ratio(argo->seconds, drover.seconds), ""});
   for (const auto& [what, figure] : {std::pair("CPU", &Run::cpu_seconds), {"memory", &Run::peak_mib}}) {
-    row({fmt::format("Less {} than Argo CD", what), ratio(*argo.*figure, drover.*figure),
+    row({fmt::format("Less {} than Argo CD", what), bound + ratio(*argo.*figure, drover.*figure),
          goal("10x", *argo.*figure >= 10 * drover.*figure)});
   }
 }
