@@ -56,6 +56,7 @@ class FaultProxy::Relay {
   }
 
   std::string token = to_hex(random_bytes(16));
+  std::string refused_text;
   size_t strikes = 0;
   bool is_running = true;
 
@@ -95,6 +96,10 @@ class FaultProxy::Relay {
     if (strikes_one_in(1, Fault::Down)) return stream->reset();
     if (strikes_one_in(2, Fault::Throttling)) return refuse(429, "too many requests, please try again later");
     if (strikes_one_in(3, Fault::ServerErrors)) return refuse(500, "etcdserver: leader changed");
+    if (!refused_text.empty() && contains(request.body, refused_text)) {
+      ++strikes;
+      return refuse(500, "failed calling webhook");
+    }
     if (request.authorization != "Bearer " + token) {
       ++strikes;
       return refuse(401, "Unauthorized");
@@ -195,6 +200,10 @@ users: [{{name: {0}, user: {{tokenFile: "{3}.token"}}}}]
 
 void FaultProxy::set(Fault fault) {
   ask([&](Relay& relay) { relay.set(fault); });
+}
+
+void FaultProxy::refuse_writes_of(const std::string& text) {
+  ask([&](Relay& relay) { relay.refused_text = text; });
 }
 
 void FaultProxy::expire_watches() {

@@ -35,6 +35,8 @@ class FaultProxy {
   void write_kubeconfig(const std::filesystem::path& file) const;
 
   void set(Fault fault);
+  /// Answers 500 to each write that holds this text. "" ends that.
+  void refuse_writes_of(const std::string& text);
   /// Ends each watch with 410, as a server does that has forgotten its version.
   void expire_watches();
   /// Refuses the token from now on, and accepts a new one.

@@ -14,6 +14,7 @@
 #include "hub/lineage.hpp"
 #include "hub/log.hpp"
 #include "hub/metadata_edits.hpp"
+#include "kube/setback.hpp"
 #include "sync/fingerprint.hpp"
 
 namespace drover::hub {
@@ -158,7 +159,7 @@ void ApplicationWorker::stop() {
   task_.reset();
   commits_.clear();
   every_commit_.clear();
-  claiming_ = generating_ = values_ = nullptr;
+  claiming_ = generating_ = owing_ = values_ = nullptr;
   services_.gate.forget(key_);
   services_.heirs.forget(key_);
   if (link_) link_->claims.forget(key_);
@@ -207,10 +208,16 @@ net::Task<> ApplicationWorker::reconcile() {
     co_await (is_terminating(application) ? finalize(pass) : compare_and_sync(pass));
   } catch (const std::exception& error) {
     if (dynamic_cast<const kube::Unreachable*>(&error) != nullptr) outage = error.what();
+    pass.is_cut_short = kube::may_pass(error);
     pass.status.set_unknown(true);
     pass.status.add_condition(is_terminating(application) ? "DeletionError" : "ComparisonError", error.what());
     wake_at(net::now() + outages_.next());
   }
+  if (pass.is_cut_short && pass.generating && !owing_)
+    owing_ = net::after(patience_for_claims, [hold = pass.generating] {});
+  if (!pass.is_cut_short && !pass.status.operation_state().is_running() && net::now() >= no_sync_before_)
+    owing_.reset();
+  pass.generating.reset();
   // Whoever asked reads the status as soon as the annotation has gone.
   const bool is_refreshed = !refresh.is_null() && !pass.is_void;
   if (is_refreshed) annotate(pass.edit, refresh_annotation, {});
@@ -317,8 +324,8 @@ net::Task<> ApplicationWorker::compare_and_sync(Pass& pass) {
   if (renewal()) wake_at(net::now() + std::clamp<std::chrono::seconds>(*renewal() - current_time(), 1min, 1h));
   const std::shared_ptr<ClusterLink> link = link_;
   net::Barrier::Hold claiming = std::move(claiming_);
-  net::Barrier::Hold generating = std::move(generating_);
-  if (!is_parent_) generating.reset();
+  pass.generating = std::move(generating_);
+  if (!is_parent_) pass.generating.reset();
   if (pass.application["operation"].is_map() && !pass.has_request) {
     co_await serve_request(pass, claiming);
     if (pass.is_void) co_return;
@@ -346,12 +353,16 @@ net::Task<> ApplicationWorker::compare_and_sync(Pass& pass) {
   if (!plan || is_superseded(pass.application)) co_return pass.abandon();
   services_.heirs.narrow(*plan);
   co_await keep_synced(pass, *link, delivery, *plan);
-  if (!generating) co_return;
+  if (!pass.generating && !owing_) co_return;
+  const bool has_failed = net::now() < no_sync_before_ && !has_errors(plan->diagnostics);
   // The controller takes the hold over once it has seen the new children.
   for (const sync::Step& step : plan->steps) {
-    const bool is_new = step.action == sync::Action::Create && link->live.find(step.resource, step.id) != nullptr;
-    if (is_new && step.id.type.group == "argoproj.io" && step.id.ns == ns_)
+    if (step.action != sync::Action::Create || step.id.type.group != "argoproj.io" || step.id.ns != ns_) continue;
+    if (link->live.find(step.resource, step.id) != nullptr) {
       co_await services_.store.await_arrival(step.desired);
+    } else if (has_failed) {
+      pass.is_cut_short = true;
+    }
   }
 }
 

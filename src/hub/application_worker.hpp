@@ -81,6 +81,8 @@ class ApplicationWorker {
     Value synced_spec = application["spec"];  ///< holds the sources that an automatic sync delivers
     bool has_request = false;                 ///< an operation has had its turn, so the rest only compares
     bool is_void = false;                     ///< something changed meanwhile, and the next pass is due
+    net::Barrier::Hold generating;            ///< a parent's, until its new children are there
+    bool is_cut_short = false;                ///< by a failure that may pass
 
     void abandon() {
       status.keep_conditions();
@@ -163,6 +165,7 @@ class ApplicationWorker {
   ValueWatches::Subscription values_;
   net::Barrier::Hold claiming_;
   net::Barrier::Hold generating_;
+  net::Subscription owing_;  ///< keeps that hold for a while, after a failure to make the children
   bool is_parent_ = false;
   bool leader_has_settled_ = false;  ///< what was last rendered
   Value admitted_;

@@ -87,7 +87,7 @@ class Faults : public ModelTest {
 
   /// After the clusters have been registered.
   void start_behind_proxies() {
-    hub_proxy_.write_kubeconfig(work_.path() / "kubeconfig");
+    hub_proxy.write_kubeconfig(work_.path() / "kubeconfig");
     write_cluster_secret();
     start_replica();
   }
@@ -111,7 +111,7 @@ class Faults : public ModelTest {
   /// Two that run at once have a cache each, as two Pods do.
   void start_replica() {
     const fs::path cache = disk.path() / (!replicas_.empty() && replicas_.front().cache.filename() == "a" ? "b" : "a");
-    Command serve = command({"serve", "--poll", "100ms", "--listen", "none"});
+    Command serve = command({"serve", "--poll", "100ms", "--listen", "none", "--lease", "4s"});
     serve.environment["KUBECONFIG"] = work_.path() / "kubeconfig";
     serve.environment["XDG_CACHE_HOME"] = cache;
     const Arguments entrance = disk.entrance();
@@ -122,6 +122,7 @@ class Faults : public ModelTest {
   }
 
   SmallDisk disk;
+  FaultProxy hub_proxy{hub.client.connection(), seed + 1};
   FaultProxy cluster_proxy{small.client.connection(), seed};
 
  private:
@@ -169,8 +170,8 @@ class Faults : public ModelTest {
 
   /// Tells whether both proxies have struck so often since now.
   std::function<bool()> strike_by_both(size_t times = 1) const {
-    return [this, on_hub = hub_proxy_.strikes() + times, on_cluster = cluster_proxy.strikes() + times] {
-      return hub_proxy_.strikes() >= on_hub && cluster_proxy.strikes() >= on_cluster;
+    return [this, on_hub = hub_proxy.strikes() + times, on_cluster = cluster_proxy.strikes() + times] {
+      return hub_proxy.strikes() >= on_hub && cluster_proxy.strikes() >= on_cluster;
     };
   }
 
@@ -202,7 +203,7 @@ class Faults : public ModelTest {
     const auto has_struck = strike_by_both();
     for (const auto by_hand : {&Faults::edit_by_hand, &Faults::delete_by_hand, &Faults::add_stranger}) {
       commit_something();
-      hub_proxy_.expire_watches();
+      hub_proxy.expire_watches();
       cluster_proxy.expire_watches();
       (this->*by_hand)();
     }
@@ -211,9 +212,9 @@ class Faults : public ModelTest {
 
   template <Fault fault>
   void misbehave() {
-    for (FaultProxy* proxy : {&hub_proxy_, &cluster_proxy}) proxy->set(fault);
+    for (FaultProxy* proxy : {&hub_proxy, &cluster_proxy}) proxy->set(fault);
     commit_until(strike_by_both(5));
-    for (FaultProxy* proxy : {&hub_proxy_, &cluster_proxy}) proxy->set(Fault::None);
+    for (FaultProxy* proxy : {&hub_proxy, &cluster_proxy}) proxy->set(Fault::None);
   }
 
   void swallow_cluster() {
@@ -228,10 +229,10 @@ class Faults : public ModelTest {
   /// The hub's is renewed in its file, and the cluster's in its Secret.
   void expire_tokens() {
     const auto has_struck = strike_by_both();
-    hub_proxy_.expire_token();
+    hub_proxy.expire_token();
     cluster_proxy.expire_token();
     commit_until(has_struck);
-    hub_proxy_.write_kubeconfig(work_.path() / "kubeconfig");
+    hub_proxy.write_kubeconfig(work_.path() / "kubeconfig");
     commit_something();
     write_cluster_secret();
   }
@@ -296,7 +297,6 @@ class Faults : public ModelTest {
     kill_oldest();
   }
 
-  FaultProxy hub_proxy_{hub.client.connection(), seed + 1};
   Folder work_;
   std::deque<Replica> replicas_;
   int started_ = 0;
@@ -366,6 +366,59 @@ data: {{key: "{} {{{{ (lookup "v1" "ConfigMap" "$NS" "fact").data.key }}}} {{{{ 
   }
   cluster_proxy.set(Fault::None);
   EXPECT_TRUE(has(small, "sick0", "third cluster01 1")) << logs();
+}
+
+TEST_F(Faults, AnObjectWaitsForTheApplicationThatItMovesTo) {
+  const auto owner_is = [&](std::string_view object, std::string_view name) {
+    return eventually([&] {
+      return contains(annotations_of(small.get("ConfigMap", ns, object))["drover.io/tracking-id"].text(),
+                      fmt::format("/{}:", name));
+    });
+  };
+  const auto is_refused_twice = [&](std::string_view name, const Files& files) {
+    hub_proxy.refuse_writes_of(fmt::format(R"("name":"{}","namespace":"{}")", name, ns));
+    const size_t before = hub_proxy.strikes();
+    commit(files);
+    const bool is_refused = eventually([&] { return hub_proxy.strikes() >= before + 2; });
+    hub_proxy.refuse_writes_of("");
+    return is_refused;
+  };
+  const std::string generator = R"({git: {repoURL: "$REPO", revision: main, directories: [{path: "apps/*"}]}})";
+  commit({{"apps/old/all.yaml", config_map("stays") + config_map("one") + config_map("two") + config_map("three")},
+          {"children/old.yaml", app("elder", "elder")},
+          {"elder/all.yaml", config_map("elder")}});
+  serve();
+  stop_serving();
+  hub.apply(fill(app("parent", "children", "in-cluster") +
+                 replace_all(app_set("set", generator, "{{path}}", "cluster01"), "{{name}}", "{{path.basename}}")));
+  start_behind_proxies();
+  ASSERT_TRUE(eventually([&] { return is_settled("set-old") && is_settled("parent") && is_settled("elder"); }))
+      << logs();
+  const size_t since = small.requests().size();
+
+  // The hub fails to make a set's Application, and then a parent's.
+  ASSERT_TRUE(
+      is_refused_twice("set-new", {{"apps/old/all.yaml", config_map("stays") + config_map("two") + config_map("three")},
+                                   {"apps/new/all.yaml", config_map("one")}}))
+      << logs();
+  ASSERT_TRUE(owner_is("one", "set-new")) << logs();
+  ASSERT_TRUE(is_refused_twice("child", {{"apps/old/all.yaml", config_map("stays") + config_map("three")},
+                                         {"children/new.yaml", app("child", "child")},
+                                         {"child/all.yaml", config_map("two")}}))
+      << logs();
+  ASSERT_TRUE(owner_is("two", "child")) << logs();
+
+  // The set is still removing an Application of that name.
+  small.kubectl({"patch", "-n", ns, "configmap", "one", "--type=merge", "-p",
+                 R"({"metadata": {"finalizers": ["example.test/pin"]}})"});
+  fs::remove_all(repository.path() / "apps/new");
+  commit({});
+  ASSERT_TRUE(eventually([&] { return is_terminating(small.get("ConfigMap", ns, "one")); })) << logs();
+  commit({{"apps/old/all.yaml", config_map("stays")}, {"apps/new/all.yaml", config_map("three")}});
+  ASSERT_TRUE(owner_is("three", "set-new")) << logs();
+  std::vector<std::string> deletions = small.writes(since);
+  std::erase_if(deletions, [](const std::string& write) { return !write.starts_with("delete"); });
+  EXPECT_THAT(deletions, testing::Each(testing::EndsWith("/one"))) << logs();
 }
 
 TEST_F(Faults, AnApprovalOutlivesTheController) {
