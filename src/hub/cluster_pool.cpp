@@ -54,6 +54,7 @@ std::shared_ptr<ClusterLink> ClusterPool::open(const fleet::Cluster& cluster) {
   if (link && link->client.connection() == connection && link->controlled_as == controlled_as) return link;
 
   known = link = std::make_shared<ClusterLink>(connection);
+  std::erase_if(links_, [](const auto& entry) { return entry.second.expired(); });
   link->controlled_as = controlled_as;
   if (!controlled_as.empty()) link->client.fence = fence_;
   if (cluster.is_hub) link->declared_server = fleet::hub_server;

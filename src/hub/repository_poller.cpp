@@ -71,6 +71,10 @@ std::shared_ptr<RepositoryPoller::Repository> RepositoryPoller::follow(const std
   const bool is_known = followed_.contains(name);
   std::shared_ptr<Repository> repository = followed_[name].lock();
   if (!repository) {
+    // Only the name of one that was dropped is of use, and the pointer would keep all its storage.
+    for (auto& [other, followed] : followed_) {
+      if (followed.expired()) followed.reset();
+    }
     net::Semaphore& host =
         hosts_.try_emplace(source::Url::parse(name).host, turns_per_repository() * 2 + 2).first->second;
     followed_[name] = repository = std::make_shared<Repository>(*this, url, host, is_known);
