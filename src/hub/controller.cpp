@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
+
 #include "base/text.hpp"
 #include "fleet/argo_extras.hpp"
 #include "fleet/settle.hpp"
@@ -419,21 +421,22 @@ class Controller {
 
 net::Task<> run_controller(Mirror& mirror, ControllerOptions options) {
   if (options.lease < 1s) throw Error({}, "--lease must be at least 1s");
-  for (net::Backoff failures(200ms, 5s);;) {
-    try {
-      Replicas replicas(mirror.client, mirror.ns(), options.lease);
-      co_await replicas.join();
-      failures.reset();
-      co_await Controller(mirror, replicas, options).run();
-      ++mirror.replica.leases_lost;
-      log_problem("this replica has lost its Lease, so it has stopped its work and joins anew");
-      continue;
-    } catch (const std::exception& error) {
-      if (mirror.replica.leases_lost == 0)
-        throw Error({}, "cannot join the replicas in namespace {}: {}", mirror.ns(), error.what());
-      log_problem("cannot join the replicas: {}", error.what());
+  for (;; ++mirror.replica.leases_lost) {
+    std::optional<Replicas> replicas;
+    for (net::Backoff failures(200ms, 5s);; co_await net::pause(failures.next())) {
+      try {
+        co_await replicas.emplace(mirror.client, mirror.ns(), options.lease).join();
+        break;
+      } catch (const std::exception& error) {
+        const std::string problem = fmt::format("cannot take a Lease in namespace {}: {}", mirror.ns(), error.what());
+        const auto* refusal = dynamic_cast<const kube::ApiError*>(&error);
+        if (mirror.replica.leases_lost == 0 && refusal != nullptr && refusal->code == 403)
+          throw Error({}, "{}", problem);
+        log_problem("{}", problem);
+      }
     }
-    co_await net::pause(failures.next());
+    co_await Controller(mirror, *replicas, options).run();
+    log_problem("this replica has lost its Lease, so it has stopped its work and joins anew");
   }
 }
 

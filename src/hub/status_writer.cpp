@@ -52,6 +52,9 @@ net::Task<> StatusWriter::write(std::optional<Edit> edit, Value status) {
   if (!edit) edit.emplace(object);
   if (object["status"]["operationState"]["phase"] == "Running")
     edit->require("/status/operationState/phase", "Running");
+  // So that it fails if it is held up until after another replica's.
+  if (const Value& last = object["status"]["reconciledAt"]; last.is_string())
+    edit->require("/status/reconciledAt", last);
   edit->set("/status", object["status"], with_termination(object["status"], std::move(status)));
   co_await store_.edit(*edit);
 }

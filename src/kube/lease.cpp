@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "base/text.hpp"
