@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "hub/application_worker.hpp"
+#include "hub/handover.hpp"
 #include "hub/held_list.hpp"
 #include "hub/log.hpp"
 #include "sync/hook_plan.hpp"
@@ -103,6 +104,15 @@ net::Task<bool> ApplicationWorker::remove_objects(Pass& pass, ClusterLink& link,
     wake_at(net::now() + look_again_after);
     co_return false;
   }
+  const std::string heir = keep_until_taken(plan, link, services_.store.objects());
+  if (!heir.empty()) {
+    const Time asked = parse_time(pass.application["metadata"]["deletionTimestamp"].text()).value_or(Time());
+    const bool is_slow = current_time() > asked + look_again_after;
+    if (is_slow)
+      pass.status.add_condition(deferred_condition,
+                                fmt::format("it stays until Application {} has taken its objects over", heir));
+    wake_at(net::now() + (is_slow ? look_again_after : 1s));
+  }
   const bool held = co_await review_holds(pass, plan);
   const sync::Applied applied = co_await carry_out(link, plan);
   if (applied.run.state == sync::HookRun::State::Failed) {
@@ -112,7 +122,7 @@ net::Task<bool> ApplicationWorker::remove_objects(Pass& pass, ClusterLink& link,
   }
   if (applied.state == State::Failed) throw Error({}, "{}", describe_errors(applied.diagnostics));
   pass.status.set_compared({}, plan, &applied, link.live);
-  co_return !held && applied.state == State::Done;
+  co_return !held && heir.empty() && applied.state == State::Done;
 }
 
 }  // namespace drover::hub

@@ -11,6 +11,7 @@
 #include "fleet/expand.hpp"
 #include "fleet/own_annotations.hpp"
 #include "hub/cluster_render.hpp"
+#include "hub/handover.hpp"
 #include "hub/lineage.hpp"
 #include "hub/log.hpp"
 #include "hub/metadata_edits.hpp"
@@ -352,6 +353,7 @@ net::Task<> ApplicationWorker::compare_and_sync(Pass& pass) {
   outages_.reset();
   if (!plan || is_superseded(pass.application)) co_return pass.abandon();
   services_.heirs.narrow(*plan);
+  if (!keep_until_taken(*plan, *link, services_.store.objects()).empty()) wake_at(net::now() + look_again_after);
   co_await keep_synced(pass, *link, delivery, *plan);
   if (!pass.generating && !owing_) co_return;
   const bool has_failed = net::now() < no_sync_before_ && !has_errors(plan->diagnostics);

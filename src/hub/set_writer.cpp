@@ -101,10 +101,19 @@ net::Task<> take_back_removal(Store& store, const Value& generated) {
 }
 
 net::Task<> drop(Store& store, Value application) {
-  Edit edit(application);
-  if (std::ranges::any_of(application["metadata"]["finalizers"].items(), cascades))
-    annotate(edit, fleet::dropped_annotation, "true");
-  co_await store.remove(co_await store.edit(edit));
+  if (std::ranges::any_of(application["metadata"]["finalizers"].items(), cascades)) {
+    // A merge, as the Application may have changed since it was read.
+    const kube::Resource applications{GroupKind::of(application), std::string(version_of(application)), "applications"};
+    const Value metadata =
+        Value::map({{"annotations", Value::map({{fleet::dropped_annotation, "true"}})}, {"uid", uid_of(application)}});
+    try {
+      co_await store.client().patch(applications.path_of(application), kube::Patch::Merge,
+                                    Value::map({{"metadata", metadata}}));
+    } catch (const kube::ApiError& error) {
+      if (!error.not_found()) throw;
+    }
+  }
+  co_await store.remove(application);
 }
 
 bool is_kept_for_outage(const Value& application, const fleet::SettledSet& set, const fleet::Clusters& clusters) {
@@ -396,6 +405,8 @@ net::Task<> SetWriter::remove_obsolete(Work& work, Hold& hold) {
   annotate(edit, removals_annotation,
            recent.empty() ? Value() : Value(to_json(Value::map({{"format", 1}, {"times", Value::list(recent)}}))));
   co_await store_.edit(edit);
+  // They have been counted, and a second try must not count them again.
+  for (const Value& application : batch) hold.approved.emplace(uid_of(application));
   co_await remove(set, std::move(batch));
 }
 

@@ -419,6 +419,16 @@ TEST_F(Faults, AnObjectWaitsForTheApplicationThatItMovesTo) {
   std::vector<std::string> deletions = small.writes(since);
   std::erase_if(deletions, [](const std::string& write) { return !write.starts_with("delete"); });
   EXPECT_THAT(deletions, testing::Each(testing::EndsWith("/one"))) << logs();
+
+  // It leaves Git before its new Application has been able to take it over.
+  cluster_proxy.refuse_writes_of("/set-old:/ConfigMap:");
+  commit({{"apps/old/all.yaml", config_map("stays") + config_map("three")}, {"apps/new/all.yaml", ""}});
+  ASSERT_NE(await_condition("set-old", "SyncError"), "") << logs();
+  ASSERT_TRUE(eventually([&] { return is_terminating(application("set-new")); })) << logs();
+  small.kubectl({"patch", "-n", ns, "configmap", "one", "--type=merge", "-p", R"({"metadata": {"finalizers": []}})"});
+  commit({{"apps/old/all.yaml", config_map("stays")}});
+  cluster_proxy.refuse_writes_of("");
+  EXPECT_TRUE(eventually([&] { return !small.has("ConfigMap", ns, "three"); })) << logs();
 }
 
 TEST_F(Faults, AnApprovalOutlivesTheController) {
