@@ -125,7 +125,7 @@ void run(const std::vector<std::string>& arguments) {
     table::row({conditions.at(index).name, table::duration(median(samples.at(index))),
                 fmt::format("{:.0f}%", slowdown * 100), table::goal("under 10%", slowdown < most_slowdown)});
   }
-  if (!is_met) throw std::runtime_error("a sick cluster slows a healthy one");
+  if (!is_met) throw MissedGoal("a sick cluster slows a healthy one");
 }
 
 }  // namespace

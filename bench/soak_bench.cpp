@@ -183,7 +183,7 @@ void run(const std::vector<std::string>& arguments) {
     table::row(row);
     is_flat = is_flat && is_met;
   }
-  if (!is_flat) throw std::runtime_error("the controller grows");
+  if (!is_flat) throw MissedGoal("the controller grows");
 }
 
 }  // namespace
