@@ -137,6 +137,7 @@ TEST_F(Installation, HasTheRightsThatTheControllerNeeds) {
     // The first four are the command, the namespace and the addresses.
     for (const Value& word : deployed["spec"]["template"]["spec"]["containers"].items()[0]["args"].items().subspan(4))
       arguments.push_back(word.string());
+    if (more != "readOnly=true") arguments.insert(arguments.end(), {"--lease", "6s"});
     serve(arguments);
   };
   commit({{"web/a.yaml", config_map("web")},
@@ -214,6 +215,14 @@ spec: {argoServer: {argoNamespace: $NS}, placementRef: {kind: Placement, name: w
   ASSERT_TRUE(exits(install(hub, {"--apply", "--yes", "--set", values + ",deliverToHub=everything"}), 0));
   hub.apply(fill(app("own", "own", "in-cluster")));
   ASSERT_TRUE(comes([&] { return is_settled("own"); }));
+  hub.kubectl({"delete", "applications/own", "-n", ns});
+  stop_serving();
+  EXPECT_THAT(requests(hub, false), testing::IsSupersetOf({"create leases", "patch leases", "delete leases"}));
+
+  hub.apply(fill(app("observed", "web")));
+  start("readOnly=true");
+  ASSERT_TRUE(comes([&] { return contains(controller_log(), "/observed: "); }));
+  EXPECT_TRUE(answers(admin().call("GET /api/v1/applications"), 200));
   stop_serving();
   EXPECT_THAT(requests(hub, true), IsEmpty());
 }
