@@ -26,7 +26,7 @@ rules:
   verbs: [create, delete]
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
-  verbs: [get, list, watch, create, update, patch, delete]
+  verbs: [get, list, watch, create, patch, delete]
 # To wait while Argo CD's controllers run here.
 - apiGroups: [apps]
   resources: [deployments, statefulsets]
