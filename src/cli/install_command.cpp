@@ -12,6 +12,7 @@
 #include "cli/installation.hpp"
 #include "cli/plan_output.hpp"
 #include "cli/workspace.hpp"
+#include "hub/installer.hpp"
 #include "schema/schema.hpp"
 #include "sync/applier.hpp"
 
@@ -93,6 +94,8 @@ int apply(const CommonOptions& common, const InstallFlags& flags, const OwnChart
   report(chart.located(applied.diagnostics));
   if (applied.state == sync::Applied::State::Waiting) throw Error({}, "gave up waiting for {}", applied.waiting_for);
   if (applied.state != sync::Applied::State::Done) return 1;
+  // Nothing is missing now, so this only waits until the CRDs are served.
+  net::run(hub::install_missing(sessions.hub().client, sessions.hub().discovery, "kube-system"));
   print(flags.crds ? "\nApplied.\n"
                    : fmt::format("\nApplied. `kubectl -n {} rollout status deployment/drover` waits until it serves.\n",
                                  common.hub_namespace));

@@ -89,7 +89,11 @@ net::Task<InstallationPlan> plan_installation(sync::Sessions& sessions, std::str
   const fleet::Expansion nothing_else{.clusters = fleet::Clusters({}, hub_namespace)};
   plan.hub =
       (co_await sync::plan_fleet(sessions, nothing_else, std::move(objects), {.plan = {.verify_creates = true}})).at(0);
-  for (sync::ApplicationPlan& only : plan.hub.applications) std::ranges::copy(leftovers, back_inserter(only.steps));
+  for (sync::ApplicationPlan& only : plan.hub.applications) {
+    std::ranges::copy(leftovers, back_inserter(only.steps));
+    // In the foreground, a binding would go on granting its rights until the garbage collector came by.
+    only.options.propagation = fleet::Propagation::Background;
+  }
   co_return plan;
 }
 

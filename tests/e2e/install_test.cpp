@@ -127,11 +127,15 @@ TEST_F(Installation, StartsOnAnEmptyClusterAndUpgrades) {
 }
 
 TEST_F(Installation, HasTheRightsThatTheControllerNeeds) {
+  // Other tests' count too, as these kinds are followed in all namespaces.
+  for (const char* kind : {"gitopsclusters.apps", "clusterinstances.siteconfig"}) {
+    const std::string name = kind + std::string(".open-cluster-management.io");
+    if (hub.has("CustomResourceDefinition.apiextensions.k8s.io", "", name))
+      hub.kubectl({"delete", name, "--all", "-A", "--wait=false"});
+  }
   const std::string values = fill("gitOpsClusters=true,applicationNamespaces={$NS-team}");
   const auto start = [&](const std::string& more) {
     ASSERT_TRUE(exits(install(hub, {"--apply", "--yes", "--set", more}), 0));
-    // Other tests' count too, as these kinds are followed in all namespaces.
-    hub.kubectl({"delete", "gitopsclusters,clusterinstances", "--all", "-A", "--wait=false"});
     const Value deployed = hub.get("Deployment.apps", ns, "drover");
     Arguments arguments{"--kubeconfig", as_account(hub)};
     // The first four are the command, the namespace and the addresses.
