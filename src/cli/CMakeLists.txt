@@ -1,5 +1,6 @@
 drover_library(cli
   SOURCES
+    adopt_command.cpp
     apply_command.cpp
     check_command.cpp
     check_report.cpp

@@ -1,5 +1,6 @@
 #include "cli/commands.hpp"
 
+#include "cli/adopt_command.hpp"
 #include "cli/completion.hpp"
 #include "cli/install_command.hpp"
 #include "cli/reference.hpp"
@@ -17,6 +18,7 @@ std::vector<Command> all_commands(CommonOptions& common) {
   all.push_back(show_command(common));
   all.push_back(apply_command(common));
   all.push_back(import_command(common));
+  all.push_back(adopt_command(common));
   all.push_back(serve_command(common));
   all.push_back(approve_command(common));
   all.push_back(hold_command(common));

@@ -69,6 +69,7 @@ Command serve_command(CommonOptions& common) {
   const Flags own{
       {"--poll", &options->mirror.poll, "", "How often to ask each repository for commits [30s]"},
       {"--lease", &options->controller.lease, "", "How long a replica that does not answer keeps its clusters [15s]"},
+      {"--read-only", &options->read_only, "", "Write nothing, and report where drover would differ from Argo CD"},
       {"--ocm-placement", &options->controller.ocm_placement, "",
        "Leave Placements to OCM's hub, and read its decisions"},
       {.names = "--application-namespaces",

@@ -9,6 +9,7 @@ drover_library(hub
     application_sync.cpp
     application_worker.cpp
     approval.cpp
+    argo_presence.cpp
     cluster_access.cpp
     cluster_monitor.cpp
     cluster_pool.cpp
@@ -18,6 +19,8 @@ drover_library(hub
     controller.cpp
     drift_status.cpp
     events.cpp
+    examiner.cpp
+    finding.cpp
     gatekeeper.cpp
     gitops_keeper.cpp
     health_explainer.cpp
@@ -29,6 +32,7 @@ drover_library(hub
     log.cpp
     metadata_edits.cpp
     mirror.cpp
+    observer.cpp
     operation.cpp
     operation_state.cpp
     placement_keeper.cpp

@@ -11,6 +11,7 @@
 #include "fleet/expand.hpp"
 #include "fleet/own_annotations.hpp"
 #include "hub/cluster_render.hpp"
+#include "hub/examiner.hpp"
 #include "hub/lineage.hpp"
 #include "hub/log.hpp"
 #include "hub/metadata_edits.hpp"
@@ -351,6 +352,13 @@ net::Task<> ApplicationWorker::compare_and_sync(Pass& pass) {
   auto plan = co_await plan_with_claims(*link, [&] { return plan_delivery(*link, delivery, *desired.value, options); });
   outages_.reset();
   if (!plan || is_superseded(pass.application)) co_return pass.abandon();
+  if (awaits_adoption(*link, *plan)) {
+    const bool is_adopted = co_await adopt_if_same(
+        {.application = pass.application, .link = link, .delivery = delivery}, *desired.value,
+        services_.store.objects(), services_.clusters->hub_namespace(), may_start(pass, fleet::Trigger::Heal), status);
+    if (is_adopted) pass.abandon();
+    co_return wake_at(net::now() + (is_adopted ? 0s : look_again_after));
+  }
   services_.heirs.narrow(*plan);
   co_await keep_synced(pass, *link, delivery, *plan);
   if (!pass.generating && !owing_) co_return;

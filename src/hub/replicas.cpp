@@ -213,4 +213,13 @@ net::Task<> Replicas::keep_evicting() {
   }
 }
 
+net::Task<bool> has_replicas(kube::Client& hub, std::string ns) {
+  const std::vector<Value> leases =
+      co_await hub.list(kube::leases(), {.ns = std::move(ns), .labels = std::string(replica_key)});
+  co_return std::ranges::any_of(leases, [](const Value& lease) {
+    const std::chrono::seconds lasts(lease["spec"]["leaseDurationSeconds"].integer());
+    return parse_time(lease["spec"]["renewTime"].text()).value_or(Time()) + lasts >= current_time();
+  });
+}
+
 }  // namespace drover::hub

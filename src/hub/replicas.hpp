@@ -84,4 +84,7 @@ class Replicas {
   net::Scope tasks_;
 };
 
+/// Whether a replica holds a Lease in the hub namespace that has not run out by this machine's clock.
+net::Task<bool> has_replicas(kube::Client& hub, std::string ns);
+
 }  // namespace drover::hub

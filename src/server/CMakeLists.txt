@@ -51,6 +51,7 @@ drover_library(server
     own/routes.cpp
     own/sites.cpp
     protobuf.cpp
+    read_only.cpp
     router.cpp
     routes.cpp
     server.cpp

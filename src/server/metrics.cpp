@@ -52,6 +52,19 @@ std::string_view operation_of(const Value& application) {
   return is_terminating(application) ? "delete" : application["operation"].is_map() ? "sync" : "";
 }
 
+std::string describe_findings(const std::vector<hub::Finding>& findings) {
+  Family info("drover_adoption_info", "gauge", "Whether drover would do the same as Argo CD, differ, or refuse.");
+  Family changes("drover_adoption_changes", "gauge", "The objects that drover would create, change or delete.");
+  Family remarks("drover_adoption_remarks", "gauge", "What else the log says, such as unsupported settings.");
+  for (const hub::Finding& finding : findings) {
+    const std::string common = Family::spell({{"kind", finding.kind}, {"name", finding.key}});
+    info.add(common, {{"verdict", to_string(finding.verdict())}}, 1);
+    changes.add(common, {}, std::ssize(finding.changes));
+    remarks.add(common, {}, std::ssize(finding.remarks));
+  }
+  return info.text + changes.text + remarks.text;
+}
+
 }  // namespace
 
 struct Metrics::Snapshot {
@@ -180,6 +193,7 @@ net::Task<Message> Metrics::scrape() {
     return snapshot.describe_applications() + snapshot.describe_sets() + snapshot.describe_clusters() +
            snapshot.describe_replica();
   });
+  if (findings) text += describe_findings(findings());
   co_return Message::document("text/plain; version=0.0.4; charset=utf-8",
                               std::make_shared<const std::string>(std::move(text)));
 }

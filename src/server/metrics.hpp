@@ -1,8 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
+#include <vector>
 
+#include "hub/finding.hpp"
 #include "hub/mirror.hpp"
 #include "server/route.hpp"
 
@@ -15,6 +18,9 @@ class Metrics {
 
   /// `GET /metrics`. It names every application and cluster.
   Route route(Guard guard);
+
+  /// Set by a server that is read-only.
+  std::function<std::vector<hub::Finding>()> findings;
 
  private:
   struct Syncs {

@@ -1,7 +1,9 @@
 #include "server/server.hpp"
 
+#include "hub/argo_presence.hpp"
 #include "hub/installer.hpp"
 #include "hub/log.hpp"
+#include "hub/observer.hpp"
 #include "server/api.hpp"
 #include "server/console/routes.hpp"
 #include "server/listener.hpp"
@@ -9,6 +11,7 @@
 #include "server/login/routes.hpp"
 #include "server/metrics.hpp"
 #include "server/openapi.hpp"
+#include "server/read_only.hpp"
 #include "server/routes.hpp"
 #include "server/webhooks.hpp"
 
@@ -35,6 +38,8 @@ class Server {
       throw Error({}, "--plaintext takes no --tls-cert");
     // First, so that the probes have an answer while a large hub loads.
     if (!options_.metrics_listen.empty()) listen_for_metrics();
+    if (options_.read_only) co_return co_await observe();
+    co_await hub::await_end_of_argo(mirror_.client, mirror_.discovery, mirror_.ns());
     co_await hub::install_and_load(mirror_);
     is_loaded_ = true;
     if (options_.listen != "none") co_await listen();
@@ -42,6 +47,15 @@ class Server {
   }
 
  private:
+  net::Task<> observe() {
+    hub::Observer& observer = observer_.emplace(mirror_, options_.mirror.rendering, options_.controller.ocm_placement);
+    metrics_.findings = [&observer] { return observer.findings(); };
+    co_await hub::load_as_it_is(mirror_);
+    is_loaded_ = true;
+    if (options_.listen != "none") co_await listen();
+    co_await observer.run();
+  }
+
   Routes probes() {
     return {{.http = "GET /healthz",
              .summary = "Whether the process works",
@@ -63,7 +77,7 @@ class Server {
   }
 
   net::Task<> listen() {
-    co_await authority_.serve();
+    co_await (options_.read_only ? authority_.load() : authority_.serve());
     Routes routes = hub_routes(mirror_);
     for (const auto area : {session_routes, account_routes, settings_routes}) append(routes, area(authority_));
     append(routes, webhook_routes(mirror_, authority_.secrets()));
@@ -74,12 +88,14 @@ class Server {
     })));
     routes.push_back(openapi_route(routes));
     append(routes, console_routes());
+    if (options_.read_only) refuse_changes(routes);
     api_.emplace(std::move(routes), [this](const HttpRequest& request) { return identify(authority_, request); });
 
     std::optional<net::KeyPair> certificate;
     if (!options_.plaintext) certificate = co_await find_certificate(options_.tls, mirror_.client, mirror_.ns());
     listener_.emplace(options_.listen, certificate, std::bind_front(&Api::serve, &*api_));
-    if (certificate) background_.spawn(follow_certificate(*certificate));
+    // One that could not be stored would be made anew each time.
+    if (certificate && !options_.read_only) background_.spawn(follow_certificate(*certificate));
     hub::log_event("listening at {}", listener_->url());
   }
 
@@ -100,6 +116,7 @@ class Server {
 
   ServerOptions options_;
   hub::Mirror mirror_;
+  std::optional<hub::Observer> observer_;
   access::Authority authority_{mirror_};
   bool is_loaded_ = false;
   Metrics metrics_{mirror_};

@@ -14,6 +14,7 @@ struct ServerOptions {
   TlsOptions tls;
   bool plaintext = false;
   std::string metrics_listen;  ///< empty for none
+  bool read_only = false;      ///< only reports, and writes nothing
 };
 
 /// Runs the controller and answers the API, until cancelled. Throws only if it cannot start.

@@ -38,6 +38,8 @@ net::Task<net::KeyPair> generated(kube::Client& hub, std::string ns) {
     co_await (is_new ? hub.create(kube::secrets().path(ns), secret) : hub.replace(path, secret));
     hub::log_event("generated a TLS certificate, in the Secret {}", generated_secret);
     co_return made;
+  } catch (const kube::Fenced&) {
+    co_return made;
   } catch (const kube::ApiError& error) {
     if (!error.conflict()) throw;
   }

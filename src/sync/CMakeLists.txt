@@ -1,9 +1,11 @@
 drover_library(sync
   SOURCES
     absence.cpp
+    adoption.cpp
     applier.cpp
     apply_gate.cpp
     apply_lock.cpp
+    argo_marks.cpp
     claims.cpp
     cluster_facts.cpp
     desired.cpp
@@ -28,6 +30,7 @@ drover_library(sync
     hub_questions.cpp
     hub_reader.cpp
     inventory.cpp
+    kept_values.cpp
     live_state.cpp
     lock_policy.cpp
     locks.cpp

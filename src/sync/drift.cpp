@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "sync/exclusions.hpp"
+#include "sync/kept_values.hpp"
 #include "sync/placed_holds.hpp"
 #include "sync/takeover.hpp"
 #include "sync/tracking.hpp"
@@ -224,6 +225,7 @@ net::Task<bool> DriftJudge::leave_to_others(Step& step, const Value& declared) {
     plan_.diagnostics.push_back(error.diagnostic);
     co_return false;
   }
+  std::ranges::move(kept_values(declared, step.live), std::back_inserter(step.yielded));
   if (co_await leaves_replicas(step, declared)) step.yielded.emplace_back(replicas_pointer);
   yield_to_placed_hold(step, declared);
   step.desired = yield_fields(declared, step.live, step.yielded);
@@ -303,7 +305,7 @@ net::Task<> DriftJudge::conclude(Step& step, const Value& declared, std::functio
 
   if (content_of(step.live) != content_of(step.predicted)) {
     if (backs_off(step) || !has_option(application_, "RespectIgnoreDifferences=false")) co_return;
-    step.yielded.clear();
+    step.yielded = kept_values(declared, step.live);
     if (co_await leaves_replicas(step, declared)) step.yielded.emplace_back(replicas_pointer);
     yield_to_placed_hold(step, declared);
     step.desired = yield_fields(declared, step.live, step.yielded);

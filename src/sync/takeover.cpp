@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "sync/argo_marks.hpp"
 #include "sync/fingerprint.hpp"
 
 namespace drover::sync {
@@ -24,7 +25,7 @@ bool is_predecessor(const Value& entry, const Value& object) {
   if (manager == kube::field_manager || entry["subresource"] == "status") return false;
   const auto is_named = [&](std::string_view name) { return trim(name) == manager; };
   const bool may_retire =
-      is_delivery_tool(manager) || manager == "siteconfig-controller" ||
+      is_delivery_tool(manager) || manager == argo_manager || manager == "siteconfig-controller" ||
       std::ranges::any_of(split(annotations_of(object)[takes_over_annotation].text(), ','), is_named);
   return may_retire && overlap(owned_fields(object), entry["fieldsV1"]);
 }

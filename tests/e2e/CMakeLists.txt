@@ -1,5 +1,6 @@
 drover_test(e2e
   SOURCES
+    adopt_test.cpp
     api.cpp
     apply_test.cpp
     argo_api_test.cpp
@@ -32,7 +33,7 @@ drover_test(e2e
     sets_test.cpp
     site_test.cpp
     workshop_test.cpp
-  USES drover_check drover_fault_proxy drover_sandbox drover_sync drover_test_servers)
+  USES drover_argo_cd drover_check drover_fault_proxy drover_sandbox drover_sync drover_test_servers)
 add_dependencies(e2e_test drover)
 set_source_files_properties(fleet.cpp PROPERTIES COMPILE_DEFINITIONS DROVER_PROGRAM="$<TARGET_FILE:drover>")
 

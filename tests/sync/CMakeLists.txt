@@ -1,1 +1,1 @@
-drover_test(sync SOURCES drift_test.cpp health_test.cpp sync_test.cpp USES drover_sync)
+drover_test(sync SOURCES adoption_test.cpp drift_test.cpp health_test.cpp sync_test.cpp USES drover_sync)
