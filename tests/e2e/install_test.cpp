@@ -127,16 +127,21 @@ TEST_F(Installation, StartsOnAnEmptyClusterAndUpgrades) {
 }
 
 TEST_F(Installation, HasTheRightsThatTheControllerNeeds) {
+  // Other tests' count too, as these kinds are followed in all namespaces.
+  for (const char* kind : {"gitopsclusters.apps", "clusterinstances.siteconfig"}) {
+    const std::string name = kind + std::string(".open-cluster-management.io");
+    if (hub.has("CustomResourceDefinition.apiextensions.k8s.io", "", name))
+      hub.kubectl({"delete", name, "--all", "-A", "--wait=false"});
+  }
   const std::string values = fill("gitOpsClusters=true,applicationNamespaces={$NS-team}");
   const auto start = [&](const std::string& more) {
     ASSERT_TRUE(exits(install(hub, {"--apply", "--yes", "--set", more}), 0));
-    // Other tests' count too, as these kinds are followed in all namespaces.
-    hub.kubectl({"delete", "gitopsclusters,clusterinstances", "--all", "-A", "--wait=false"});
     const Value deployed = hub.get("Deployment.apps", ns, "drover");
     Arguments arguments{"--kubeconfig", as_account(hub)};
     // The first four are the command, the namespace and the addresses.
     for (const Value& word : deployed["spec"]["template"]["spec"]["containers"].items()[0]["args"].items().subspan(4))
       arguments.push_back(word.string());
+    if (more != "readOnly=true") arguments.insert(arguments.end(), {"--lease", "6s"});
     serve(arguments);
   };
   commit({{"web/a.yaml", config_map("web")},
@@ -214,7 +219,9 @@ spec: {argoServer: {argoNamespace: $NS}, placementRef: {kind: Placement, name: w
   ASSERT_TRUE(exits(install(hub, {"--apply", "--yes", "--set", values + ",deliverToHub=everything"}), 0));
   hub.apply(fill(app("own", "own", "in-cluster")));
   ASSERT_TRUE(comes([&] { return is_settled("own"); }));
+  hub.kubectl({"delete", "applications/own", "-n", ns});
   stop_serving();
+  EXPECT_THAT(requests(hub, false), testing::IsSupersetOf({"create leases", "patch leases", "delete leases"}));
   EXPECT_THAT(requests(hub, true), IsEmpty());
 }
 
