@@ -222,6 +222,12 @@ spec: {argoServer: {argoNamespace: $NS}, placementRef: {kind: Placement, name: w
   hub.kubectl({"delete", "applications/own", "-n", ns});
   stop_serving();
   EXPECT_THAT(requests(hub, false), testing::IsSupersetOf({"create leases", "patch leases", "delete leases"}));
+
+  hub.apply(fill(app("observed", "web")));
+  start("readOnly=true");
+  ASSERT_TRUE(comes([&] { return contains(controller_log(), "/observed: "); }));
+  EXPECT_TRUE(answers(admin().call("GET /api/v1/applications"), 200));
+  stop_serving();
   EXPECT_THAT(requests(hub, true), IsEmpty());
 }
 
