@@ -112,6 +112,8 @@ class Pruner {
     // Some objects are served by two API groups, and may only have changed from one to the other.
     if (owner_of(live) != plan_.key || declared_uids_.contains(std::string(uid_of(live)))) co_return;
     co_await session_.live.read(step.resource);
+    // An application that was in doubt may have claimed it meanwhile, and is then no longer a reason to hold it.
+    if (!session_.claims.claimants(step.id).empty()) co_return;
 
     step.live = live;
     step.wave = attempt({}, [&](Diagnostics&) { return wave_of(live); }).value.value_or(0);
