@@ -6,12 +6,12 @@
 
 #include "base/text.hpp"
 #include "check/renders.hpp"
-#include "fleet/expand.hpp"
+#include "fleet/appset/answering.hpp"
 #include "fleet/placement/board.hpp"
 #include "hub/argo_presence.hpp"
+#include "hub/cluster_render.hpp"
 #include "hub/lineage.hpp"
 #include "hub/log.hpp"
-#include "sync/cluster_facts.hpp"
 #include "sync/hub_questions.hpp"
 #include "sync/hub_reader.hpp"
 
@@ -104,7 +104,6 @@ sync::ArgoTracking argo_tracking_of(const Value& application, const fleet::HubOb
 
 struct Examiner::Candidate : Examination {
   fleet::Target target;
-  render::Request request;
   std::optional<std::vector<sync::Desired>> desired;
 };
 
@@ -150,13 +149,8 @@ net::Task<> Examiner::claim(Candidate& candidate) try {
   if (!candidate.link) co_return;
   const fleet::Target& target = candidate.target;
   if (target.cluster.is_hub) candidate.link->hub_namespace = mirror_.ns();
-  candidate.request = fleet::request_for(target);
-  sync::connect_render(candidate.request, target, net::Bridge(), [link = std::weak_ptr(candidate.link)] {
-    if (link.expired()) throw Error({}, "the look at its cluster has ended");
-    return link.lock();
-  });
-  Outcome<render::Rendered> rendered =
-      co_await net::offload([renderer = mirror_.renderer(), request = candidate.request, target] {
+  Outcome<render::Rendered> rendered = co_await render_for_cluster(
+      candidate.link, target, {}, [renderer = mirror_.renderer(), target](const render::Request& request) {
         return check::render_checked(*renderer, request, target);
       });
   std::erase_if(rendered.diagnostics,
@@ -177,8 +171,9 @@ net::Task<> Examiner::compare(Candidate& candidate) try {
   if (!candidate.desired) co_return;
   sync::ArgoFacts facts = facts_of(candidate, mirror_.objects(), mirror_.ns());
   if (candidate.delivery->rendered.may_be_random) {
-    const Outcome<render::Rendered> redrawn = co_await net::offload(
-        [renderer = redrawer_, request = candidate.request] { return renderer->render(request); });
+    const Outcome<render::Rendered> redrawn = co_await render_for_cluster(
+        candidate.link, candidate.target, {},
+        [renderer = redrawer_](const render::Request& request) { return renderer->render(request); });
     if (redrawn.value) facts.redrawn = redrawn.value->objects;
   }
   co_await judge(candidate, std::move(*candidate.desired), std::move(facts), mirror_.ns());
