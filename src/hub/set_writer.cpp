@@ -93,11 +93,16 @@ net::Task<> take_back_removal(Store& store, const Value& generated) {
   if (stored == nullptr || !is_terminating(*stored) || !annotations_of(*stored).contains(fleet::dropped_annotation) ||
       (*stored)["spec"]["destination"] != generated["spec"]["destination"])
     co_return;
+  bool is_gone = true;
   try {
-    co_await store.edit(without_items(Value(*stored), "finalizers", cascades));
+    const Value written = co_await store.edit(without_items(Value(*stored), "finalizers", cascades));
+    is_gone = written["metadata"]["finalizers"].empty();
   } catch (const kube::ApiError& error) {
-    if (!error.not_found()) throw;
+    // Its worker has just changed its finalizers, or ended the deletion.
+    if (!error.not_found() && error.code != 422) throw;
   }
+  if (is_gone && store.objects().find(HubKind::Application, namespace_of(generated), name_of(generated)) != nullptr)
+    throw kube::Unreachable(fmt::format("the hub has yet to report that Application {} has gone", name_of(generated)));
 }
 
 net::Task<> drop(Store& store, Value application) {

@@ -259,7 +259,8 @@ std::string ModelTest::story() const {
 testing::AssertionResult ModelTest::follows_git(Cluster& cluster) {
   std::string difference;
   const auto is_as_in_git = [&] {
-    if ((difference = find_difference(cluster)).empty()) return true;
+    difference = find_difference(cluster);
+    if (difference.empty()) return true;
     net::run(net::pause(std::chrono::milliseconds(80)));
     return false;
   };
