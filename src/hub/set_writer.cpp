@@ -263,7 +263,8 @@ net::Task<> SetWriter::write_applications(Work& work, const Works& all) {
     co_await net::for_each(*work.settled->applications.value,
                            [&](const Value& generated) { return write_application(work, generated, all); });
   } catch (const std::exception& error) {
-    work.is_owing = work.is_owing || kube::may_pass(error);
+    const auto* refusal = dynamic_cast<const kube::ApiError*>(&error);
+    work.is_owing = kube::may_pass(error) || (refusal != nullptr && refusal->conflict());
     work.problems.push_back(diagnose(error));
   }
 }
@@ -284,6 +285,9 @@ net::Task<> SetWriter::write_application(Work& work, Value generated, const Work
     monitor_.suspend(work.set());
     written = co_await store_.create(generated);
     log_event("ApplicationSet {} created Application {}", fleet::key_of(work.set()), name_of(generated));
+    // It claims nothing until the watch has brought it.
+    if (store_.objects().find(HubKind::Application, namespace_of(generated), name_of(generated)) == nullptr)
+      throw kube::Unreachable(fmt::format("the hub has yet to report Application {}", name_of(generated)));
   } else {
     const Value stored = *found;
     if (is_terminating(stored)) {

@@ -122,7 +122,8 @@ net::Task<> Watch::follow() {
       suspect = true;
       if (cannot_resume(error) || error.not_found()) version_.clear();
       if (!cannot_resume(error)) set_failure(std::current_exception());
-      if (cannot_resume(error) && failure_) backoff.reset();  // the server is back
+      // The server is back, or the last list did serve for a while.
+      if (cannot_resume(error) && (failure_ || had_events)) backoff.reset();
     } catch (const std::exception&) {
       // One broken watch does not show that the cluster is gone.
       if (std::exchange(suspect, true) || version_.empty()) set_failure(std::current_exception());

@@ -246,6 +246,7 @@ class Faults : public ModelTest {
     fs::rename(work_.path() / "git", repository.path() / ".git");
     break_folder();
     linger();
+    publish();
     keep_committing();
   }
 
