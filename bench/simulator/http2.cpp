@@ -8,6 +8,7 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <nghttp2/nghttp2.h>
+#include <openssl/err.h>
 #include <openssl/pem.h>
 #include <openssl/ssl.h>
 #include <sys/socket.h>
@@ -153,6 +154,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void proceed() {
     std::array<uint8_t, 16 << 10> bytes;
     int size = 0;
+    // Another connection's failure would count as this one's.
+    ERR_clear_error();
     while ((size = SSL_read(tls_.get(), bytes.data(), bytes.size())) > 0) {
       if (nghttp2_session_mem_recv(session_.get(), bytes.data(), size) < 0) return std::exchange(on_end_, nullptr)();
     }

@@ -14,6 +14,7 @@
 #include "hub/metadata_edits.hpp"
 #include "hub/releases.hpp"
 #include "kube/setback.hpp"
+#include "net/in_turns.hpp"
 #include "sync/guards.hpp"
 #include "sync/tracking.hpp"
 #include "value/json.hpp"
@@ -255,8 +256,9 @@ net::Task<bool> SetWriter::write(const std::vector<fleet::SettledSet>& sets, con
 net::Task<> SetWriter::write_applications(Work& work, const Works& all) {
   if (!work.settled->applications.value) co_return;
   try {
-    co_await net::for_each(*work.settled->applications.value,
-                           [&](const Value& generated) { return write_application(work, generated, all); });
+    constexpr size_t writes_at_once = 32;
+    co_await net::for_each_in_turns(*work.settled->applications.value, writes_at_once,
+                                    [&](const Value& generated) { return write_application(work, generated, all); });
   } catch (const std::exception& error) {
     work.is_owing = work.is_owing || kube::may_pass(error);
     work.problems.push_back(diagnose(error));

@@ -37,7 +37,9 @@ class Transfer {
     set(CURLOPT_WRITEFUNCTION, &receive_body);
     set(CURLOPT_HEADERDATA, this);
     set(CURLOPT_HEADERFUNCTION, &receive_header);
-    set(CURLOPT_BUFFERSIZE, static_cast<long>(buffer_size));
+    // A fleet's watches are many and last long, so they keep curl's smaller buffer.
+    if (!request.on_data) set(CURLOPT_BUFFERSIZE, static_cast<long>(buffer_size));
+    set(CURLOPT_UPLOAD_BUFFERSIZE, static_cast<long>(std::min(request.body.size(), buffer_size)));
     set(CURLOPT_NOSIGNAL, 1L);
     set(CURLOPT_PIPEWAIT, 1L);
     set(CURLOPT_CONNECTTIMEOUT, 10L);

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <algorithm>
+#include <iterator>
+
+#include "net/coordination.hpp"
+
+namespace drover::net {
+namespace detail {
+
+template <class Iterator, class Action>
+Task<> work_through(Iterator& next, Iterator end, Action& action, std::exception_ptr& failure) {
+  while (next != end) {
+    try {
+      co_await action(*next++);
+    } catch (...) {
+      if (!failure) failure = std::current_exception();
+    }
+  }
+}
+
+}  // namespace detail
+
+/// As `for_each`, with no more than `at_once` under way. The items that wait for their turn take no memory.
+template <class Range, class Action>
+Task<> for_each_in_turns(Range& items, size_t at_once, Action action) {
+  auto next = std::begin(items);
+  std::exception_ptr failure;
+  Scope scope;
+  for (size_t count = 0; count < at_once && next != std::end(items); ++count)
+    scope.spawn(detail::work_through(next, std::end(items), action, failure));
+  co_await scope.join();
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace drover::net
