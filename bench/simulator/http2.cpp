@@ -46,7 +46,12 @@ class Connection : public std::enable_shared_from_this<Connection> {
     nghttp2_session_callbacks_set_on_frame_recv_callback(callbacks, &on_frame);
     nghttp2_session_callbacks_set_on_stream_close_callback(callbacks, &on_close);
     nghttp2_session* session = nullptr;
-    nghttp2_session_server_new(&session, callbacks, this);
+    nghttp2_option* options = nullptr;
+    nghttp2_option_new(&options);
+    // libcurl 7.88 resets streams that have ended, which kube-apiserver does not hold against it.
+    nghttp2_option_set_stream_reset_rate_limit(options, UINT32_MAX, UINT32_MAX);
+    nghttp2_session_server_new2(&session, callbacks, this, options);
+    nghttp2_option_del(options);
     nghttp2_session_callbacks_del(callbacks);
     session_.reset(session);
     // kube-apiserver's limit.

@@ -258,7 +258,7 @@ Value Simulator::write(const Call& call, const Request& request) {
     Collection scratch;
     return store("", scratch, before, after);
   }
-  ++writes;
+  if (call.plural != "leases") ++writes;
   return store(call.cluster, collection, before, after);
 }
 

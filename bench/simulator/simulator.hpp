@@ -28,7 +28,7 @@ class Simulator {
   /// Told of each object that is written. `before` is null for a new one.
   std::function<void(const std::string& cluster, const Value& before, const Value& after)> on_write = [](auto&&...) {};
   size_t requests = 0;
-  size_t writes = 0;
+  size_t writes = 0;  ///< but for those of Leases
 
  private:
   struct Watcher {

@@ -44,6 +44,7 @@ drover_library(hub
     repository_poller.cpp
     rollout_steering.cpp
     roster.cpp
+    set_inputs.cpp
     set_monitor.cpp
     set_status.cpp
     set_writer.cpp

@@ -25,8 +25,6 @@ namespace {
 using namespace std::chrono_literals;
 using fleet::HubKind;
 
-constexpr std::string_view refresh_annotation = "argocd.argoproj.io/refresh";
-
 void report_unimplemented(const Diagnostics& admission, const Diagnostics& render, StatusBuilder& status) {
   std::set<std::string_view> messages;
   for (const Diagnostics* found : {&admission, &render}) {
@@ -181,6 +179,10 @@ net::Task<> ApplicationWorker::retire(std::unique_ptr<ApplicationWorker> worker)
 net::Task<> ApplicationWorker::run() {
   for (;;) {
     co_await wake_.wait_until([this] { return must_compare_; }, std::exchange(wake_time_, {}));
+    if (must_render_ && !repositories_.empty() && !is_terminating(admitted_)) {
+      const auto repository = repositories_.front();
+      co_await repository->await_room();
+    }
     must_compare_ = false;
     try {
       co_await reconcile();

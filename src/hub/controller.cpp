@@ -11,9 +11,11 @@
 #include "hub/cluster_monitor.hpp"
 #include "hub/gitops_keeper.hpp"
 #include "hub/log.hpp"
+#include "hub/pacing.hpp"
 #include "hub/placement_keeper.hpp"
 #include "hub/pushes.hpp"
 #include "hub/replicas.hpp"
+#include "hub/set_inputs.hpp"
 #include "hub/set_writer.hpp"
 #include "hub/sites.hpp"
 #include "hub/vetting.hpp"
@@ -74,14 +76,20 @@ class Controller {
     on_share_change();
     log_event("serving {} in namespace {}",
               count_of(workers_.size() + elsewhere_.size() + vetting_.size(), "Application"), hub_namespace_);
-    for (; !replicas_.is_over(); co_await changed_.wait()) dispatch();
+    while (!replicas_.is_over()) {
+      const net::Instant began = net::now();
+      dispatch();
+      const auto work = net::now() - began;
+      co_await (work < 5ms ? changed_.wait() : rest_after(work));
+    }
   }
 
  private:
   /// What has changed on the hub since the last dispatch.
   struct Changes {
     std::set<std::string> applications;
-    std::set<std::string> respecified;  ///< those of them with a new spec
+    std::set<std::string> respecified;   ///< those of them with a new spec
+    std::set<const ClusterLink*> links;  ///< that were lost or found again
     bool clusters = false;
     bool credentials = false;
     bool projects = false;
@@ -111,7 +119,7 @@ class Controller {
       if (after.is_map() && before["spec"] != after["spec"]) note_spec(after);
       if (before.is_null()) changes_.until_dispatched = generating_.hold();
       // A rollout makes thousands of these changes, and none concerns a set.
-      if (differ_only_in_release(before, after)) return changed_.notify();
+      if (concerns_no_set(before, after)) return changed_.notify();
     } else if (kind == HubKind::ApplicationSet) {
       hold_until_settled();
       if (fleet::is_staged(before) != fleet::is_staged(after)) {
@@ -124,6 +132,8 @@ class Controller {
       changes_.projects = true;
     } else if (kind == HubKind::ManagedCluster) {
       changes_.clusters = true;
+      // A set reads a cluster's status only through Placements.
+      if (uid_of(before) == uid_of(after) && sync::content_of(before) == sync::content_of(after)) return doubt_sets();
     } else if (kind == HubKind::Secret) {
       for (const Value* side : {&before, &after}) {
         if (side->is_map())
@@ -234,6 +244,11 @@ class Controller {
     changed_.notify();
   }
 
+  void doubt_sets() {
+    sets_are_doubted_ = true;
+    changed_.notify();
+  }
+
   void wake(const std::string& application) {
     const auto worker = workers_.find(application);
     if (worker != workers_.end() && worker->second) worker->second->compare_again();
@@ -243,15 +258,14 @@ class Controller {
     sites_.wake(application);
     wake(application);
     if (!application.empty()) return;
-    for (const auto& [key, worker] : workers_) {
-      if (worker->link() == &link) worker->compare_again();
-    }
+    changes_.links.insert(&link);
+    changed_.notify();
   }
 
   void on_commit(const RepositoryPoller::Repository& repository) {
     if (std::ranges::any_of(generator_repositories_, [&](const auto& read) { return read.get() == &repository; })) {
-      hold_until_settled();
-      unsettle();
+      until_files_checked_ = generating_.hold();
+      doubt_sets();
     }
   }
 
@@ -270,6 +284,12 @@ class Controller {
       }
       for (const auto& [key, cluster] : elsewhere_) {
         if (!moved.empty() && (cluster.empty() || moved.contains(cluster))) changes.applications.insert(key);
+      }
+    }
+
+    if (!changes.links.empty()) {
+      for (const auto& [key, worker] : workers_) {
+        if (changes.links.contains(worker->link())) worker->compare_again();
       }
     }
 
@@ -326,10 +346,13 @@ class Controller {
   net::Task<> keep_settled() {
     net::Backoff failures(200ms, 30s);
     for (std::optional<net::Instant> again;;) {
-      co_await changed_.wait_until([this] { return unsettled_; }, again);
+      co_await changed_.wait_until([this] { return unsettled_ || sets_are_doubted_; }, again);
       try {
+        if (again && net::now() >= *again) unsettled_ = true;
+        if (co_await is_still_settled()) continue;
         again = co_await settle();
         failures.reset();
+        co_await rest_after(std::exchange(generation_took_, {}), 3s);
         continue;
       } catch (const std::exception& error) {
         log_problem("{}", error.what());
@@ -340,18 +363,31 @@ class Controller {
     }
   }
 
+  net::Task<bool> is_still_settled() {
+    sets_are_doubted_ = false;
+    const net::Barrier::Hold commit = std::move(until_files_checked_);
+    const bool holds = !unsettled_ && (!commit || co_await set_inputs_.files_hold(mirror_.repositories())) &&
+                       set_inputs_.decisions_hold(*co_await placements_.current());
+    if (!holds && commit) hold_until_settled();
+    co_return holds;
+  }
+
   /// Answers when to settle again even if nothing changes.
   net::Task<std::optional<net::Instant>> settle() {
     unsettled_ = false;
+    set_inputs_ = {};
     if (!store_.is_current()) co_return net::now() + 1s;
     const net::Barrier::Hold generating = std::move(until_settled_);
     dispatch();
     const auto clusters = clusters_;
     fleet::HubObjects hub = store_.objects();
     const PlacementKeeper::Placements placements = co_await placements_.current();
+    const net::Instant began = net::now();
     const fleet::Settled settled = co_await net::offload(
         [hub = std::move(hub), clusters, placements, repositories = mirror_.repositories(),
          answers = answers_.answers()] { return fleet::settle(hub, *clusters, *repositories, *placements, answers); });
+    // The time may have gone to a fetch, which needs no rest.
+    generation_took_ = std::min<net::Instant::duration>(net::now() - began, workers_.size() * 20us);
     if (std::ranges::any_of(settled.sets, &fleet::SettledSet::is_waiting)) hold_until_settled();
 
     Followed read;
@@ -371,6 +407,7 @@ class Controller {
     }
 
     if (!co_await sets_.write(settled.sets, *clusters, parenting_)) co_return net::now() + 200ms;
+    set_inputs_ = {placements, settled.sets};
     if (!settled.again) co_return std::nullopt;
     co_return net::now() + std::clamp<std::chrono::seconds>(*settled.again - current_time(), 1s, 1h);
   }
@@ -388,12 +425,16 @@ class Controller {
   std::shared_ptr<const fleet::Clusters> clusters_ = std::make_shared<const fleet::Clusters>();
   Changes changes_{.clusters = true, .credentials = true};
   bool unsettled_ = true;
+  bool sets_are_doubted_ = false;
+  SetInputs set_inputs_;
+  net::Instant::duration generation_took_{};
   net::Signal changed_;
   /// Few enough that statuses cannot crowd out the writes that make Applications, or the hub's own watches.
   net::Semaphore status_turns_{16};
   net::Barrier generating_;
   net::Barrier parenting_;
   net::Barrier::Hold until_settled_;
+  net::Barrier::Hold until_files_checked_;
 
   PlacementKeeper placements_;
   GitOpsKeeper gitops_;

@@ -5,6 +5,7 @@
 #include "fleet/placement/board.hpp"
 #include "fleet/placement/decisions.hpp"
 #include "hub/log.hpp"
+#include "hub/pacing.hpp"
 #include "hub/metadata_edits.hpp"
 
 namespace drover::hub {
@@ -14,6 +15,20 @@ using fleet::HubKind;
 using fleet::placement::Board;
 using fleet::placement::Decider;
 using fleet::placement::set_aside_annotation;
+
+namespace {
+
+/// A copy of all would take longer than most decisions do.
+fleet::HubObjects inputs_in(const fleet::HubObjects& hub) {
+  fleet::HubObjects inputs;
+  for (const HubKind kind : {HubKind::ManagedCluster, HubKind::ManagedClusterSet, HubKind::ManagedClusterSetBinding,
+                             HubKind::AddOnPlacementScore, HubKind::Placement, HubKind::PlacementDecision}) {
+    for (Value& object : hub.all(kind)) inputs.put(std::move(object));
+  }
+  return inputs;
+}
+
+}  // namespace
 
 PlacementKeeper::PlacementKeeper(Store& store, bool left_to_ocm)
     : store_(store),
@@ -51,7 +66,7 @@ net::Task<PlacementKeeper::Placements> PlacementKeeper::current() {
   if (std::exchange(undecided_, false) || again_ <= current_time()) {
     again_ = Time::max();
     const std::shared_ptr<Round> previous = std::exchange(latest_, std::make_shared<Round>());
-    rounds_.spawn(decide(previous, latest_, store_.objects()));
+    rounds_.spawn(decide(previous, latest_, inputs_in(store_.objects())));
   }
   const std::shared_ptr<Round> round = latest_;
   co_await decided_.wait_until([&] { return round->finished; });
@@ -89,8 +104,12 @@ net::Task<> PlacementKeeper::run() {
     if (!store_.is_current()) continue;
     std::chrono::milliseconds delay = 1h;
     try {
+      const net::Instant began = net::now();
+      co_await current();
+      const auto work = net::now() - began;
       co_await write_changed();
       failures.reset();
+      co_await rest_after(work);
     } catch (const std::exception& error) {
       log_problem("cannot write a Placement's decisions: {}", error.what());
       delay = failures.next();

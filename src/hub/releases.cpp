@@ -51,15 +51,6 @@ Value pinned_to(Value application, const Value& release) {
   return application;
 }
 
-bool differ_only_in_release(const Value& before, const Value& after) {
-  const auto rest_of = [](const Value& application) {
-    Value rest = sync::content_of(application);
-    rest.edit("metadata").edit("annotations").set(release_annotation, "");
-    return rest;
-  };
-  return uid_of(before) == uid_of(after) && rest_of(before) == rest_of(after);
-}
-
 Releases Releases::of(const Value& application) {
   const Value& text = annotations_of(application)[release_annotation];
   if (text.is_null()) return {};

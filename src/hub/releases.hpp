@@ -18,7 +18,6 @@ Value pinned_source(Value source, std::string_view revision);
 Value release_of(const sync::Delivery& delivery, std::string_view secret);
 /// The Application as it was when it rendered this release.
 Value pinned_to(Value application, const Value& release);
-bool differ_only_in_release(const Value& before, const Value& after);
 
 struct Releases {
   Value current;   ///< null before the first

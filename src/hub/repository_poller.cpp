@@ -26,6 +26,11 @@ net::Task<RepositoryPoller::Repository::Turn> RepositoryPoller::Repository::take
   co_return turn;
 }
 
+net::Task<> RepositoryPoller::Repository::await_room() {
+  const net::Semaphore::Permit door = co_await door_.acquire();
+  co_await turns_.acquire();
+}
+
 bool RepositoryPoller::Repository::bears_on(const source::Reading& reading) const {
   return !reading.named_in.empty() || reading.address.url == url_ ||
          source::normalize_url(reading.address.url) == source::normalize_url(url_);

@@ -40,6 +40,8 @@ class RepositoryPoller {
       net::Semaphore::Permit host;
     };
     net::Task<Turn> take_turn();
+    /// Ends when a turn is near. A fleet can wait here in little memory, before it prepares its renders.
+    net::Task<> await_room();
 
     /// Whether the reading is of this repository, or of one that its files may name.
     bool bears_on(const source::Reading& reading) const;
@@ -53,6 +55,7 @@ class RepositoryPoller {
     std::string url_;
     net::Semaphore& host_;
     net::Semaphore turns_;
+    net::Semaphore door_{32};
     bool was_dropped_;
     // Only `poll` asks, since a caller that was cancelled would take the news of a commit with it.
     size_t wanted_ = 0;

@@ -27,13 +27,12 @@ using fleet::HubKind;
 using fleet::removals_annotation;
 
 constexpr auto removal_window = std::chrono::minutes(10);
-constexpr std::string_view refresh_annotation = "argocd.argoproj.io/application-set-refresh";
+constexpr std::string_view set_refresh_annotation = "argocd.argoproj.io/application-set-refresh";
 
 /// The generated labels or annotations, with those that others may keep on a generated Application.
 Value with_preserved(std::string_view section, const Value& generated, const Value& stored, const Value& set) {
-  constexpr std::array<std::string_view, 5> always{approval_annotation, release_annotation,
-                                                   "argocd.argoproj.io/refresh", "argocd.argoproj.io/hydrate",
-                                                   "notified.notifications.argoproj.io"};
+  constexpr std::array<std::string_view, 5> always{approval_annotation, release_annotation, refresh_annotation,
+                                                   "argocd.argoproj.io/hydrate", "notified.notifications.argoproj.io"};
   Value result = generated["metadata"][section];
   if (result.contains(release_annotation)) result.erase(release_annotation);
   for (const Entry& entry : stored["metadata"][section].entries()) {
@@ -429,10 +428,10 @@ net::Task<> SetWriter::remove(const Value& set, std::vector<Value> applications)
 net::Task<> SetWriter::tend(const fleet::SettledSet& settled) {
   const Value& set = settled.set;
   Edit edit(set);
-  if (annotations_of(set).contains(refresh_annotation)) {
+  if (annotations_of(set).contains(set_refresh_annotation)) {
     answers_.refresh(settled);
     for (const std::string& url : settled.repositories) refreshes_.spawn(refresh_all({poller_.follow(url)}));
-    annotate(edit, refresh_annotation, {});
+    annotate(edit, set_refresh_annotation, {});
   }
   Value finalizers = set["metadata"]["finalizers"];
   if (settled.strategy.deletes_in_reverse() && !lists(finalizers, fleet::cascade_finalizer)) {

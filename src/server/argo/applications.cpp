@@ -14,7 +14,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::string_view refresh_annotation = "argocd.argoproj.io/refresh";
+using hub::refresh_annotation;
 constexpr size_t most_patch_steps = 200;
 
 bool is_blank(const Value& value) {
