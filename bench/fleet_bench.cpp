@@ -43,9 +43,9 @@ class Fleet {
 
   Figures measure(bool with_idle) {
     declare();
-    const Process controller(
-        {.arguments = {drover_, "serve", "--listen", "127.0.0.1:0"},
-         .environment = {{"KUBECONFIG", work_.path() / "kubeconfig"}, {"XDG_CACHE_HOME", work_.path()}}},
+    Process& controller = controller_.emplace(
+        Command{.arguments = {drover_, "serve", "--listen", "127.0.0.1:0"},
+                .environment = {{"KUBECONFIG", work_.path() / "kubeconfig"}, {"XDG_CACHE_HOME", work_.path()}}},
         work_.path() / "controller.log");
     usage_ = Usage({controller.id()});
     Figures figures{applications_, clusters_};
@@ -96,9 +96,11 @@ class Fleet {
     return {seconds, usage_.cpu_seconds() - cpu, static_cast<double>(servers_.writes - writes)};
   }
 
-  void await(const std::function<bool()>& condition) const {
-    if (!await_within(15min, condition))
-      throw std::runtime_error(read_file(work_.path() / "controller.log").substr(0, 4000));
+  void await(const std::function<bool()>& condition) {
+    for (const net::Instant deadline = net::now() + 15min; !await_within(1s, condition);) {
+      if (net::now() > deadline || controller_->wait({}))
+        throw std::runtime_error(read_file(work_.path() / "controller.log").substr(0, 4000));
+    }
   }
 
   void await_quiet() const {
@@ -134,7 +136,8 @@ class Fleet {
           {{git: {{repoURL: "file://{3}/repo", revision: main, directories: [{{path: {0}}}]}}}},
           {{clusters: {{selector: {{matchExpressions: [{{key: extra, operator: In, values: ["yes", "{1}"]}}]}}}}}}]}}}}],
           template: {{metadata: {{name: "{0}-{{{{name}}}}"}}, spec: {2}}}}}}})",
-              name, (number + 1) * clusters_ <= generated ? "no" : "yes", spec("\"{{path}}\"", "{{name}}"), work_.path().string())));
+                                           name, (number + 1) * clusters_ <= generated ? "no" : "yes",
+                                           spec("\"{{path}}\"", "{{name}}"), work_.path().string())));
     }
     write_file(work_.path() / "repo/single/map.yaml", config_map("single", "first"));
     servers_.put("hub", yaml(fmt::format("{{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {{name: "
@@ -153,6 +156,7 @@ class Fleet {
   int clusters_;
   TemporaryFolder work_;
   simulator::Simulator servers_;
+  std::optional<Process> controller_;
   Usage usage_{{}};
   int settled_ = 0;
   Value single_;
@@ -169,7 +173,8 @@ void print_goals(const std::vector<Figures>& all) {
   }
   if (all.size() < 2) return;
   row({fmt::format("A commit's CPU, against {} applications", number(all.front().applications)),
-       ratio(largest.commit.cpu, all.front().commit.cpu), goal("about the same, taken as 1.5x at most", largest.commit.cpu <= 1.5 * all.front().commit.cpu)});
+       ratio(largest.commit.cpu, all.front().commit.cpu),
+       goal("about the same, taken as 1.5x at most", largest.commit.cpu <= 1.5 * all.front().commit.cpu)});
   const Figures& smaller = all[all.size() - 2];
   const double allowed = 1.2 * largest.applications / smaller.applications;
   const auto growth = [&](std::string_view what, double more, double less) {
@@ -187,7 +192,8 @@ void measure_fleets(const std::vector<std::string>& arguments) {
         "Its CPU", "Its writes"});
   std::vector<Figures> all;
   for (size_t index = 1; index < arguments.size(); ++index) {
-    const Figures& one = all.emplace_back(Fleet(arguments[0], positive(arguments[index])).measure(index + 1 == arguments.size()));
+    const Figures& one =
+        all.emplace_back(Fleet(arguments[0], positive(arguments[index])).measure(index + 1 == arguments.size()));
     row({number(one.applications), number(one.clusters), duration(one.first_sync.seconds), duration(one.first_sync.cpu),
          mib(one.peak_mib), duration(one.commit.seconds), duration(one.commit.cpu), number(one.commit.writes)});
   }

@@ -23,7 +23,10 @@ std::vector<kube::Resource> served_kinds() {
                                     kube::definitions(),
                                     {{"", "Event"}, "v1", "events"},
                                     {{"", "Node"}, "v1", "nodes", false},
+                                    {{"", "Pod"}, "v1", "pods"},
                                     {{"", "Service"}, "v1", "services"},
+                                    {{"apps", "Deployment"}, "v1", "deployments"},
+                                    {{"apps", "StatefulSet"}, "v1", "statefulsets"},
                                     {{"", "ServiceAccount"}, "v1", "serviceaccounts"},
                                     {{"coordination.k8s.io", "Lease"}, "v1", "leases"}};
   for (const fleet::HubType& type : fleet::hub_types()) {

@@ -228,7 +228,7 @@ void ApplicationWorker::record_attempt(Pass& pass, const Attempt& attempt) {
   const bool is_requested = requested.is_map() && requested == attempt.operation.value();
   if (state.value() == earlier.value() && !is_requested) return;
   pass.status.set_operation_state(state);
-  for (Event& event : events_of(attempt, state)) status_.tell(std::move(event));
+  for (const Event& event : events_of(attempt, state)) status_.tell(event);
   if (state.has_succeeded() && attempt.operation.makes_history()) pass.status.add_history(state);
   if (state.awaits_retry()) wake_at(state.retry_time());
   if (state.is_running()) {

@@ -134,6 +134,7 @@ void ApplicationWorker::admit(fleet::Admission& admission, const fleet::Clusters
 }
 
 void ApplicationWorker::render_again() {
+  news_ = services_.status_turns.expect_news();
   claiming_ = link_ ? link_->claiming.hold() : nullptr;
   if (cluster_ == fleet::hub_name && (is_parent_ || !delivery_.value))
     generating_ = std::make_shared<std::array<net::Barrier::Hold, 2>>(
@@ -190,6 +191,7 @@ net::Task<> ApplicationWorker::run() {
       if (!stored().is_null()) log_problem("Application {}: cannot be updated on the hub: {}", key_, error.what());
       wake_at(net::now() + outages_.next());
     }
+    if (!must_compare_ || !must_render_) news_.reset();
   }
 }
 

@@ -33,7 +33,7 @@ struct Services {
   /// Held while a change may yet bring new Applications, which could want what others are about to prune.
   net::Barrier& generating;
   net::Barrier& parenting;  ///< the part of that which Applications hold
-  net::Semaphore& status_turns;
+  StatusTurns& status_turns;
   SetMonitor& sets;
   Gatekeeper& gate;
   ValueWatches& values;
@@ -189,6 +189,7 @@ class ApplicationWorker {
   std::optional<std::pair<Value, sync::Delivery>> released_;  ///< with its content
   fleet::Standing::State held_as_{};                          ///< Unknown unless this pass held it back
 
+  std::shared_ptr<void> news_;  ///< from a change of its inputs until the end of the pass that reports on it
   bool must_render_ = false;
   bool must_compare_ = false;
   bool spec_is_new_ = false;

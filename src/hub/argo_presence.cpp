@@ -6,14 +6,13 @@
 
 #include "base/text.hpp"
 #include "hub/log.hpp"
+#include "hub/metadata_edits.hpp"
 #include "sync/hub_reader.hpp"
 
 namespace drover::hub {
 namespace {
 
 using namespace std::chrono_literals;
-
-constexpr std::string_view refresh_annotation = "argocd.argoproj.io/refresh";
 
 /// Argo CD's manifests, its chart and its operator name their workloads differently, and the programs alike.
 bool has_controller(const Value& object) {

@@ -429,8 +429,7 @@ class Controller {
   SetInputs set_inputs_;
   net::Instant::duration generation_took_{};
   net::Signal changed_;
-  /// Few enough that statuses cannot crowd out the writes that make Applications, or the hub's own watches.
-  net::Semaphore status_turns_{16};
+  StatusTurns status_turns_;
   net::Barrier generating_;
   net::Barrier parenting_;
   net::Barrier::Hold until_settled_;

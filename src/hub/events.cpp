@@ -5,10 +5,10 @@
 
 namespace drover::hub {
 
-net::Task<> record_event(kube::Client& hub, Value object, Event what) {
+Value event_for(const Value& object, const Event& what) {
   constexpr size_t longest_prefix = 200;
   const std::string now = format_time(current_time());
-  const Value event = Value::map(
+  return Value::map(
       {{"apiVersion", "v1"},
        {"count", 1},
        {"firstTimestamp", now},
@@ -24,10 +24,15 @@ net::Task<> record_event(kube::Client& hub, Value object, Event what) {
        {"reason", what.reason},
        {"source", Value::map({{"component", "drover"}})},
        {"type", what.is_warning ? "Warning" : "Normal"}});
+}
+
+net::Task<> record_event(kube::Client& hub, Value event) {
+  const Value& object = event["involvedObject"];
   try {
-    co_await hub.create(kube::Resource{{"", "Event"}, "v1", "events"}.path(namespace_of(object)), event);
+    co_await hub.create(kube::Resource{{"", "Event"}, "v1", "events"}.path(object["namespace"].text()), event);
   } catch (const std::exception& error) {
-    log_problem("cannot record an Event for {}: {}", to_string(ObjectId::of(object)), error.what());
+    log_problem("cannot record an Event for {} {}/{}: {}", kind_of(object), object["namespace"].text(),
+                object["name"].text(), error.what());
   }
 }
 

@@ -12,7 +12,9 @@ struct Event {
   bool is_warning = true;
 };
 
-/// Adds to what `kubectl describe` shows for the object. A failure is only logged.
-net::Task<> record_event(kube::Client& hub, Value object, Event what);
+/// What `kubectl describe` is to show for the object, as of now.
+Value event_for(const Value& object, const Event& what);
+/// A failure is only logged.
+net::Task<> record_event(kube::Client& hub, Value event);
 
 }  // namespace drover::hub

@@ -5,8 +5,8 @@
 #include "fleet/placement/board.hpp"
 #include "fleet/placement/decisions.hpp"
 #include "hub/log.hpp"
-#include "hub/pacing.hpp"
 #include "hub/metadata_edits.hpp"
+#include "hub/pacing.hpp"
 
 namespace drover::hub {
 
@@ -172,6 +172,9 @@ net::Task<> PlacementKeeper::write_decision(const Value& placement, const Value&
   for (const Entry& label : labels_of(wanted).entries()) labels.set(label);
   Edit metadata(stored);
   metadata.set("/metadata/labels", labels_of(stored), labels);
+  // One from a backup has lost its owner.
+  if (!stored["metadata"].contains("ownerReferences"))
+    metadata.set("/metadata/ownerReferences", {}, Value::list({controller_reference(placement)}));
   annotate(metadata, set_aside_annotation, annotations_of(wanted)[set_aside_annotation]);
   co_await store_.edit(metadata);
 

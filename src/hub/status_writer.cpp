@@ -14,9 +14,26 @@ Value with_termination(const Value& stored, Value status) {
   return status;
 }
 
+constexpr size_t fewest_in_a_rush = 64;
+
 }  // namespace
 
-StatusWriter::StatusWriter(Store& store, net::Semaphore& turns, std::function<Value()> stored)
+std::shared_ptr<void> StatusTurns::expect_news() {
+  ++rush_->expected;
+  return {rush_.get(), [rush = rush_](void*) {
+            if (--rush->expected > 0) return;
+            for (net::Signal* waiting : rush->waiting) waiting->notify();
+          }};
+}
+
+net::Task<> StatusTurns::await_lull(net::Instant deadline, net::Signal& wake, std::function<bool()> is_urgent) {
+  if (rush_->expected < fewest_in_a_rush) co_return;
+  rush_->waiting.insert(&wake);
+  const std::shared_ptr<void> leaving(&wake, [rush = rush_](net::Signal* signal) { rush->waiting.erase(signal); });
+  co_await wake.wait_until([&] { return rush_->expected == 0 || is_urgent(); }, deadline);
+}
+
+StatusWriter::StatusWriter(Store& store, StatusTurns& turns, std::function<Value()> stored)
     : store_(store), turns_(turns), stored_(std::move(stored)) {}
 
 Value StatusWriter::current() const {
@@ -28,16 +45,30 @@ Value StatusWriter::current() const {
 void StatusWriter::post(Value status) {
   if (status == current()["status"]) return;
   unsent_ = std::move(status);
+  posted_.notify();
   if (!std::exchange(writing_, true)) task_.spawn(keep_writing());
 }
 
-void StatusWriter::tell(Event event) {
-  if (const Value object = stored_(); object.is_map()) task_.spawn(send_event(object, std::move(event)));
+/// Anything but that its objects are getting better.
+bool StatusWriter::has_news() const {
+  if (!unsent_) return false;
+  const Value stored = stored_()["status"];
+  const auto differs = [&](std::string_view key) { return stored[key] != (*unsent_)[key]; };
+  return differs("sync") || differs("operationState") || differs("conditions") ||
+         (differs("health") && (*unsent_)["health"]["status"] != "Healthy");
 }
 
-net::Task<> StatusWriter::send_event(Value object, Event event) {
-  const net::Semaphore::Permit turn = co_await turns_.acquire();
-  co_await record_event(store_.client(), std::move(object), std::move(event));
+void StatusWriter::tell(const Event& event) {
+  const Value object = stored_();
+  if (object.is_null()) return;
+  events_.push_back(event_for(object, event));
+  if (events_.size() == 1) task_.spawn(send_events());
+}
+
+net::Task<> StatusWriter::send_events() {
+  co_await turns_.await_lull(net::now() + 1min, lull_, [] { return false; });
+  const net::Semaphore::Permit turn = co_await turns_.take();
+  for (Value& event : std::exchange(events_, {})) co_await record_event(store_.client(), std::move(event));
 }
 
 net::Task<> StatusWriter::write_with(Edit edit, Value status) {
@@ -62,7 +93,9 @@ net::Task<> StatusWriter::write(std::optional<Edit> edit, Value status) {
 net::Task<> StatusWriter::keep_writing() {
   for (net::Backoff failures(1s, 30s); unsent_;) {
     try {
-      const net::Semaphore::Permit turn = co_await turns_.acquire();
+      if (!has_news()) co_await turns_.await_lull(net::now() + 10s, posted_, [this] { return has_news(); });
+      const std::shared_ptr<void> news = has_news() ? turns_.expect_news() : nullptr;
+      const net::Semaphore::Permit turn = co_await turns_.take();
       const net::Semaphore::Permit order = co_await in_order_.acquire();
       const std::optional<Value> status = unsent_;
       if (status) co_await write(std::nullopt, *status);
