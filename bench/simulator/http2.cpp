@@ -8,6 +8,7 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <nghttp2/nghttp2.h>
+#include <openssl/err.h>
 #include <openssl/pem.h>
 #include <openssl/ssl.h>
 #include <sys/socket.h>
@@ -45,7 +46,12 @@ class Connection : public std::enable_shared_from_this<Connection> {
     nghttp2_session_callbacks_set_on_frame_recv_callback(callbacks, &on_frame);
     nghttp2_session_callbacks_set_on_stream_close_callback(callbacks, &on_close);
     nghttp2_session* session = nullptr;
-    nghttp2_session_server_new(&session, callbacks, this);
+    nghttp2_option* options = nullptr;
+    nghttp2_option_new(&options);
+    // libcurl 7.88 resets streams that have ended, which kube-apiserver does not hold against it.
+    nghttp2_option_set_stream_reset_rate_limit(options, UINT32_MAX, UINT32_MAX);
+    nghttp2_session_server_new2(&session, callbacks, this, options);
+    nghttp2_option_del(options);
     nghttp2_session_callbacks_del(callbacks);
     session_.reset(session);
     // kube-apiserver's limit.
@@ -153,6 +159,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void proceed() {
     std::array<uint8_t, 16 << 10> bytes;
     int size = 0;
+    // Another connection's failure would count as this one's.
+    ERR_clear_error();
     while ((size = SSL_read(tls_.get(), bytes.data(), bytes.size())) > 0) {
       if (nghttp2_session_mem_recv(session_.get(), bytes.data(), size) < 0) return std::exchange(on_end_, nullptr)();
     }

@@ -25,8 +25,6 @@ namespace {
 using namespace std::chrono_literals;
 using fleet::HubKind;
 
-constexpr std::string_view refresh_annotation = "argocd.argoproj.io/refresh";
-
 void report_unimplemented(const Diagnostics& admission, const Diagnostics& render, StatusBuilder& status) {
   std::set<std::string_view> messages;
   for (const Diagnostics* found : {&admission, &render}) {
@@ -136,6 +134,7 @@ void ApplicationWorker::admit(fleet::Admission& admission, const fleet::Clusters
 }
 
 void ApplicationWorker::render_again() {
+  news_ = services_.status_turns.expect_news();
   claiming_ = link_ ? link_->claiming.hold() : nullptr;
   if (cluster_ == fleet::hub_name && (is_parent_ || !delivery_.value))
     generating_ = std::make_shared<std::array<net::Barrier::Hold, 2>>(
@@ -181,6 +180,10 @@ net::Task<> ApplicationWorker::retire(std::unique_ptr<ApplicationWorker> worker)
 net::Task<> ApplicationWorker::run() {
   for (;;) {
     co_await wake_.wait_until([this] { return must_compare_; }, std::exchange(wake_time_, {}));
+    if (must_render_ && !repositories_.empty() && !is_terminating(admitted_)) {
+      const auto repository = repositories_.front();
+      co_await repository->await_room();
+    }
     must_compare_ = false;
     try {
       co_await reconcile();
@@ -188,6 +191,7 @@ net::Task<> ApplicationWorker::run() {
       if (!stored().is_null()) log_problem("Application {}: cannot be updated on the hub: {}", key_, error.what());
       wake_at(net::now() + outages_.next());
     }
+    if (!must_compare_ || !must_render_) news_.reset();
   }
 }
 

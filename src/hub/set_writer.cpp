@@ -14,6 +14,7 @@
 #include "hub/metadata_edits.hpp"
 #include "hub/releases.hpp"
 #include "kube/setback.hpp"
+#include "net/in_turns.hpp"
 #include "sync/guards.hpp"
 #include "sync/tracking.hpp"
 #include "value/json.hpp"
@@ -26,13 +27,12 @@ using fleet::HubKind;
 using fleet::removals_annotation;
 
 constexpr auto removal_window = std::chrono::minutes(10);
-constexpr std::string_view refresh_annotation = "argocd.argoproj.io/application-set-refresh";
+constexpr std::string_view set_refresh_annotation = "argocd.argoproj.io/application-set-refresh";
 
 /// The generated labels or annotations, with those that others may keep on a generated Application.
 Value with_preserved(std::string_view section, const Value& generated, const Value& stored, const Value& set) {
-  constexpr std::array<std::string_view, 5> always{approval_annotation, release_annotation,
-                                                   "argocd.argoproj.io/refresh", "argocd.argoproj.io/hydrate",
-                                                   "notified.notifications.argoproj.io"};
+  constexpr std::array<std::string_view, 5> always{approval_annotation, release_annotation, refresh_annotation,
+                                                   "argocd.argoproj.io/hydrate", "notified.notifications.argoproj.io"};
   Value result = generated["metadata"][section];
   if (result.contains(release_annotation)) result.erase(release_annotation);
   for (const Entry& entry : stored["metadata"][section].entries()) {
@@ -260,8 +260,9 @@ net::Task<bool> SetWriter::write(const std::vector<fleet::SettledSet>& sets, con
 net::Task<> SetWriter::write_applications(Work& work, const Works& all) {
   if (!work.settled->applications.value) co_return;
   try {
-    co_await net::for_each(*work.settled->applications.value,
-                           [&](const Value& generated) { return write_application(work, generated, all); });
+    constexpr size_t writes_at_once = 32;
+    co_await net::for_each_in_turns(*work.settled->applications.value, writes_at_once,
+                                    [&](const Value& generated) { return write_application(work, generated, all); });
   } catch (const std::exception& error) {
     const auto* refusal = dynamic_cast<const kube::ApiError*>(&error);
     work.is_owing = kube::may_pass(error) || (refusal != nullptr && refusal->conflict());
@@ -436,10 +437,10 @@ net::Task<> SetWriter::remove(const Value& set, std::vector<Value> applications)
 net::Task<> SetWriter::tend(const fleet::SettledSet& settled) {
   const Value& set = settled.set;
   Edit edit(set);
-  if (annotations_of(set).contains(refresh_annotation)) {
+  if (annotations_of(set).contains(set_refresh_annotation)) {
     answers_.refresh(settled);
     for (const std::string& url : settled.repositories) refreshes_.spawn(refresh_all({poller_.follow(url)}));
-    annotate(edit, refresh_annotation, {});
+    annotate(edit, set_refresh_annotation, {});
   }
   Value finalizers = set["metadata"]["finalizers"];
   if (settled.strategy.deletes_in_reverse() && !lists(finalizers, fleet::cascade_finalizer)) {
