@@ -71,7 +71,10 @@ set_source_files_properties(install_command.cpp PROPERTIES INCLUDE_DIRECTORIES $
 
 add_executable(drover main.cpp deferred_libraries.cpp)
 # The sanitizers bring their own allocator.
-target_link_libraries(drover PRIVATE $<$<NOT:$<BOOL:${DROVER_SANITIZE}>>:mimalloc> drover_cli)
+if(NOT DROVER_SANITIZE AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
+  target_link_libraries(drover PRIVATE mimalloc)
+endif()
+target_link_libraries(drover PRIVATE drover_cli)
 set_target_properties(drover PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_link_options(drover PRIVATE LINKER:--as-needed)
 string(REGEX MATCH "^[0-9]+\\.[0-9]+" git2_abi ${git2_VERSION})
