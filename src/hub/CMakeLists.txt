@@ -45,6 +45,7 @@ drover_library(hub
     rollout_steering.cpp
     roster.cpp
     set_inputs.cpp
+    set_keeper.cpp
     set_monitor.cpp
     set_status.cpp
     set_writer.cpp

@@ -1,12 +1,9 @@
 #include "hub/controller.hpp"
 
-#include <algorithm>
-
 #include <fmt/format.h>
 
 #include "base/text.hpp"
 #include "fleet/argo_extras.hpp"
-#include "fleet/settle.hpp"
 #include "hub/application_worker.hpp"
 #include "hub/cluster_monitor.hpp"
 #include "hub/gitops_keeper.hpp"
@@ -16,10 +13,9 @@
 #include "hub/pushes.hpp"
 #include "hub/replicas.hpp"
 #include "hub/set_inputs.hpp"
-#include "hub/set_writer.hpp"
+#include "hub/set_keeper.hpp"
 #include "hub/sites.hpp"
 #include "hub/vetting.hpp"
-#include "kube/setback.hpp"
 #include "sync/fingerprint.hpp"
 
 namespace drover::hub {
@@ -48,12 +44,11 @@ class Controller {
         replicas_(replicas),
         placements_(store_, options.ocm_placement),
         gitops_(mirror.client, store_, placements_, hub_namespace_),
-        answers_(mirror.client, [this] { unsettle(); }),
         services_{store_, pool_,   poller_, mirror.renderer(), generating_, parenting_,     status_turns_, monitor_,
                   gate_,  values_, heirs_,  settlement_,       clusters_,   mirror.secret()},
         subscriptions_{mirror.hub_changes.add(std::bind_front(&Controller::on_hub_change, this)),
                        mirror.cluster_changes.add(std::bind_front(&Controller::on_cluster_change, this)),
-                       mirror.commits.add(std::bind_front(&Controller::on_commit, this)),
+                       mirror.commits.add(std::bind_front(&SetKeeper::on_commit, &sets_)),
                        replicas.share_changes.add(std::bind_front(&Controller::on_share_change, this)),
                        replicas.news.add([this] { changed_.notify(); })} {
     hub_.fence = replicas.fence();
@@ -114,14 +109,15 @@ class Controller {
     }
     gitops_.notice(kind, before, after);
     if (!placements_.notice(kind, before, after)) return;
+    changed_.notify();
     if (kind == HubKind::Application) {
       changes_.applications.insert(fleet::key_of(object));
       if (after.is_map() && before["spec"] != after["spec"]) note_spec(after);
       if (before.is_null()) changes_.until_dispatched = generating_.hold();
       // A rollout makes thousands of these changes, and none concerns a set.
-      if (concerns_no_set(before, after)) return changed_.notify();
+      if (concerns_no_set(before, after)) return;
     } else if (kind == HubKind::ApplicationSet) {
-      hold_until_settled();
+      sets_.hold_until_settled();
       if (fleet::is_staged(before) != fleet::is_staged(after)) {
         for (const Value& application : monitor_.applications_of(object)) {
           changes_.applications.insert(fleet::key_of(application));
@@ -133,7 +129,7 @@ class Controller {
     } else if (kind == HubKind::ManagedCluster) {
       changes_.clusters = true;
       // A set reads a cluster's status only through Placements.
-      if (uid_of(before) == uid_of(after) && sync::content_of(before) == sync::content_of(after)) return doubt_sets();
+      if (uid_of(before) == uid_of(after) && sync::content_of(before) == sync::content_of(after)) return sets_.doubt();
     } else if (kind == HubKind::Secret) {
       for (const Value* side : {&before, &after}) {
         if (side->is_map())
@@ -144,7 +140,7 @@ class Controller {
       for (const Diagnostic& warning : fleet::check_argo_parameters(after))
         log_problem("{}: {}", name_of(after), warning.message);
     }
-    unsettle();
+    sets_.unsettle();
   }
 
   void notice_application(const Value& before, const Value& after) {
@@ -188,10 +184,10 @@ class Controller {
 
   void lead() {
     is_leading_ = mirror_.replica.leads = true;
-    hold_until_settled();
+    sets_.hold_until_settled();
     background_.spawn(placements_.run());
     background_.spawn(gitops_.run());
-    background_.spawn(keep_settled());
+    background_.spawn(sets_.run());
     log_event("this replica leads");
   }
 
@@ -230,23 +226,9 @@ class Controller {
 
   Marks formative_repositories() const {
     Marks marks;
-    add_marks(marks, generator_repositories_);
+    add_marks(marks, sets_.repositories());
     for (const std::string& key : on_hub_) add_marks(marks, workers_.at(key)->repositories());
     return marks;
-  }
-
-  void hold_until_settled() {
-    if (replicas_.leads()) until_settled_ = generating_.hold();
-  }
-
-  void unsettle() {
-    unsettled_ = true;
-    changed_.notify();
-  }
-
-  void doubt_sets() {
-    sets_are_doubted_ = true;
-    changed_.notify();
   }
 
   void wake(const std::string& application) {
@@ -260,13 +242,6 @@ class Controller {
     if (!application.empty()) return;
     changes_.links.insert(&link);
     changed_.notify();
-  }
-
-  void on_commit(const RepositoryPoller::Repository& repository) {
-    if (std::ranges::any_of(generator_repositories_, [&](const auto& read) { return read.get() == &repository; })) {
-      until_files_checked_ = generating_.hold();
-      doubt_sets();
-    }
   }
 
   void dispatch() {
@@ -343,75 +318,6 @@ class Controller {
     return moved;
   }
 
-  net::Task<> keep_settled() {
-    net::Backoff failures(200ms, 30s);
-    for (std::optional<net::Instant> again;;) {
-      co_await changed_.wait_until([this] { return unsettled_ || sets_are_doubted_; }, again);
-      try {
-        if (again && net::now() >= *again) unsettled_ = true;
-        if (co_await is_still_settled()) continue;
-        again = co_await settle();
-        failures.reset();
-        co_await rest_after(std::exchange(generation_took_, {}), 3s);
-        continue;
-      } catch (const std::exception& error) {
-        log_problem("{}", error.what());
-        // An Application that is yet to be made may want what others are about to prune.
-        if (kube::may_pass(error)) hold_until_settled();
-      }
-      again = net::now() + failures.next();
-    }
-  }
-
-  net::Task<bool> is_still_settled() {
-    sets_are_doubted_ = false;
-    const net::Barrier::Hold commit = std::move(until_files_checked_);
-    const bool holds = !unsettled_ && (!commit || co_await set_inputs_.files_hold(mirror_.repositories())) &&
-                       set_inputs_.decisions_hold(*co_await placements_.current());
-    if (!holds && commit) hold_until_settled();
-    co_return holds;
-  }
-
-  /// Answers when to settle again even if nothing changes.
-  net::Task<std::optional<net::Instant>> settle() {
-    unsettled_ = false;
-    set_inputs_ = {};
-    if (!store_.is_current()) co_return net::now() + 1s;
-    const net::Barrier::Hold generating = std::move(until_settled_);
-    dispatch();
-    const auto clusters = clusters_;
-    fleet::HubObjects hub = store_.objects();
-    const PlacementKeeper::Placements placements = co_await placements_.current();
-    const net::Instant began = net::now();
-    const fleet::Settled settled = co_await net::offload(
-        [hub = std::move(hub), clusters, placements, repositories = mirror_.repositories(),
-         answers = answers_.answers()] { return fleet::settle(hub, *clusters, *repositories, *placements, answers); });
-    // The time may have gone to a fetch, which needs no rest.
-    generation_took_ = std::min<net::Instant::duration>(net::now() - began, workers_.size() * 20us);
-    if (std::ranges::any_of(settled.sets, &fleet::SettledSet::is_waiting)) hold_until_settled();
-
-    Followed read;
-    for (const fleet::SettledSet& set : settled.sets) {
-      for (const std::string& url : set.repositories) read.push_back(poller_.follow(url));
-    }
-    if (is_shared()) {
-      const std::set known(generator_repositories_.begin(), generator_repositories_.end());
-      for (const auto& repository : read) {
-        if (!known.contains(repository)) repository->doubt();
-      }
-    }
-    generator_repositories_ = std::move(read);
-    if (co_await refresh_stale(generator_repositories_)) {
-      hold_until_settled();
-      co_return net::now();
-    }
-
-    if (!co_await sets_.write(settled.sets, *clusters, parenting_)) co_return net::now() + 200ms;
-    set_inputs_ = {placements, settled.sets};
-    if (!settled.again) co_return std::nullopt;
-    co_return net::now() + std::clamp<std::chrono::seconds>(*settled.again - current_time(), 1s, 1h);
-  }
-
   Mirror& mirror_;
   const std::string& hub_namespace_ = mirror_.ns();
   Replicas& replicas_;
@@ -424,35 +330,28 @@ class Controller {
   RepositoryPoller& poller_ = mirror_.poller;
   std::shared_ptr<const fleet::Clusters> clusters_ = std::make_shared<const fleet::Clusters>();
   Changes changes_{.clusters = true, .credentials = true};
-  bool unsettled_ = true;
-  bool sets_are_doubted_ = false;
-  SetInputs set_inputs_;
-  net::Instant::duration generation_took_{};
   net::Signal changed_;
   StatusTurns status_turns_;
   net::Barrier generating_;
   net::Barrier parenting_;
-  net::Barrier::Hold until_settled_;
-  net::Barrier::Hold until_files_checked_;
 
   PlacementKeeper placements_;
   GitOpsKeeper gitops_;
   ClusterMonitors cluster_monitors_{store_, pool_};
-  AnswerKeeper answers_;
   Vetting vetting_{store_, generating_, std::bind_front(&Controller::on_vetted, this)};
   Settlement settlement_{replicas_, store_, poller_, generating_, [this] { return formative_repositories(); }};
   Standings standings_{store_, replicas_, poller_, hub_namespace_, [this](const std::string& set) {
                          if (is_leading_) monitor_.wake(set);
                        }};
   SetMonitor monitor_{store_, standings_, generating_};
-  Heirs heirs_{store_, monitor_, [this] { unsettle(); }};
-  SetWriter sets_{store_, monitor_, answers_, poller_, heirs_};
+  Heirs heirs_{store_, monitor_, [this] { sets_.unsettle(); }};
+  SetKeeper sets_{{mirror_, replicas_, store_, placements_, monitor_, heirs_, generating_, parenting_,
+                   [this] { dispatch(); }, [this] { return is_shared(); }}};
   Sites sites_{store_, pool_};
   Gatekeeper gate_{store_, hub_namespace_, [this](const std::string& key) { wake(key); },
                    [this](const Value& application) { return cluster_of(application); }};
   ValueWatches values_;
   Services services_;
-  Followed generator_repositories_;
   std::map<std::string, std::unique_ptr<ApplicationWorker>> workers_;
   std::set<std::string> on_hub_;                  ///< the keys of the workers that deliver to the hub
   std::map<std::string, std::string> elsewhere_;  ///< the cluster of each Application that another replica has
