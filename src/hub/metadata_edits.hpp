@@ -3,12 +3,12 @@
 #include <string_view>
 
 #include "hub/store.hpp"
+#include "render/refresh.hpp"
 
 // Several writers share an object's labels and annotations, so these are edited key by key.
 namespace drover::hub {
 
-/// On an Application: asks its worker to fetch and compare now.
-constexpr std::string_view refresh_annotation = "argocd.argoproj.io/refresh";
+using render::refresh_annotation;
 
 /// Makes "labels" or "annotations" the wanted map. The edit fails if a key that it changes has changed meanwhile.
 void set_metadata(Edit& edit, std::string_view section, const Value& wanted);

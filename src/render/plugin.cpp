@@ -9,6 +9,7 @@
 #include "object/identity.hpp"
 #include "object/manifest.hpp"
 #include "render/job.hpp"
+#include "render/refresh.hpp"
 #include "render/walk.hpp"
 #include "source/path.hpp"
 #include "value/json.hpp"
@@ -170,7 +171,7 @@ ObjectsPtr render_with_plugin(const Job& job) {
   Value key = Value::list({name});
   for (const auto& [variable, value] : variables) key.push_back(Value::list({variable, value}));
   // Of all tools, only a plugin can depend on what the cache does not see.
-  const bool anew = annotations_of(job.context.request.application)["argocd.argoproj.io/refresh"] == "hard";
+  const bool anew = annotations_of(job.context.request.application)[refresh_annotation] == "hard";
   return job.cache.get<Objects>(
       job.key("plugin") + to_json(key), job.context,
       [&](Recorder& recorder, Objects& objects) {
