@@ -25,7 +25,7 @@ net::Task<access::Caller> nobody(const HttpRequest&) {
 }
 
 net::Task<Message> probe(bool passes) {
-  if (!passes) throw Failure(Code::Unavailable, "the hub's objects are not loaded, or cannot be followed");
+  if (!passes) throw Failure(Code::Unavailable, "it is still starting, or cannot follow the hub's objects");
   co_return Message::document("text/plain", std::make_shared<const std::string>("ok\n"));
 }
 
@@ -41,8 +41,8 @@ class Server {
     if (options_.read_only) co_return co_await observe();
     co_await hub::await_end_of_argo(mirror_.client, mirror_.discovery, mirror_.ns());
     co_await hub::install_and_load(mirror_);
-    is_loaded_ = true;
     if (options_.listen != "none") co_await listen();
+    has_started_ = true;
     co_await hub::run_controller(mirror_, options_.controller);
   }
 
@@ -51,8 +51,8 @@ class Server {
     hub::Observer& observer = observer_.emplace(mirror_, options_.mirror.rendering, options_.controller.ocm_placement);
     metrics_.findings = [&observer] { return observer.findings(); };
     co_await hub::load_as_it_is(mirror_);
-    is_loaded_ = true;
     if (options_.listen != "none") co_await listen();
+    has_started_ = true;
     co_await observer.run();
   }
 
@@ -64,7 +64,7 @@ class Server {
             {.http = "GET /readyz",
              .summary = "Whether its view of the hub is current",
              .guard = Guard::anyone(),
-             .handle = [this](Call&) { return probe(is_loaded_ && mirror_.store.is_current()); }}};
+             .handle = [this](Call&) { return probe(has_started_ && mirror_.store.is_current()); }}};
   }
 
   void listen_for_metrics() {
@@ -118,7 +118,7 @@ class Server {
   hub::Mirror mirror_;
   std::optional<hub::Observer> observer_;
   access::Authority authority_{mirror_};
-  bool is_loaded_ = false;
+  bool has_started_ = false;
   Metrics metrics_{mirror_};
   std::optional<Api> metrics_api_;
   std::optional<Api> api_;
