@@ -8,6 +8,7 @@
 #include "base/gzip.hpp"
 #include "base/text.hpp"
 #include "hub/log.hpp"
+#include "hub/releases.hpp"
 #include "hub/repository_marks.hpp"
 #include "render/renderer.hpp"
 #include "sync/fingerprint.hpp"
@@ -33,12 +34,32 @@ std::string stamp_of(const Value& application) {
   return sync::content_digest(application).hex().substr(0, 16);
 }
 
+/// A release's sources may be of any size, and the leader has them in the Application, but for their revisions.
+Value without_sources(Value release) {
+  if (!release.contains("sources")) return release;
+  Value revisions = Value::list();
+  for (const Value& source : release["sources"].items()) revisions.push_back(source["targetRevision"].string());
+  release.erase("sources");
+  release.set("revisions", std::move(revisions));
+  return release;
+}
+
+void restore_sources(Value& release, const Value& application) {
+  const Value revisions = release["revisions"];
+  if (revisions.is_null()) return;
+  std::vector<Value> sources = render::sources_of(application);
+  for (size_t index = 0; index < std::min(sources.size(), revisions.size()); ++index)
+    sources[index] = pinned_source(sources[index], revisions.items()[index].text());
+  release.erase("revisions");
+  release.set("sources", Value::list(std::move(sources)));
+}
+
 Value encode(const Standings::Heard& heard) {
   const fleet::Standing& standing = heard.standing;
   const std::string& reason = standing.reason;
   const size_t end = reason.size() > longest_reason ? reason.rfind(' ', longest_reason) : longest_reason;
   return Value::map({{"disturbed", standing.is_disturbed},
-                     {"newest", heard.newest},
+                     {"newest", without_sources(heard.newest)},
                      {"reason", reason.substr(0, end)},
                      {"since", format_time(standing.since)},
                      {"stamp", heard.stamp},
@@ -160,18 +181,19 @@ const Standings::Heard* Standings::find(const Value& set, std::string_view name,
   const auto found = sets_.find(uid_of(set));
   if (found == sets_.end()) return nullptr;
   Set& known = found->second;
-  const auto heard_in = [&](const Report& report) -> const Heard* {
+  const auto heard_in = [&](Report& report) -> Heard* {
     if (must_answer && replicas_.count() > 1 && (known.call.empty() || report.call != known.call)) return nullptr;
     const auto heard = report.heard.find(name);
     return heard == report.heard.end() ? nullptr : &heard->second;
   };
   if (known.own.heard.contains(name)) return heard_in(known.own);
   const Value* application = store_.objects().find(HubKind::Application, namespace_of(set), name);
-  for (const auto& [replica, report] : known.others) {
-    const Heard* heard = heard_in(report);
+  for (auto& [replica, report] : known.others) {
+    Heard* heard = heard_in(report);
     if (heard == nullptr || application == nullptr || !replicas_.is_present(replica)) continue;
     std::string& stamp = known.stamps[std::string(name)];
     if (stamp.empty()) stamp = stamp_of(*application);
+    if (heard->stamp == stamp && must_answer) restore_sources(heard->newest, *application);
     if (heard->stamp == stamp || heard->standing.state == State::Offline) return heard;
   }
   return nullptr;

@@ -198,6 +198,12 @@ TEST_F(Replicas, ARolloutGoesByOneStateOfGitWhicheverReplicaLags) {
                   "operator: In, values: [cluster02]}]}, {maxUpdate: 1}]}}\n  generators");
   store(replace_all(staged, R"(-{{name}}"})", R"(-{{name}}", labels: {site: "{{name}}"}})"));
   ASSERT_TRUE(reaches("v1 v1 v1") && rollout_says("every step has passed"));
+  // A follower reports no sources, and still its Application's release has them.
+  const auto released_sources = [&](const std::string& name) {
+    return yaml(annotations_of(application(name))["drover.io/release"].string())["current"]["sources"];
+  };
+  EXPECT_EQ(released_sources("shop-cluster01").size(), 1);
+  EXPECT_EQ(released_sources("shop-cluster01"), released_sources("shop-cluster02"));
   const size_t before = small.requests().size();
 
   // Only the later step hears of a commit that never becomes healthy, while the canary is healthy at the one before.
