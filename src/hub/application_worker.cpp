@@ -42,6 +42,25 @@ bool depends_on_claims(const sync::ApplicationPlan& plan) {
          });
 }
 
+net::Task<> await_news(Followed repositories) {
+  co_await net::for_each(repositories, [](const auto& repository) { return repository->await_news(); });
+}
+
+/// Ends once the store shows a parent's changes to its children, as the link's own watch already does.
+net::Task<> await_changed_children(const Store& store, const ClusterLink& link, const sync::ApplicationPlan& plan) {
+  const auto lags = [&](const sync::Step& step) {
+    if (step.action != sync::Action::Update || step.id.type.group != "argoproj.io") return false;
+    const std::optional<HubKind> kind = fleet::hub_kind(step.desired);
+    const Value* stored = kind ? store.objects().find(*kind, step.id.ns, step.id.name) : nullptr;
+    const sync::Observed* live = link.live.find(step.resource, step.id);
+    return stored != nullptr && live != nullptr && sync::content_digest(*stored) != live->content;
+  };
+  const net::Instant deadline = net::now() + 5s;
+  for (const sync::Step& step : plan.steps) {
+    while (lags(step) && net::now() < deadline) co_await net::pause(10ms);
+  }
+}
+
 /// Whether its set has ended its deletion halfway, to make it anew. If the deletion came to its end, it left no record.
 bool may_have_successor(const Value& application, const fleet::HubObjects& hub) {
   const Value* next = hub.find(HubKind::Application, namespace_of(application), name_of(application));
@@ -289,8 +308,7 @@ net::Task<> ApplicationWorker::render() {
   Outcome<render::Rendered> rendered = co_await render_target(target, readings);
   follow_commits(*readings);
   // Earlier steps and dependencies must have heard of a commit before this one goes by them.
-  if (is_staged_ || !fleet::dependencies_of(target.application.object).empty())
-    co_await net::for_each(repositories, [](const auto& repository) { return repository->await_news(); });
+  if (is_staged_ || !fleet::dependencies_of(target.application.object).empty()) co_await await_news(repositories);
   delivery_.diagnostics = rendered.diagnostics;
   if (!rendered.value) {
     // A new Application may name a path that was committed since the last poll.
@@ -369,7 +387,8 @@ net::Task<> ApplicationWorker::compare_and_sync(Pass& pass) {
   co_await keep_synced(pass, *link, delivery, *plan);
   if (!pass.generating && !owing_) co_return;
   const bool has_failed = net::now() < no_sync_before_ && !has_errors(plan->diagnostics);
-  // The controller takes the hold over once it has seen the new children.
+  // The controller takes the hold over once it has seen the new children, and the changes to the others.
+  co_await await_changed_children(services_.store, *link, *plan);
   for (const sync::Step& step : plan->steps) {
     if (step.action != sync::Action::Create || step.id.type.group != "argoproj.io" || step.id.ns != ns_) continue;
     if (link->live.find(step.resource, step.id) != nullptr) {
@@ -391,6 +410,9 @@ net::Task<std::optional<sync::ApplicationPlan>> ApplicationWorker::plan_with_cla
   bool was_open = closed() == nullptr;
   sync::ApplicationPlan first = co_await plan();
   if (!leader_has_settled_ && std::ranges::count(first.steps, sync::Action::Delete, &sync::Step::action) > 0) {
+    // A render can see a commit before the Application to which that moves the object has heard of it. The news then
+    // supersedes this pass.
+    if (!is_terminating(admitted_)) co_await await_news(repositories_);
     if (co_await services_.settlement.await_leader(repositories_)) was_open = false;
     leader_has_settled_ = !must_render_;
   }

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "fleet/argo_extras.hpp"
+#include "fleet/availability.hpp"
 #include "hub/application_worker.hpp"
 #include "hub/cluster_monitor.hpp"
 #include "hub/gitops_keeper.hpp"
@@ -34,6 +35,12 @@ bool matters(HubKind kind, const Value& before, const Value& after) {
   const bool reads_status = kind == HubKind::ManagedCluster || kind == HubKind::PlacementDecision ||
                             kind == HubKind::AddOnPlacementScore || kind == HubKind::Placement;
   return sync::content_of(before) != sync::content_of(after) || (reads_status && before["status"] != after["status"]);
+}
+
+/// Of a ManagedCluster's status, a set reads for itself only whether there is an outage.
+bool concerns_only_placements(const Value& before, const Value& after) {
+  return uid_of(before) == uid_of(after) && fleet::is_in_outage(before) == fleet::is_in_outage(after) &&
+         sync::content_of(before) == sync::content_of(after);
 }
 
 /// Routes each change on the hub, in a repository or on a cluster to the work that depends on it.
@@ -112,8 +119,7 @@ class Controller {
     changed_.notify();
     if (kind == HubKind::Application) {
       changes_.applications.insert(fleet::key_of(object));
-      if (after.is_map() && before["spec"] != after["spec"]) note_spec(after);
-      if (before.is_null()) changes_.until_dispatched = generating_.hold();
+      if (after.is_map() && (uid_of(before) != uid_of(after) || before["spec"] != after["spec"])) note_spec(after);
       // A rollout makes thousands of these changes, and none concerns a set.
       if (concerns_no_set(before, after)) return;
     } else if (kind == HubKind::ApplicationSet) {
@@ -128,8 +134,7 @@ class Controller {
       changes_.projects = true;
     } else if (kind == HubKind::ManagedCluster) {
       changes_.clusters = true;
-      // A set reads a cluster's status only through Placements.
-      if (uid_of(before) == uid_of(after) && sync::content_of(before) == sync::content_of(after)) return sets_.doubt();
+      if (concerns_only_placements(before, after)) return sets_.doubt();
     } else if (kind == HubKind::Secret) {
       for (const Value* side : {&before, &after}) {
         if (side->is_map())
@@ -155,12 +160,18 @@ class Controller {
     const std::string key = fleet::key_of(application);
     if (workers_.contains(key)) changes_.respecified.insert(key);
     if (!replicas_.leads()) vetting_.add(application);
+    hold_until_dispatched();
+  }
+
+  /// A new spec may want what another Application is about to prune, and claims nothing until its worker has it.
+  void hold_until_dispatched() {
+    if (!changes_.until_dispatched) changes_.until_dispatched = generating_.hold();
   }
 
   void on_vetted(const std::string& key) {
     changes_.applications.insert(key);
     changes_.respecified.insert(key);
-    changes_.until_dispatched = generating_.hold();
+    hold_until_dispatched();
     changed_.notify();
   }
 

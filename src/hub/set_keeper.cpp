@@ -31,6 +31,7 @@ void SetKeeper::hold_until_settled() {
 }
 
 void SetKeeper::on_commit(const RepositoryPoller::Repository& repository) {
+  committed_.insert(repository.url());
   if (std::ranges::none_of(repositories_, [&](const auto& read) { return read.get() == &repository; })) return;
   until_files_checked_ = controls_.generating.hold();
   doubt();
@@ -76,6 +77,7 @@ net::Task<std::optional<net::Instant>> SetKeeper::settle() {
   fleet::HubObjects hub = controls_.store.objects();
   const PlacementKeeper::Placements placements = co_await controls_.placements.current();
   const net::Instant began = net::now();
+  committed_.clear();
   const fleet::Settled settled = co_await net::offload(
       [hub = std::move(hub), clusters, placements, repositories = mirror_.repositories(),
        answers = answers_.answers()] { return fleet::settle(hub, *clusters, *repositories, *placements, answers); });
@@ -105,6 +107,8 @@ void SetKeeper::follow_repositories(const std::vector<fleet::SettledSet>& sets) 
   for (const auto& repository : repositories_) {
     if (known.contains(repository)) continue;
     if (controls_.is_shared()) repository->doubt();
+    // The commit may have come after the generator read it, and is not told twice.
+    if (committed_.contains(repository->url())) on_commit(*repository);
   }
 }
 

@@ -58,6 +58,7 @@ class SetKeeper {
   bool is_doubted_ = false;
   SetInputs inputs_;
   Followed repositories_;
+  std::set<std::string> committed_;  ///< the URLs of all that have had a commit since the last generation began
   net::Instant::duration generation_took_{};
   net::Barrier::Hold until_settled_;
   net::Barrier::Hold until_files_checked_;

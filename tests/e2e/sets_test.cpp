@@ -428,6 +428,28 @@ TEST_F(Sets, AGitGeneratorMayAskSoonerThanThePoll) {
   EXPECT_TRUE(eventually([&] { return is_settled("shop-bb"); }));
 }
 
+TEST_F(Sets, WhatAnOutageKeptGoesWhenOnlyTheClustersStatusSaysThatItIsOver) {
+  serve();
+  store(
+      "{apiVersion: cluster.open-cluster-management.io/v1, kind: ManagedCluster, metadata: {name: far, labels: {tier: "
+      "far}}, "
+      "spec: {hubAcceptsClient: true}}\n---\n" +
+      shop("", "", "{clusters: {selector: {matchLabels: {tier: far}}}}"));
+  const auto report_available = [&](std::string_view status) {
+    const std::string patch =
+        R"({"status": {"conditions": [{"type": "ManagedClusterConditionAvailable", "status": "$IS",
+      "reason": "Probed", "message": "", "lastTransitionTime": "2030-01-01T00:00:00Z"}]}})";
+    hub.kubectl({"patch", "managedcluster", "far", "--subresource=status", "--type=merge", "-p",
+                 replace_all(patch, "$IS", status)});
+  };
+  ASSERT_TRUE(eventually([&] { return application("shop-far").is_map(); }));
+  report_available("Unknown");
+  hub.kubectl({"label", "managedcluster", "far", "tier-"});
+  ASSERT_TRUE(set_says("ResourcesUpToDate", "1 kept through an outage"));
+  report_available("True");
+  EXPECT_TRUE(eventually([&] { return application("shop-far").is_null(); }));
+}
+
 TEST_F(Sets, TwoThatYieldOneNameLeaveItToItsOwner) {
   serve();
   publish("v1");
