@@ -252,6 +252,9 @@ net::Task<> ApplicationWorker::reconcile() {
 net::Task<> ApplicationWorker::publish(Pass& pass, bool is_refreshed, std::string outage) {
   const Value& application = pass.application;
   const std::shared_ptr<ClusterLink> reachable = outage.empty() ? link_ : nullptr;
+  // With a whole fleet under way, a few seconds of progressing are no sign of trouble.
+  if (services_.status_turns.is_rush() && application["status"]["health"]["status"] != "Degraded")
+    explainer_.postpone();
   const Value written = co_await explainer_.explain(reachable.get(), pass.status.finish(current_time(), is_refreshed));
   if (const auto look = explainer_.next_look()) wake_at(*look);
   // Any newer commit supersedes a sync that is failing.

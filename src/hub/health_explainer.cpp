@@ -23,6 +23,10 @@ Value culprit_in(const Value& status) {
 
 }  // namespace
 
+void HealthExplainer::postpone() {
+  if (next_look_ && *next_look_ <= net::now()) next_look_ = net::now() + looks_.next();
+}
+
 net::Task<Value> HealthExplainer::explain(sync::Session* cluster, Value status) {
   const Value health = status["health"]["status"];
   const bool is_ailing = health == "Progressing" || health == "Degraded";

@@ -15,6 +15,8 @@ class HealthExplainer {
  public:
   /// The status with that message. `cluster` is null if it cannot be asked.
   net::Task<Value> explain(sync::Session* cluster, Value status);
+  /// Puts off a look that is due.
+  void postpone();
   /// When it would ask again.
   std::optional<net::Instant> next_look() const { return next_look_; }
 

@@ -26,8 +26,12 @@ std::shared_ptr<void> StatusTurns::expect_news() {
           }};
 }
 
+bool StatusTurns::is_rush() const {
+  return rush_->expected >= fewest_in_a_rush;
+}
+
 net::Task<> StatusTurns::await_lull(net::Instant deadline, net::Signal& wake, std::function<bool()> is_urgent) {
-  if (rush_->expected < fewest_in_a_rush) co_return;
+  if (!is_rush()) co_return;
   rush_->waiting.insert(&wake);
   const std::shared_ptr<void> leaving(&wake, [rush = rush_](net::Signal* signal) { rush->waiting.erase(signal); });
   co_await wake.wait_until([&] { return rush_->expected == 0 || is_urgent(); }, deadline);

@@ -15,6 +15,7 @@ class StatusTurns {
  public:
   /// Held for each sync that has yet to be reported. It may outlive this.
   std::shared_ptr<void> expect_news();
+  bool is_rush() const;
   net::Task<net::Semaphore::Permit> take() { return turns_.acquire(); }
   /// While many syncs have yet to be reported, what can wait does, until the deadline or until it no longer can.
   net::Task<> await_lull(net::Instant deadline, net::Signal& wake, std::function<bool()> is_urgent);

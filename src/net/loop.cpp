@@ -1,7 +1,11 @@
 #include "net/loop.hpp"
 
 #include <algorithm>
+#include <condition_variable>
 #include <csignal>
+#include <deque>
+#include <mutex>
+#include <set>
 #include <thread>
 
 #include <boost/asio/io_context.hpp>
@@ -9,7 +13,6 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/steady_timer.hpp>
-#include <boost/asio/thread_pool.hpp>
 
 namespace drover::net {
 namespace {
@@ -55,6 +58,44 @@ class SocketWatch : public std::enable_shared_from_this<SocketWatch> {
   std::function<void(bool)> callback_;
 };
 
+/// Gives work to the first thread that is free. Asio's pool takes turns, and the allocator keeps memory for each
+/// thread.
+class Pool {
+ public:
+  void post(Callback work) {
+    const std::scoped_lock lock(mutex_);
+    queue_.push_back(std::move(work));
+    if (!idle_.empty()) {
+      wakes_[idle_.extract(idle_.begin()).value()].notify_one();
+    } else if (wakes_.size() < most_threads_) {
+      wakes_.emplace_back();
+      std::thread(&Pool::serve, this, wakes_.size() - 1).detach();
+    }
+  }
+
+ private:
+  void serve(size_t number) {
+    for (std::unique_lock lock(mutex_);; lock.lock()) {
+      while (queue_.empty()) {
+        idle_.insert(number);
+        wakes_[number].wait(lock);
+      }
+      idle_.erase(number);
+      Callback work = std::move(queue_.front());
+      queue_.pop_front();
+      lock.unlock();
+      std::exchange(work, nullptr)();
+    }
+  }
+
+  /// More than there are cores, as much of the work waits for Git.
+  const size_t most_threads_ = std::thread::hardware_concurrency() * 4 + 8;
+  std::mutex mutex_;
+  std::deque<Callback> queue_;
+  std::deque<std::condition_variable> wakes_;
+  std::set<size_t> idle_;
+};
+
 }  // namespace
 
 void defer(Callback callback) {
@@ -66,9 +107,9 @@ std::function<void(Callback)> mailbox() {
 }
 
 void run_in_pool(Callback work, Callback done) {
-  // More threads than cores, as much of the work waits for Git. Never joined, so a stuck fetch cannot block an exit.
-  static auto* const pool = new asio::thread_pool(std::thread::hardware_concurrency() * 4 + 8);
-  asio::post(*pool, [reply = mailbox(), work = std::move(work), done = std::move(done)]() mutable {
+  // Never destroyed, so a stuck fetch cannot block an exit.
+  static auto* const pool = new Pool;
+  pool->post([reply = mailbox(), work = std::move(work), done = std::move(done)]() mutable {
     std::exchange(work, nullptr)();
     reply(std::move(done));
   });

@@ -62,8 +62,9 @@ class Comparer {
       step.desired = declared;
       const bool is_watched = session_.live.find(step.resource, step.id) != nullptr;
       if (served)
-        step.live = co_await (is_watched ? session_.client.find(step.resource.path_of(declared))
-                                         : session_.absence.find(step.resource, step.id));
+        step.live = co_await (
+            is_watched ? session_.client.find(step.resource.path_of(declared))
+                       : session_.absence.find(step.resource, step.id, session_.live.is_followed(step.resource)));
       if (!may_take(step)) co_return;
       if (step.live.is_null() || is_terminating(step.live)) {
         step.action = Action::Create;
