@@ -374,8 +374,10 @@ net::Task<> ApplicationWorker::compare_and_sync(Pass& pass) {
     co_return;
   }
 
+  net::Semaphore::Permit place = co_await link->places.acquire();
   const sync::PlanOptions options = automatic_options(pass, delivery.target.application);
-  auto plan = co_await plan_with_claims(*link, [&] { return plan_delivery(*link, delivery, *desired.value, options); });
+  auto plan = co_await plan_with_claims(
+      *link, [&] { return plan_delivery(*link, delivery, *desired.value, options); }, [&] { place.reset(); });
   outages_.reset();
   if (!plan || is_superseded(pass.application)) co_return pass.abandon();
   if (awaits_adoption(*link, *plan)) {
@@ -404,7 +406,7 @@ net::Task<> ApplicationWorker::compare_and_sync(Pass& pass) {
 
 /// Plans again, if it matters, once the other applications have said what they want. Empty if it is superseded first.
 net::Task<std::optional<sync::ApplicationPlan>> ApplicationWorker::plan_with_claims(
-    ClusterLink& link, std::function<net::Task<sync::ApplicationPlan>()> plan) {
+    ClusterLink& link, std::function<net::Task<sync::ApplicationPlan>()> plan, net::Callback before_waiting) {
   // Parents are what the others wait for, so they cannot wait for each other.
   const auto closed = [&]() -> net::Barrier* {
     if (!is_parent_ && !services_.generating.is_open()) return &services_.generating;
@@ -412,6 +414,7 @@ net::Task<std::optional<sync::ApplicationPlan>> ApplicationWorker::plan_with_cla
   };
   bool was_open = closed() == nullptr;
   sync::ApplicationPlan first = co_await plan();
+  if (depends_on_claims(first)) before_waiting();
   if (!leader_has_settled_ && std::ranges::count(first.steps, sync::Action::Delete, &sync::Step::action) > 0) {
     // A render can see a commit before the Application to which that moves the object has heard of it. The news then
     // supersedes this pass.

@@ -109,7 +109,7 @@ class ApplicationWorker {
   void report_unrendered(StatusBuilder& status);
   net::Task<> compare_and_sync(Pass& pass);
   net::Task<std::optional<sync::ApplicationPlan>> plan_with_claims(
-      ClusterLink& link, std::function<net::Task<sync::ApplicationPlan>()> plan);
+      ClusterLink& link, std::function<net::Task<sync::ApplicationPlan>()> plan, net::Callback before_waiting = [] {});
 
   // In application_sync.cpp: automatic syncs, and what all syncs share.
   bool automates(const fleet::Application& application) const { return application.automated || is_staged_; }

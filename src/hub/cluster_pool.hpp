@@ -17,6 +17,8 @@ class ClusterLink : public sync::Session {
 
   /// Held by each application whose inputs have changed, until it has claimed its objects anew.
   net::Barrier claiming;
+  /// For applications that plan and apply. These keep the connection busy, and more would only take memory.
+  net::Semaphore places{256};
   std::string controlled_as;  ///< its Cluster::id if it was opened for this replica's controller
 };
 
