@@ -86,10 +86,13 @@ net::Task<> ClusterMonitor::run() {
       }
       // Side by side, so that a status which the hub refuses cannot let the token run out.
       net::Scope chores;
+      const bool was_current = store_.is_current();
       if (report) chores.spawn(publish(*report));
       if (!failing_since_) chores.spawn(renew_token());
       co_await chores.join();
       last_problem_.clear();
+      // No status is written while a watch on the hub is broken, and the next must not wait for a whole period.
+      failed = report && !(was_current && store_.is_current());
     } catch (const std::exception& error) {
       failed = true;
       if (std::exchange(last_problem_, error.what()) != error.what()) {
