@@ -35,6 +35,20 @@ void report_unimplemented(const Diagnostics& admission, const Diagnostics& rende
   if (!messages.empty()) status.add_condition("UnimplementedWarning", fmt::format("{}", fmt::join(messages, ". ")));
 }
 
+/// Whether the watches still show the objects in a status as it lists them.
+bool is_health_current(const Value& status, const sync::LiveState& live) {
+  return std::ranges::all_of(status["resources"].items(), [&](const Value& resource) {
+    if (resource["hook"].boolean()) return true;
+    const ObjectId id{{resource["group"].string(), resource["kind"].string()},
+                      resource["namespace"].string(),
+                      resource["name"].string()};
+    const sync::Observed* seen = live.find({id.type, resource["version"].string()}, id);
+    const std::string_view listed = resource["health"]["status"].text();
+    if (seen == nullptr) return listed == "Missing";
+    return seen->health ? listed == to_string(seen->health->status) : listed.empty();
+  });
+}
+
 /// Whether the plan could change if another application turned out to want one of its objects, or to let go of it.
 bool depends_on_claims(const sync::ApplicationPlan& plan) {
   return has_errors(plan.diagnostics) || std::ranges::any_of(plan.steps, [](const sync::Step& step) {
@@ -335,7 +349,8 @@ net::Task<> ApplicationWorker::render() {
 }
 
 void ApplicationWorker::report_unrendered(StatusBuilder& status) {
-  status.set_unknown(!link_);
+  // One that is held back goes on to compare what it had.
+  status.set_unknown(!link_ || (!is_held_back() && !is_health_current(status_.current()["status"], link_->live)));
   status.add_condition(target_.value ? "ComparisonError" : "InvalidSpecError",
                        describe_errors(target_.value ? delivery_.diagnostics : target_.diagnostics));
   if (target_.value) wake_at(net::now() + failures_.next());

@@ -198,6 +198,9 @@ TEST_F(Serve, BadInputShowsInTheStatusAndDeletesNothing) {
   EXPECT_THAT(await_condition("astray", "ComparisonError"), HasSubstr("leaves the repository"));
   EXPECT_THAT(await_condition("void", "ComparisonError"), HasSubstr("nowhere"));
   EXPECT_TRUE(eventually([&] { return value_of("c") == "two"; }));
+  EXPECT_EQ(application("shop")["status"]["health"]["status"], "Healthy");
+  small.kubectl({"delete", "configmap", "a", "-n", ns});
+  EXPECT_TRUE(eventually([&] { return application("shop")["status"]["health"]["status"] == "Unknown"; }));
 
   commit({{"shop/b.yaml", deployment("web", 1, "1\n        ports: [{containerPort: 1, hostPort: -1}]")}});
   EXPECT_THAT(await_condition("shop", "SyncError"), HasSubstr("shop/b.yaml:13:36: Deployment"));
