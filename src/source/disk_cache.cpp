@@ -9,6 +9,7 @@
 #include <vector>
 
 #include <fcntl.h>
+#include <re2/re2.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -44,6 +45,16 @@ std::vector<fs::path> paths_in(const fs::path& folder) {
   std::vector<fs::path> paths;
   std::error_code gone;
   for (Iterator entry(folder, gone); entry != Iterator(); entry.increment(gone)) paths.push_back(entry->path());
+  return paths;
+}
+
+/// Whatever else lies there, or behind a link, is not drover's to remove.
+std::vector<fs::path> own_entries_in(const fs::path& folder, const RE2& own_name) {
+  std::vector<fs::path> paths = paths_in<fs::directory_iterator>(folder);
+  std::erase_if(paths, [&](const fs::path& path) {
+    std::error_code gone;
+    return !RE2::FullMatch(path.filename().string(), own_name) || fs::is_symlink(path, gone);
+  });
   return paths;
 }
 
@@ -134,12 +145,12 @@ void trim_cache(const fs::path& cache, uintmax_t max_bytes) {
     entries.push_back({age_of(path), path, bytes_of(path)});
     total += entries.back().bytes;
   };
-  for (const fs::path& path : paths_in<fs::directory_iterator>(cache / "git")) {
-    // A lock that is removed could be held twice.
-    if (path.extension() != ".lock") add(path);
-  }
-  for (const fs::path& folder : paths_in<fs::directory_iterator>(cache / "charts"))
-    std::ranges::for_each(paths_in<fs::directory_iterator>(folder), add);
+  // The locks stay, as one that is removed could be held twice.
+  static const RE2 repository(R"([0-9a-f]{32}(\.new)?)");
+  static const RE2 download(R"([0-9a-f]{64}|index\.json|\.draft-\w{6})");
+  std::ranges::for_each(own_entries_in(cache / "git", repository), add);
+  for (const fs::path& folder : own_entries_in(cache / "charts", repository))
+    std::ranges::for_each(own_entries_in(folder, download), add);
 
   std::ranges::sort(entries, std::greater());
   for (const Kept& entry : entries) {
@@ -148,7 +159,8 @@ void trim_cache(const fs::path& cache, uintmax_t max_bytes) {
     const bool is_repository = entry.path.parent_path() == cache / "git";
     const Descriptor held =
         is_repository ? lock(fs::path(entry.path).replace_extension(), LOCK_EX | LOCK_NB) : Descriptor();
-    if (is_repository && !held) continue;
+    // It may have been taken up while the others were being measured.
+    if ((is_repository && !held) || age_of(entry.path) < in_use_for) continue;
     discard(entry.path);
     total -= entry.bytes;
   }

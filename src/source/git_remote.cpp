@@ -64,8 +64,8 @@ std::optional<std::string> find_reference(const References& references, const Ad
 /// Checking a whole repository is too costly to do each time that its server is down.
 bool may_be_damage(const Error& error) {
   static const RE2 signs(
-      "corrupt|bad object|bad config|is empty|not a git repository|packed-refs|unable to read|could not read [0-9a-f]|"
-      "necessary objects|unresolved delta");
+      "corrupt|bad object|bad config|is empty|not a git repository|packed-refs|unable to read|"
+      "could not read [0-9a-f]{40}|necessary objects|unresolved delta");
   return RE2::PartialMatch(to_lower(error.what()), signs);
 }
 
@@ -77,16 +77,16 @@ class GitRemote final : public Remote {
       : setup_(std::move(setup)), fetches_(in_place.empty()), folder_(fetches_ ? setup_.cache : in_place) {}
 
   Resolved resolve(const Address& address) override {
-    if (fetches_) require_git_url(setup_.url);
+    if (fetches_) {
+      require_git_url(setup_.url);
+      mark_as_used(folder_);
+    }
     const std::optional<std::string> commit = find_or_mend(address);
     if (!commit) {
       throw NoSuchRevision({}, "{} has no branch, tag or commit \"{}\"", without_credentials(setup_.url),
                            address.revision.empty() ? "HEAD" : address.revision);
     }
-    if (fetches_) {
-      mark_as_used(folder_);
-      mark_as_used(folder_ / "refs/fetched" / *commit);
-    }
+    keep_reference(*commit);
     const auto load = [objects = *objects_, commit = *commit, open = setup_.open_submodule] {
       return objects.files_of(commit, open);
     };
@@ -124,16 +124,22 @@ class GitRemote final : public Remote {
     references_ = {};
     fetched_all_ = {};
     earlier_commits_ = std::exchange(commits_, {});
+    was_checked_ = false;
   }
 
  private:
+  void keep_reference(const std::string& id) const {
+    if (fetches_) mark_as_used(folder_ / "refs/fetched" / id);
+  }
+
   std::optional<std::string> find_or_mend(const Address& address) {
     if (!fetches_) return find(address);
     if (*alarm_ || (objects_ && !fs::exists(folder_))) mend();
     try {
       return find(address);
     } catch (const Error& error) {
-      if (!*alarm_ && !may_be_damage(error)) throw;
+      // The words may be the server's, about its own copy.
+      if (!*alarm_ && (was_checked_ || !may_be_damage(error))) throw;
     }
     mend();
     return find(address);
@@ -143,7 +149,9 @@ class GitRemote final : public Remote {
   void mend() {
     const Descriptor lock = lock_cached_repository(folder_);
     tidy_cached_repository(folder_);
-    if (run_git(folder_, {"fsck", "--no-dangling", "--no-progress"}).status != 0) fs::remove_all(folder_);
+    // A check that was killed has found nothing.
+    const int status = run_git(folder_, {"fsck", "--no-dangling", "--no-progress"}).status;
+    if (status != 0 && status <= 128) fs::remove_all(folder_);
     // Files that were handed out before keep the old one.
     alarm_ = std::make_shared<std::atomic<bool>>();
     objects_.reset();
@@ -151,6 +159,7 @@ class GitRemote final : public Remote {
     earlier_commits_.clear();
     forget();
     ++copy_;
+    was_checked_ = true;
   }
 
   std::optional<std::string> find(const Address& address) {
@@ -168,6 +177,8 @@ class GitRemote final : public Remote {
   }
 
   std::optional<std::string> obtain(const std::string& id) {
+    // An annotated tag's is not named after its commit.
+    keep_reference(id);
     if (std::optional<std::string> commit = cached(id); commit || !fetches_) return commit;
     try {
       fetch({id + ":refs/fetched/" + id});
@@ -247,6 +258,7 @@ class GitRemote final : public Remote {
   std::optional<GitObjects> objects_;
   GitObjects::Alarm alarm_ = std::make_shared<std::atomic<bool>>();
   size_t copy_ = 0;
+  bool was_checked_ = false;                            ///< by `mend`, since the last `forget`
   std::map<std::string, std::string> commits_;          ///< by the id or tag id that was asked for
   std::map<std::string, std::string> earlier_commits_;  ///< those from before `forget`, until the next
   Remembered<References> references_;

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <set>
 #include <utility>
+#include <vector>
 
 #include "base/files.hpp"
 #include "base/guarded.hpp"
@@ -34,6 +35,14 @@ class Answers {
     Answer answer = was_resolved ? answers_.lock()->at(address) : ask(**remote, address);
     if (!was_resolved) ++added_;
     load(answer);
+    if (was_resolved && answer.failure) {
+      // Its files may have left the cache since.
+      Answer again = ask(**remote, address);
+      if (!again.failure && again.resolved.content == answer.resolved.content) {
+        answer = std::move(again);
+        load(answer);
+      }
+    }
     (*answers_.lock())[address] = std::move(answer);
     return *known(address);
   }
@@ -179,10 +188,28 @@ struct Repositories::State : std::enable_shared_from_this<State> {
   Clock::time_point next_sweep;
   bool has_forgotten = false;
 
+  fs::path folder_of(const Identity& identity) const {
+    const std::string name = Digest::of(identity.project + "\n" + identity.url).hex();
+    return fs::absolute(options.cache / (identity.protocol == Protocol::Git ? "git" : "charts") / name);
+  }
+
   void trim_if_due() {
-    if (Clock::time_point due = next_trim;
-        Clock::now() >= due && next_trim.compare_exchange_strong(due, Clock::now() + 20s))
-      trim_cache_if_due(options.cache);
+    Clock::time_point due = next_trim;
+    if (Clock::now() < due || !next_trim.compare_exchange_strong(due, Clock::now() + 20s)) return;
+    // A commit's files are read on demand, however long ago the last poll was.
+    for (const Identity& identity : identities()) {
+      if (identity.protocol == Protocol::Git) mark_as_used(folder_of(identity));
+    }
+    trim_cache_if_due(options.cache);
+  }
+
+  std::vector<Identity> identities() {
+    std::vector<Identity> all;
+    const auto known = by_url.lock();
+    for (const auto& [key, repository] : *known) {
+      for (const auto& [identity, answers] : repository.spellings) all.push_back(identity);
+    }
+    return all;
   }
 
   /// Nobody says when the last Application has left a repository, but then nothing polls it.
@@ -274,10 +301,9 @@ struct Repositories::State : std::enable_shared_from_this<State> {
   }
 
   std::unique_ptr<Remote> remote_for(const Identity& identity) {
-    const std::string name = Digest::of(identity.project + "\n" + identity.url).hex();
     RemoteSetup setup{
         .url = identity.url,
-        .cache = fs::absolute(options.cache / (identity.protocol == Protocol::Git ? "git" : "charts") / name),
+        .cache = folder_of(identity),
         .access_for =
             [this, identity](std::string_view url) { return current_credentials()->access_for(url, identity.project); },
         .open_submodule =

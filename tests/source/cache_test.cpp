@@ -93,33 +93,63 @@ TEST(DiskCache, DropsWhatAKilledFetchLeftAndOldReferences) {
   EXPECT_EQ(names_in(references).size(), 17);
 }
 
-TEST(DiskCache, DropsTheLeastRecentlyUsedAndNothingInUse) {
+TEST(DiskCache, IsLeftAloneWhileTheServerIsDown) {
+  Fetched fetched;
+  const std::string pinned = fetched.origin.git({"rev-parse", "HEAD"});
+  const FileTreePtr files = fetched.repositories.open(fetched.url, pinned).tree;
+  fs::remove_all(fetched.origin.path() / ".git");
+  EXPECT_TRUE(fetched.repositories.refresh(fetched.url));
+  EXPECT_EQ(fetched.repositories.open(fetched.url, pinned).tree, files);
+  EXPECT_FALSE(fetched.repositories.refresh(fetched.url));
+}
+
+TEST(DiskCache, KeepsWhatIsFollowedHoweverRareThePolls) {
+  Fetched fetched;
+  Repositories repositories({.cache = fetched.cache.path()});
+  repositories.commit({fetched.url, "main"});
+  write_file(fetched.folder() / "witness", "kept");
+  set_age(fetched.folder(), std::chrono::days(31));
+  fs::remove(fetched.cache.path() / "trimmed");
+  repositories.refresh(fetched.url);
+  EXPECT_TRUE(fs::exists(fetched.cache.path() / "trimmed"));
+  EXPECT_TRUE(fs::exists(fetched.folder() / "witness"));
+}
+
+TEST(DiskCache, DropsTheLeastRecentlyUsedAndNothingInUseOrForeign) {
   const test::Folder cache;
-  const std::map<std::string, std::chrono::minutes> ages{
-      {"ancient", std::chrono::days(31)}, {"old", 5h}, {"recent", 1h}, {"used", 1min}};
-  for (const auto& [name, age] : ages) {
-    cache.write(
-        {{"git/" + name + "/pack", std::string(1 << 20, 'x')}, {"charts/a/" + name, std::string(1 << 20, 'x')}});
-    set_age(cache.path() / "git" / name, age);
-    set_age(cache.path() / "charts/a" / name, age);
+  const std::map<char, std::chrono::minutes> ages{{'a', std::chrono::days(31)}, {'b', 5h}, {'c', 1h}, {'d', 1min}};
+  const auto repository = [&](char letter) { return cache.path() / "git" / std::string(32, letter); };
+  const fs::path charts = cache.path() / "charts" / std::string(32, '0');
+  for (const auto& [letter, age] : ages) {
+    write_file(repository(letter) / "pack", std::string(1 << 20, 'x'));
+    write_file(charts / std::string(64, letter), std::string(1 << 20, 'x'));
+    set_age(repository(letter), age);
+    set_age(charts / std::string(64, letter), age);
   }
-  cache.write({{"tools/bin/etcd", "not the cache's"}});
-  set_age(cache.path() / "tools", std::chrono::days(99));
+  const std::vector<fs::path> foreign{cache.path() / "git/clone", cache.path() / "charts/mine/web.tgz",
+                                      charts / "notes", cache.path() / "elsewhere" / std::string(64, 'a')};
+  for (const fs::path& path : foreign) {
+    write_file(path, "not the cache's");
+    set_age(path, std::chrono::days(99));
+  }
+  fs::create_directory_symlink(cache.path() / "elsewhere", cache.path() / "charts" / std::string(32, '1'));
   const auto kept_under = [&](uintmax_t mib) {
     trim_cache(cache.path(), mib << 20);
-    std::vector<std::string> repositories = names_in(cache.path() / "git");
-    std::erase_if(repositories, [](const std::string& name) { return name.ends_with(".lock"); });
-    return repositories;
+    std::string letters;
+    for (const auto& [letter, age] : ages) {
+      if (fs::exists(repository(letter))) letters += letter;
+    }
+    return letters;
   };
-  EXPECT_THAT(kept_under(100), UnorderedElementsAre("old", "recent", "used"));
-  EXPECT_THAT(kept_under(5), UnorderedElementsAre("recent", "used"));
+  EXPECT_EQ(kept_under(100), "bcd");
+  EXPECT_EQ(kept_under(5), "cd");
   {
-    const Descriptor fetching = lock_cached_repository(cache.path() / "git/recent");
-    EXPECT_THAT(kept_under(0), UnorderedElementsAre("recent", "used"));
+    const Descriptor fetching = lock_cached_repository(repository('c'));
+    EXPECT_EQ(kept_under(0), "cd");
   }
-  EXPECT_THAT(kept_under(0), UnorderedElementsAre("used"));
-  EXPECT_THAT(names_in(cache.path() / "charts/a"), UnorderedElementsAre("used"));
-  EXPECT_TRUE(fs::exists(cache.path() / "tools/bin/etcd"));
+  EXPECT_EQ(kept_under(0), "d");
+  EXPECT_THAT(names_in(charts), UnorderedElementsAre("notes", std::string(64, 'd')));
+  for (const fs::path& path : foreign) EXPECT_TRUE(fs::exists(path)) << path;
 }
 
 }  // namespace

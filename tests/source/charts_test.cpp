@@ -42,6 +42,20 @@ class Charts : public testing::Test {
   std::vector<Value> credentials;
 };
 
+TEST_F(Charts, AreFetchedAgainIfTheyLeaveTheCacheBetweenPolls) {
+  const test::WebServer server;
+  const std::string url = server.url("/files/");
+  server.publish({{"1.0.0.tgz", package("1.0.0", "a")}});
+  index(server);
+  Repositories repositories({.cache = cache.path()});
+  repositories.set_credentials({test::WebServer::trust({&server})});
+  repositories.open({url, "1.0.0", "kiosk"});
+  // With the second, its files leave memory.
+  for (int poll = 0; poll < 2; ++poll) EXPECT_FALSE(repositories.refresh(url));
+  fs::remove_all(cache.path() / "charts");
+  EXPECT_EQ(TreeReader(repositories.open({url, "1.0.0", "kiosk"}).tree).read("file")->text(), "a");
+}
+
 TEST_F(Charts, ComeFromAHelmRepositoryByVersionOrRange) {
   const test::WebServer server;
   credentials = {test::WebServer::trust({&server})};
