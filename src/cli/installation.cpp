@@ -25,6 +25,13 @@ std::vector<kube::Resource> chart_kinds() {
           {{rbac, "RoleBinding"}, "v1", "rolebindings"}};
 }
 
+/// People give the chart's labels to objects of their own, and controllers copy them to what they derive.
+bool has_chart_name(const ObjectId& id, const std::string& hub_namespace) {
+  const std::string role = "drover-" + hub_namespace;
+  if (id.name == "drover") return id.ns == hub_namespace;
+  return id.type.group == "rbac.authorization.k8s.io" && (id.name == role || id.name.starts_with(role + ":"));
+}
+
 bool is_written_by_others(const Value& definition) {
   const std::span<const Value> managers = definition["metadata"]["managedFields"].items();
   const auto has_spec = [](const Value& entry) { return entry["fieldsV1"].contains("f:spec"); };
@@ -50,9 +57,9 @@ net::Task<std::vector<sync::Step>> plan_leftovers(kube::Client& hub, std::string
   for (const kube::Resource& resource : chart_kinds()) {
     const std::vector<Value> objects = co_await hub.list(resource, installed);
     for (const Value& object : objects) {
-      refuse_if_managed(object);
       const ObjectId id = ObjectId::of(object);
-      // Controllers copy labels to what they derive.
+      if (!has_chart_name(id, hub_namespace)) continue;
+      refuse_if_managed(object);
       if (wanted.contains(id) || !object["metadata"]["ownerReferences"].empty()) continue;
       steps.push_back(
           {.action = sync::Action::Delete, .id = id, .resource = resource, .tracked = false, .live = object});

@@ -114,11 +114,15 @@ TEST_F(Installation, StartsOnAnEmptyClusterAndUpgrades) {
   EXPECT_TRUE(exits(install(large, wide), 0));
   EXPECT_THAT(large.writes(before), IsEmpty());
 
+  // The user's own, which has the installation's labels.
+  large.apply(fill(R"({apiVersion: v1, kind: Service, spec: {clusterIP: None, ports: [{port: 8082}]}, metadata: {
+    name: drover-metrics, namespace: $NS, labels: {app.kubernetes.io/name: drover, drover.io/installation: $NS}}})"));
   const Completed narrowed = install(large, {"--apply", "--yes"});
   ASSERT_TRUE(exits(narrowed, 0));
   EXPECT_THAT(narrowed.output, HasSubstr("0 to create, 0 to update, 2 to delete"));
   EXPECT_FALSE(large.has("ClusterRoleBinding.rbac.authorization.k8s.io", "", binding));
   EXPECT_FALSE(large.has("Ingress.networking.k8s.io", ns, "drover"));
+  EXPECT_TRUE(large.has("Service", ns, "drover-metrics"));
 
   large.kubectl({"annotate", "service/drover", "-n", ns, "meta.helm.sh/release-name=drover"});
   EXPECT_THAT(install(large, {"--apply", "--yes"}).errors, HasSubstr("belongs to a Helm release"));

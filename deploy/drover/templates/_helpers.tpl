@@ -1,4 +1,4 @@
-{{/* `drover install` finds an installation's objects by these. */}}
+{{/* `drover install` finds an installation's objects by these, and by their names. */}}
 {{- define "drover.selector" -}}
 app.kubernetes.io/name: drover
 drover.io/installation: {{ .Release.Namespace | quote }}
