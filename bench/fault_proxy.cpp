@@ -130,7 +130,7 @@ class FaultProxy::Relay {
     } catch (const net::NetworkError&) {
       response.reset();
     }
-    if (fault_ == Fault::BlackHole) co_return;
+    if (strikes_one_in(1, Fault::BlackHole)) co_return;
     if (response && response->ok() && is_write && strikes_one_in(2, Fault::LostAnswers)) {
       response = {.status = 504, .body = to_json(status_of(504, "the request did not complete in time"))};
       if (random_() % 2 == 0) response.reset();

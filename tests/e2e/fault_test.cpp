@@ -175,6 +175,13 @@ class Faults : public ModelTest {
     };
   }
 
+  /// Tells whether it has swallowed a request or an answer.
+  std::function<bool()> open_black_hole() {
+    const size_t before = cluster_proxy.strikes();
+    cluster_proxy.set(Fault::BlackHole);
+    return [this, before] { return cluster_proxy.strikes() > before; };
+  }
+
   void kill_at_random() {
     for (int count = 0; count < 3; ++count) {
       // The first is at work on a commit. The later ones may still be starting, or waiting for its lease to end.
@@ -219,9 +226,9 @@ class Faults : public ModelTest {
 
   void swallow_cluster() {
     commit_something();
-    cluster_proxy.set(Fault::BlackHole);
+    const auto has_struck = open_black_hole();
     edit_by_hand();
-    keep_committing();
+    commit_until(has_struck);
     EXPECT_TRUE(follows_git(medium)) << "while the other cluster is silent";
     cluster_proxy.set(Fault::None);
   }
@@ -279,9 +286,10 @@ class Faults : public ModelTest {
   void pause_replica() {
     const std::string name = add_map();
     ASSERT_TRUE(converges());
-    cluster_proxy.set(Fault::BlackHole);
+    const auto has_struck = open_black_hole();
     const auto put_back = withdraw(name);
     EXPECT_TRUE(follows_git(medium));
+    EXPECT_TRUE(eventually(has_struck)) << story();
     note("pause");
     replicas_.front().process->signal(SIGSTOP);
     cluster_proxy.set(Fault::None);
@@ -326,6 +334,14 @@ TEST_F(Faults, TheFleetConvergesAndNothingIsWronglyDeleted) {
       std::fflush(stdout);
     }
   }
+
+  // A wrong deletion would have shown, even one that the controller made good at once.
+  const std::string name = add_map();
+  ASSERT_TRUE(converges());
+  kube::Client as_controller(cluster_proxy.connection());
+  net::run(as_controller.remove(kube::config_maps().path(ns, name), std::string(uid_of(live(small, name)))));
+  EXPECT_THAT(converges().message(), testing::StartsWith(name + " was wrongly deleted"));
+
   if (!disk.problem().empty())
     GTEST_SKIP() << "every fault passed but the full disk, which cannot be made: " << disk.problem();
 }
