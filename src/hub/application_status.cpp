@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "object/sensitive.hpp"
+#include "sync/json_words.hpp"
 #include "sync/pruner.hpp"
 
 namespace drover::hub {
@@ -22,6 +23,30 @@ Value identify(const sync::Step& step) {
   set_text(entry, "namespace", step.id.ns);
   return entry;
 }
+
+/// Notes each object's health, and finds the application's.
+class HealthTally {
+ public:
+  void add_missing(Value& resource) {
+    any_missing_ = true;
+    resource.set("health", Value::map({{"status", to_string(Health::Missing)}}));
+  }
+
+  void add(Value& resource, const GroupKind& type, const std::optional<sync::Health>& health) {
+    any_live_ = true;
+    if (!health) return void(resource.erase("health"));
+    resource.set("health", Value::map({{"status", to_string(health->status)}}));
+    set_text(resource.edit("health"), "message", health->message);
+    if (sync::bears_on_application(type, health->status)) worst_ = std::max(worst_, health->status);
+  }
+
+  Health overall() const { return any_live_ || !any_missing_ ? worst_ : Health::Missing; }
+
+ private:
+  bool any_live_ = false;
+  bool any_missing_ = false;
+  Health worst_ = Health::Healthy;
+};
 
 Value without(Value map, std::initializer_list<std::string_view> keys) {
   for (const std::string_view key : keys) map.erase(key);
@@ -69,13 +94,33 @@ void StatusBuilder::set_unknown(bool cluster_is_lost) {
   if (cluster_is_lost || !status_.contains("health")) set_health(Health::Unknown);
 }
 
+net::Task<> StatusBuilder::renew_health(sync::Session& cluster, std::string key) {
+  co_await cluster.inventory.load();
+  const sync::Record record = cluster.inventory.record_of(key);
+  Value resources = status_["resources"];
+  HealthTally health;
+  bool is_any_known = false;
+  for (Value& resource : resources.edit_items()) {
+    const ObjectId id = sync::id_from(resource);
+    if (resource["hook"].boolean() || !record.objects.contains(id)) continue;
+    const auto kind = co_await cluster.discovery.find(id.type, resource["version"].string());
+    if (!kind || !kind->collectable) continue;
+    co_await cluster.live.follow(*kind);
+    const sync::Observed* seen = cluster.live.find(*kind, id);
+    seen == nullptr ? health.add_missing(resource) : health.add(resource, id.type, seen->health);
+    is_any_known = true;
+  }
+  if (!is_any_known) co_return;
+  status_.set("resources", resources);
+  set_health(health.overall());
+}
+
 void StatusBuilder::set_compared(const render::Rendered& rendered, const sync::ApplicationPlan& plan,
                                  const sync::Applied* applied, const sync::LiveState& live) {
   std::map<ObjectId, Value> resources;
   std::set<std::string> images;
   bool synced = true;
-  bool any_live = false;
-  Health worst = Health::Healthy;
+  HealthTally health;
   for (size_t index = 0; index < plan.steps.size(); ++index) {
     const sync::Step& step = plan.steps[index];
     const bool done = step.action == Action::Keep || (applied != nullptr && applied->carried_out[index]);
@@ -95,17 +140,12 @@ void StatusBuilder::set_compared(const render::Rendered& rendered, const sync::A
     collect_images(SensitiveFields(step.desired).hide(step.desired)["spec"], images);
 
     if (step.action == Action::Create && !done) {
-      resource.edit("health").set("status", to_string(Health::Missing));
-      continue;
-    }
-    any_live = true;
-    if (const auto health = seen != nullptr ? seen->health : sync::health_of(step.live, live.settings())) {
-      resource.edit("health").set("status", to_string(health->status));
-      set_text(resource.edit("health"), "message", health->message);
-      if (sync::bears_on_application(step.id.type, health->status)) worst = std::max(worst, health->status);
+      health.add_missing(resource);
+    } else {
+      health.add(resource, step.id.type, seen != nullptr ? seen->health : sync::health_of(step.live, live.settings()));
     }
   }
-  set_health(any_live || resources.empty() ? worst : Health::Missing);
+  set_health(health.overall());
 
   Value sync = Value::map({{"status", synced ? "Synced" : "OutOfSync"}});
   add_revisions(sync, rendered);

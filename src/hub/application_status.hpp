@@ -22,6 +22,8 @@ class StatusBuilder {
 
   /// Git and the cluster could not be compared.
   void set_unknown(bool cluster_is_lost);
+  /// While there is nothing to compare with, the objects that were delivered still have a health.
+  net::Task<> renew_health(sync::Session& cluster, std::string key);
   /// `applied` is null if the plan was not carried out.
   void set_compared(const render::Rendered& rendered, const sync::ApplicationPlan& plan, const sync::Applied* applied,
                     const sync::LiveState& live);

@@ -35,20 +35,6 @@ void report_unimplemented(const Diagnostics& admission, const Diagnostics& rende
   if (!messages.empty()) status.add_condition("UnimplementedWarning", fmt::format("{}", fmt::join(messages, ". ")));
 }
 
-/// Whether the watches still show the objects in a status as it lists them.
-bool is_health_current(const Value& status, const sync::LiveState& live) {
-  return std::ranges::all_of(status["resources"].items(), [&](const Value& resource) {
-    if (resource["hook"].boolean()) return true;
-    const ObjectId id{{resource["group"].string(), resource["kind"].string()},
-                      resource["namespace"].string(),
-                      resource["name"].string()};
-    const sync::Observed* seen = live.find({id.type, resource["version"].string()}, id);
-    const std::string_view listed = resource["health"]["status"].text();
-    if (seen == nullptr) return listed == "Missing";
-    return seen->health ? listed == to_string(seen->health->status) : listed.empty();
-  });
-}
-
 /// Whether the plan could change if another application turned out to want one of its objects, or to let go of it.
 bool depends_on_claims(const sync::ApplicationPlan& plan) {
   return has_errors(plan.diagnostics) || std::ranges::any_of(plan.steps, [](const sync::Step& step) {
@@ -349,8 +335,7 @@ net::Task<> ApplicationWorker::render() {
 }
 
 void ApplicationWorker::report_unrendered(StatusBuilder& status) {
-  // One that is held back goes on to compare what it had.
-  status.set_unknown(!link_ || (!is_held_back() && !is_health_current(status_.current()["status"], link_->live)));
+  status.set_unknown(!link_);
   status.add_condition(target_.value ? "ComparisonError" : "InvalidSpecError",
                        describe_errors(target_.value ? delivery_.diagnostics : target_.diagnostics));
   if (target_.value) wake_at(net::now() + failures_.next());
@@ -374,7 +359,17 @@ net::Task<> ApplicationWorker::compare_and_sync(Pass& pass) {
     if (must_render_) co_return pass.abandon();
   }
   if (is_held_back()) co_return co_await hold_back(pass, std::move(claiming));
-  if (!delivery_.value) co_return report_unrendered(status);
+  if (!delivery_.value) {
+    report_unrendered(status);
+    claiming.reset();
+    pass.generating.reset();
+    try {
+      if (link) co_await status.renew_health(*link, key_);
+    } catch (const std::exception&) {
+      status.set_unknown(true);
+    }
+    co_return;
+  }
   if (is_staged_) remember_released();
   report_unimplemented(target_.diagnostics, delivery_.diagnostics, status);
 

@@ -194,13 +194,15 @@ TEST_F(Serve, BadInputShowsInTheStatusAndDeletesNothing) {
   commit({{"shop/b.yaml", "kind: ConfigMap\n  oops: 1\n"}, {"other/c.yaml", config_map("c", "two")}});
   EXPECT_THAT(await_condition("shop", "ComparisonError"), HasSubstr("shop/b.yaml:2:7: invalid YAML"));
   EXPECT_EQ(application("shop")["status"]["sync"]["status"], "Unknown");
+  // Its health stays true meanwhile.
+  small.kubectl({"delete", "-n", ns, "configmap", "a"});
+  EXPECT_TRUE(eventually(
+      [&] { return application("shop")["status"]["resources"].items().front()["health"]["status"] == "Missing"; }));
   EXPECT_THAT(await_condition("lost", "InvalidSpecError"), HasSubstr("atlantis"));
   EXPECT_THAT(await_condition("astray", "ComparisonError"), HasSubstr("leaves the repository"));
   EXPECT_THAT(await_condition("void", "ComparisonError"), HasSubstr("nowhere"));
   EXPECT_TRUE(eventually([&] { return value_of("c") == "two"; }));
   EXPECT_EQ(application("shop")["status"]["health"]["status"], "Healthy");
-  small.kubectl({"delete", "configmap", "a", "-n", ns});
-  EXPECT_TRUE(eventually([&] { return application("shop")["status"]["health"]["status"] == "Unknown"; }));
 
   commit({{"shop/b.yaml", deployment("web", 1, "1\n        ports: [{containerPort: 1, hostPort: -1}]")}});
   EXPECT_THAT(await_condition("shop", "SyncError"), HasSubstr("shop/b.yaml:13:36: Deployment"));
