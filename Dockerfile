@@ -6,12 +6,13 @@ RUN scripts/package
 
 FROM debian:12-slim
 # ssh refuses to run under a uid that has no name, and libnss-unknown gives any uid one.
-# tini reaps the helpers of a git that was killed.
+# tini reaps the helpers of a git that was killed. The slim image would drop the notices.
 RUN --mount=type=bind,from=build,source=/src/build/packages,target=/packages \
     groupadd --gid 65532 drover && \
     useradd --uid 65532 --gid 65532 --create-home drover && \
     apt-get update && \
     DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
+      -o 'Dpkg::Options::=--path-include=/usr/share/doc/drover*' \
       /packages/drover_*.deb libnss-unknown openssh-client tini && \
     rm -rf /var/lib/apt/lists/* && \
     install -d -m 1777 /var/cache/drover

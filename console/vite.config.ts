@@ -1,9 +1,19 @@
-import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { appendFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 
 import react from '@vitejs/plugin-react';
 import { defineConfig, type Plugin } from 'vite';
+
+const licenses = 'licenses.txt';
+
+/** Vite lists each package's own licence, which says nothing of the fonts and icons that it carries. */
+const notices: Plugin = {
+  name: 'notices',
+  writeBundle({ dir = 'dist' }) {
+    appendFileSync(join(dir, licenses), readFileSync('src/notices.txt'));
+  },
+};
 
 /** The server sends these bytes as they are, so it never compresses. Fonts are compressed already. */
 const compress: Plugin = {
@@ -22,11 +32,11 @@ const compress: Plugin = {
 const server = { target: process.env.DROVER_URL ?? 'https://127.0.0.1:8080', secure: false };
 
 export default defineConfig({
-  plugins: [react(), compress],
+  plugins: [react(), notices, compress],
   build: {
     // The content security policy allows no data: URL.
     assetsInlineLimit: 0,
-    license: { fileName: 'licenses.txt' },
+    license: { fileName: licenses },
     reportCompressedSize: false,
     chunkSizeWarningLimit: 1000,
   },

@@ -26,6 +26,7 @@ jobs:
         }
         test "$(drover --version)" = "drover ${GITHUB_REF_NAME#v}"
         drover expand /examples/hub --repo https://git.example.test/fleet.git=/examples >/dev/null
+        docker run --rm --entrypoint test "drover:${GITHUB_REF_NAME#v}" -s /usr/share/doc/drover/notices/console.gz
     - name: Save the image
       working-directory: ${{ runner.temp }}/packages
       run: |
