@@ -28,6 +28,7 @@ drover_test(e2e
     replicas_test.cpp
     routes_test.cpp
     sandbox_test.cpp
+    sanitizer_reports.cpp
     serve_test.cpp
     server_test.cpp
     sets_test.cpp
