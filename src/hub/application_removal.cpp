@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "hub/application_worker.hpp"
+#include "hub/examiner.hpp"
 #include "hub/handover.hpp"
 #include "hub/held_list.hpp"
 #include "hub/log.hpp"
@@ -51,7 +52,11 @@ net::Task<> ApplicationWorker::finalize(Pass& pass) {
   if (const std::shared_ptr<ClusterLink> link = link_; link && cascades > 0) {
     if (!co_await remove_objects(pass, *link, removal_options(pass.application))) co_return;
     co_await keep_held_list(services_.store, services_.clusters->hub_namespace(), pass.application, {});
-    log_event("Application {}: removed from {}", key_, link->name());
+    if (condition_of(pass.application, adoption_condition).is_map()) {
+      log_problem("Application {}: it was never adopted, so its objects stay on {}", key_, link->name());
+    } else {
+      log_event("Application {}: removed from {}", key_, link->name());
+    }
   } else if (cascades > 0) {
     log_problem("Application {}: its cluster is not registered, so its objects stay there", key_);
   }

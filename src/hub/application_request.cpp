@@ -2,6 +2,7 @@
 
 #include "fleet/argo_extras.hpp"
 #include "hub/application_worker.hpp"
+#include "hub/examiner.hpp"
 #include "hub/lineage.hpp"
 #include "object/manifest.hpp"
 #include "sync/hook_runner.hpp"
@@ -192,6 +193,20 @@ net::Task<> ApplicationWorker::try_request(Pass& pass, Attempt& attempt, net::Ba
   if (operation.is_selective() && !attempt.goes_on && std::ranges::none_of(plan->steps, &sync::Step::tracked))
     co_return fail(attempt, Phase::Failed, "operation.sync.resources names none of the application's objects");
   if (operation.is_dry_run()) co_return attempt.take_dry_run(*plan);
+
+  if (link->inventory.find(key_) == nullptr && (operation.is_selective() || awaits_adoption(*link, *plan))) {
+    const std::string refusal =
+        co_await adopt_for_request({.application = pass.application, .link = link, .delivery = delivery.value},
+                                   *desired.value, services_.store.objects(), services_.clusters->hub_namespace());
+    if (!refusal.empty()) {
+      attempt.may_retry = false;
+      co_return fail(attempt, Phase::Failed, refusal);
+    }
+    if (link->inventory.find(key_) != nullptr) {
+      compare_again();
+      co_return pass.abandon();
+    }
+  }
 
   // Local manifests stand in for one sync, and the delete hooks are for later.
   if (!operation.manifests().empty() && plan->removal_hooks.empty())

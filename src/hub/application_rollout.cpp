@@ -2,6 +2,7 @@
 
 #include "hub/application_worker.hpp"
 #include "hub/approval.hpp"
+#include "sync/adoption.hpp"
 
 // What a worker does for an Application whose set goes in steps.
 namespace drover::hub {
@@ -131,6 +132,7 @@ net::Task<> ApplicationWorker::hold_back(Pass& pass, net::Barrier::Hold claiming
   auto plan = co_await plan_with_claims(*link, [&] { return plan_delivery(*link, delivery, *desired, options); });
   outages_.reset();
   if (!plan || is_superseded(application)) co_return pass.abandon();
+  if (awaits_adoption(*link, *plan)) co_return co_await try_adoption(pass, link, delivery, std::move(*desired));
   // Content that the cluster already has needs no turn, as when a running set is first given steps.
   if (held_as_ == State::Waiting && !releases_.current.is_map() && !has_errors(plan->diagnostics) &&
       std::ranges::none_of(plan->steps, &sync::Step::comes_from_git)) {

@@ -390,13 +390,7 @@ net::Task<> ApplicationWorker::compare_and_sync(Pass& pass) {
       *link, [&] { return plan_delivery(*link, delivery, *desired.value, options); }, [&] { place.reset(); });
   outages_.reset();
   if (!plan || is_superseded(pass.application)) co_return pass.abandon();
-  if (awaits_adoption(*link, *plan)) {
-    const bool is_adopted = co_await adopt_if_same(
-        {.application = pass.application, .link = link, .delivery = delivery}, *desired.value,
-        services_.store.objects(), services_.clusters->hub_namespace(), may_start(pass, fleet::Trigger::Heal), status);
-    if (is_adopted) pass.abandon();
-    co_return wake_at(net::now() + (is_adopted ? 0s : look_again_after));
-  }
+  if (awaits_adoption(*link, *plan)) co_return co_await try_adoption(pass, link, delivery, *desired.value);
   services_.heirs.narrow(*plan);
   if (!keep_until_taken(*plan, *link, services_.store.objects()).empty()) wake_at(net::now() + look_again_after);
   co_await keep_synced(pass, *link, delivery, *plan);
@@ -414,6 +408,17 @@ net::Task<> ApplicationWorker::compare_and_sync(Pass& pass) {
   }
 }
 
+/// In place of a sync, for as long as the objects are Argo CD's.
+net::Task<> ApplicationWorker::try_adoption(Pass& pass, std::shared_ptr<ClusterLink> link,
+                                            const sync::Delivery& delivery, std::vector<sync::Desired> desired) {
+  const bool is_adopted =
+      co_await adopt_if_same({.application = pass.application, .link = link, .delivery = delivery}, std::move(desired),
+                             services_.store.objects(), services_.clusters->hub_namespace(),
+                             may_start(pass, fleet::Trigger::Heal), pass.status);
+  if (is_adopted) pass.abandon();
+  wake_at(net::now() + (is_adopted ? 0s : look_again_after));
+}
+
 /// Plans again, if it matters, once the other applications have said what they want. Empty if it is superseded first.
 net::Task<std::optional<sync::ApplicationPlan>> ApplicationWorker::plan_with_claims(
     ClusterLink& link, std::function<net::Task<sync::ApplicationPlan>()> plan, net::Callback before_waiting) {
@@ -424,15 +429,18 @@ net::Task<std::optional<sync::ApplicationPlan>> ApplicationWorker::plan_with_cla
   };
   bool was_open = closed() == nullptr;
   sync::ApplicationPlan first = co_await plan();
-  if (depends_on_claims(first)) before_waiting();
-  if (!leader_has_settled_ && std::ranges::count(first.steps, sync::Action::Delete, &sync::Step::action) > 0) {
+  // Its set may be about to change it. If it were taken over first, that change would be synced unseen.
+  const bool adopts = awaits_adoption(link, first);
+  if (adopts || depends_on_claims(first)) before_waiting();
+  if (!leader_has_settled_ &&
+      (adopts || std::ranges::count(first.steps, sync::Action::Delete, &sync::Step::action) > 0)) {
     // A render can see a commit before the Application to which that moves the object has heard of it. The news then
     // supersedes this pass.
     if (!is_terminating(admitted_)) co_await await_news(repositories_);
     if (co_await services_.settlement.await_leader(repositories_)) was_open = false;
     leader_has_settled_ = !must_render_;
   }
-  if (!depends_on_claims(first) || (was_open && closed() == nullptr)) co_return first;
+  if ((!adopts && !depends_on_claims(first)) || (was_open && closed() == nullptr)) co_return first;
   const net::Instant deadline = net::now() + patience_for_claims;
   while (closed() != nullptr && !must_render_ && net::now() < deadline) co_await closed()->changes().wait(deadline);
   if (must_render_) co_return std::nullopt;

@@ -108,6 +108,8 @@ class ApplicationWorker {
   sync::Delivery delivery_for(const fleet::Target& target, render::Rendered rendered) const;
   void report_unrendered(StatusBuilder& status);
   net::Task<> compare_and_sync(Pass& pass);
+  net::Task<> try_adoption(Pass& pass, std::shared_ptr<ClusterLink> link, const sync::Delivery& delivery,
+                           std::vector<sync::Desired> desired);
   net::Task<std::optional<sync::ApplicationPlan>> plan_with_claims(
       ClusterLink& link, std::function<net::Task<sync::ApplicationPlan>()> plan, net::Callback before_waiting = [] {});
 

@@ -63,6 +63,12 @@ net::Task<> judge(Examination& one, std::vector<sync::Desired> desired, sync::Ar
   if (hooks > 0 && plan.delivers_change()) finding.remarks.emplace_back("its hooks run with these changes");
 }
 
+net::Task<> take(const Examination& one) {
+  co_await adopt(*one.link, *one.adoption);
+  log_event("Application {}: took {} over from Argo CD on {}", one.delivery->key(),
+            count_of(one.adoption->hand_overs.size(), "object"), one.link->name());
+}
+
 }  // namespace
 
 void Examination::report_to(StatusBuilder& status) const {
@@ -223,10 +229,36 @@ net::Task<bool> adopt_if_same(Examination examination, std::vector<sync::Desired
     examination.report_to(status);
     co_return false;
   }
-  co_await adopt(link, *examination.adoption);
-  log_event("Application {}: took {} over from Argo CD on {}", key,
-            count_of(examination.adoption->hand_overs.size(), "object"), link.name());
+  co_await take(examination);
   co_return link.inventory.find(key) != nullptr;
+}
+
+net::Task<std::string> adopt_for_request(Examination examination, std::vector<sync::Desired> desired,
+                                         const fleet::HubObjects& hub, std::string hub_namespace) {
+  ClusterLink& link = *examination.link;
+  const sync::Delivery& delivery = *examination.delivery;
+  Value& application = examination.application;
+  co_await link.inventory.reload();
+  // The request may select only some of the objects.
+  const sync::ApplicationPlan whole =
+      co_await plan_delivery(link, delivery, desired, {.hooks = sync::PlanOptions::Hooks::None});
+  if (!awaits_adoption(link, whole)) co_return "";
+  if (Operation(application["operation"]).is_automated())
+    co_return "Argo CD left this automatic sync unfinished, and drover does not go on with it";
+
+  // The request itself is no obstacle.
+  application.erase("operation");
+  if (OperationState(application["status"]["operationState"]).is_running())
+    application.edit("status").erase("operationState");
+  co_await judge(examination, std::move(desired), facts_of(examination, hub, hub_namespace), hub_namespace);
+  if (examination.finding.verdict() == Finding::Verdict::Refused) co_return "it " + examination.finding.summary();
+  // Only a render from another seed tells a random value from a change in Git.
+  if (delivery.rendered.may_be_random && changes_data(examination.adoption->plan)) {
+    co_return fmt::format("it could change a password that the chart drew under Argo CD: run `drover adopt {}` first",
+                          name_of(application));
+  }
+  co_await take(examination);
+  co_return "";
 }
 
 }  // namespace drover::hub

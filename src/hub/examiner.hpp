@@ -63,4 +63,9 @@ class Examiner {
 net::Task<bool> adopt_if_same(Examination examination, std::vector<sync::Desired> desired, const fleet::HubObjects& hub,
                               std::string hub_namespace, bool may_write, StatusBuilder& status);
 
+/// Before the sync in the Application's `.operation`, takes the objects that are still Argo CD's, whatever differs.
+/// Answers why that sync may not go on, or "".
+net::Task<std::string> adopt_for_request(Examination examination, std::vector<sync::Desired> desired,
+                                         const fleet::HubObjects& hub, std::string hub_namespace);
+
 }  // namespace drover::hub

@@ -28,6 +28,14 @@ using fleet::removals_annotation;
 
 constexpr auto removal_window = std::chrono::minutes(10);
 constexpr std::string_view set_refresh_annotation = "argocd.argoproj.io/application-set-refresh";
+/// On a set that comes from Argo CD, until its Applications are known to be those that drover generates.
+constexpr std::string_view inherited_annotation = "drover.io/inherited";
+
+/// Drover's first status replaces Argo CD's, and may come before the set's first removal.
+bool is_inherited(const Value& set) {
+  return annotations_of(set).contains(inherited_annotation) ||
+         condition_of(set, "ParametersGenerated")["message"].text().starts_with("Successfully generated parameters");
+}
 
 /// The generated labels or annotations, with those that others may keep on a generated Application.
 Value with_preserved(std::string_view section, const Value& generated, const Value& stored, const Value& set) {
@@ -183,6 +191,7 @@ struct SetWriter::Work {
   bool is_owing = false;  ///< an Application has yet to be made or changed, and soon may be
 
   const Value& set() const { return settled->set; }
+  bool is_as_generated() const { return obsolete.empty() && pending.empty() && kept == 0 && !has_errors(problems); }
 };
 
 net::Task<bool> SetWriter::write(const std::vector<fleet::SettledSet>& sets, const fleet::Clusters& clusters,
@@ -326,6 +335,11 @@ net::Task<> SetWriter::write_application(Work& work, Value generated, const Work
 net::Task<> SetWriter::remove_and_report(Work& work, std::string_view awaited,
                                          const std::map<std::string, std::string>& heirs) {
   if (work.settled->is_waiting) co_return;
+  if (is_inherited(work.set()) && !work.is_as_generated()) {
+    Edit edit(work.set());
+    annotate(edit, inherited_annotation, "true");
+    co_await store_.edit(edit);
+  }
   // What is held stays held, across a restart and while the set is unknown.
   const Hold earlier{condition_of(work.set(), held_condition)["message"].string()};
   Hold& hold = holds_.try_emplace(std::string(uid_of(work.set())), earlier).first->second;
@@ -373,6 +387,7 @@ net::Task<> SetWriter::remove_obsolete(Work& work, Hold& hold) {
   for (const auto& [uid, change] : approved) hold.approved.insert(uid);
   if (work.obsolete.empty()) {
     hold = {};
+    if (work.is_as_generated()) annotate(edit, inherited_annotation, {});
     co_await store_.edit(edit);
     co_return;
   }
@@ -383,8 +398,8 @@ net::Task<> SetWriter::remove_obsolete(Work& work, Hold& hold) {
   const size_t going = std::ranges::count_if(work.obsolete, is_unapproved);
   const size_t staying = owned.size() - std::ranges::count_if(owned, is_terminating);
   const bool is_emptied = going > 1 && work.settled->applications.value->empty();
-  if (going > 0 &&
-      (!hold.message.empty() || is_emptied || sync::is_mass_removal(going + recent.size(), staying + recent.size()))) {
+  if (going > 0 && (!hold.message.empty() || is_emptied || is_inherited(set) ||
+                    sync::is_mass_removal(going + recent.size(), staying + recent.size()))) {
     std::string uids;
     std::vector<std::string_view> names;
     for (const Value& application : work.obsolete) {
@@ -395,8 +410,9 @@ net::Task<> SetWriter::remove_obsolete(Work& work, Hold& hold) {
     if (!is_approved(set, token)) {
       hold.message = hold_message(set,
                                   fmt::format("{}, so {} of {} stay: {}{}",
-                                              is_emptied ? "the set generates no Application"
-                                                         : "too many Applications would go within 10 minutes",
+                                              is_emptied          ? "the set generates no Application"
+                                              : is_inherited(set) ? "Argo CD generated what drover does not"
+                                                                  : "too many Applications would go within 10 minutes",
                                               work.obsolete.size(), staying, fmt::join(names, ", "),
                                               names.size() < work.obsolete.size() ? " and more" : ""),
                                   token);

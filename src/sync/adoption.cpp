@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "object/secret.hpp"
+#include "object/sensitive.hpp"
 #include "sync/exclusions.hpp"
 #include "sync/field_sets.hpp"
 #include "sync/kept_values.hpp"
@@ -93,6 +94,12 @@ class AdoptionPlanner {
       hand_over.metadata.edit("labels").set(label, labels_of(declared)[label]);
       step.live.edit("metadata").edit("labels").set(label, labels_of(declared)[label]);
     }
+    // The render adds this mark, so it is no difference from what Argo CD delivered.
+    if (const Value* hidden = annotations_of(declared).find(sensitive_annotation);
+        hidden != nullptr && !annotations_of(step.live).contains(sensitive_annotation)) {
+      hand_over.metadata.edit("annotations").set(sensitive_annotation, *hidden);
+      step.live.edit("metadata").edit("annotations").set(sensitive_annotation, *hidden);
+    }
 
     const Value ours = owned_fields(step.predicted);
     const LeavingFields leaving = leaving_fields(hand_over.live, ours, hand_over.retired, facts_.tracking);
@@ -127,11 +134,7 @@ class AdoptionPlanner {
     for (auto& [step, hand_over] : taken)
       keep(*step, hand_over, chance_values(declared_.at(step->id), redrawn_of(step->id), step->live));
     // Otherwise a checksum may well be doing its job.
-    const bool data_stays = std::ranges::none_of(plan_.steps, [](const Step& step) {
-      const bool is_data = step.id.type.is("", "Secret") || step.id.type.is("", "ConfigMap");
-      return is_data && step.action == Action::Update && step.live["data"] != step.predicted["data"];
-    });
-    if (!data_stays) return;
+    if (changes_data(plan_)) return;
     for (auto& [step, hand_over] : taken) keep(*step, hand_over, changed_checksums(declared_.at(step->id), step->live));
   }
 
@@ -255,8 +258,9 @@ Value restricted_to(const Value& fields, const Value& value) {
 }
 
 Value return_of(const Value& live, const fleet::Application& application, const ArgoTracking& tracking) {
-  Value metadata = Value::map({{"annotations", Value::map({{kept_values_annotation, {}}, {tracking_annotation, {}}})},
-                               {"labels", Value::map({{managed_label, {}}})}});
+  Value metadata = Value::map({{"labels", Value::map({{managed_label, {}}})}});
+  for (const std::string_view mark : {kept_values_annotation, sensitive_annotation, tracking_annotation})
+    metadata.edit("annotations").set(mark, {});
   const ObjectId id = ObjectId::of(live);
   // Argo CD prunes only what has its mark, which what drover has created lacks.
   if (!kube::is_definition(id.type) && !tracking.has_labelled(live)) {
@@ -299,6 +303,13 @@ bool awaits_adoption(const Session& session, const ApplicationPlan& plan) {
            const std::string owner = owner_of(step.live);
            return owner.empty() ? is_from_argo(step.live) : owner == plan.key && was_only_handed_over(step.live);
          });
+}
+
+bool changes_data(const ApplicationPlan& plan) {
+  return std::ranges::any_of(plan.steps, [](const Step& step) {
+    const bool is_data = step.id.type.is("", "Secret") || step.id.type.is("", "ConfigMap");
+    return is_data && step.action == Action::Update && step.live["data"] != step.predicted["data"];
+  });
 }
 
 net::Task<Adoption> plan_adoption(Session& session, const Delivery& delivery, std::vector<Desired> desired,

@@ -40,6 +40,9 @@ struct Adoption {
 /// Whether carrying the plan out would be drover's first write to objects that are still Argo CD's.
 bool awaits_adoption(const Session& session, const ApplicationPlan& plan);
 
+/// Whether it would change what a Secret or ConfigMap on the cluster holds.
+bool changes_data(const ApplicationPlan& plan);
+
 /// As `plan_delivery`, it sends nothing but reads and dry runs.
 net::Task<Adoption> plan_adoption(Session& session, const Delivery& delivery, std::vector<Desired> desired,
                                   ArgoFacts facts);

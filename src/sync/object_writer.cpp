@@ -4,6 +4,7 @@
 
 #include "fleet/holds.hpp"
 #include "sync/drift.hpp"
+#include "sync/kept_values.hpp"
 #include "sync/locks.hpp"
 #include "sync/mending.hpp"
 #include "sync/placed_holds.hpp"
@@ -138,7 +139,7 @@ net::Task<Value> ObjectWriter::drop_other_fields(const Step& step, Value applied
     for (const std::string_view key : {"finalizers", "ownerReferences", "resourceVersion"}) {
       if (applied["metadata"].contains(key)) whole.edit("metadata").set(key, applied["metadata"][key]);
     }
-    for (const std::string_view key : {fleet::hold_annotation, fleet::hold_until_annotation}) {
+    for (const std::string_view key : {fleet::hold_annotation, fleet::hold_until_annotation, kept_values_annotation}) {
       if (const Value* held = annotations_of(applied).find(key))
         whole.edit("metadata").edit("annotations").set(key, *held);
     }

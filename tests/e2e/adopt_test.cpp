@@ -54,7 +54,11 @@ constexpr std::string_view chart_secret = R"({{- $live := lookup "v1" "Secret" .
 {{- $tls := genSelfSignedCert "db" nil nil 365 }}
 apiVersion: v1
 kind: Secret
-metadata: {name: db}
+metadata:
+  name: db
+  {{- if eq .Values.given "two" }}
+  annotations: {argocd.argoproj.io/sync-options: Replace=true}
+  {{- end }}
 data:
   drawn: {{ randAlphaNum 16 | b64enc }}
   looked-up: {{ dig "data" "looked-up" (randAlphaNum 16 | b64enc) $live }}
@@ -75,6 +79,7 @@ spec:
       labels: {app: db}
       annotations:
         checksum/secret: {{ include (print $.Template.BasePath "/secret.yaml") . | sha256sum | quote }}
+        checksum/marked: {{ include (print $.Template.BasePath "/secret.yaml") . | sha256sum | quote }}
     spec: {containers: [{name: main, image: registry.example.test/db:1}]}
 )";
 
@@ -140,6 +145,30 @@ class Adopt : public ApiTest {
                  to_json(Value::map({{"status", Value::map({{"resources", listed}})}}))});
   }
 
+  /// Makes them Applications of the set `shop`.
+  void generate_as_argo(const std::string& applications) {
+    const std::string owner = fmt::format(
+        "ownerReferences: [{{apiVersion: argoproj.io/v1alpha1, kind: ApplicationSet, name: shop, controller: true, "
+        "blockOwnerDeletion: true, uid: \"{}\"}}], finalizers:",
+        uid_of(hub.get("ApplicationSet.argoproj.io", ns, "shop")));
+    hub.apply(fill(replace_all(applications, "finalizers:", owner)));
+    const Value status = yaml(R"(status: {conditions: [{type: ParametersGenerated, status: "True",
+        reason: ParametersGenerated, message: Successfully generated parameters for all Applications}]})");
+    hub.kubectl(
+        {"patch", "applicationset", "shop", "-n", ns, "--subresource=status", "--type=merge", "-p", to_json(status)});
+  }
+
+  void request(const std::string& name, const std::string& operation) {
+    hub.kubectl({"patch", "application", name, "-n", ns, "--type=merge", "-p",
+                 to_json(Value::map({{"operation", yaml(operation)}}))});
+  }
+
+  /// The message of the requested sync, once it has ended.
+  std::string outcome(std::string_view name) {
+    EXPECT_TRUE(eventually([&] { return application(name)["operation"].is_null(); })) << name;
+    return application(name)["status"]["operationState"]["message"].string();
+  }
+
   /// Leaves the hub with its CRDs, clusters and logins, and with an Argo CD that seems to run.
   void install_argo() {
     serve();
@@ -203,7 +232,9 @@ class Adopt : public ApiTest {
     ASSERT_TRUE(eventually([&] { return live("db")["spec"]["template"] != db["spec"]["template"]; }));
     Value changed = drawn;
     changed.set("given", to_base64("two"));
+    ASSERT_TRUE(eventually([&] { return is_settled("db"); }));
     EXPECT_EQ(passwords(), changed);
+    EXPECT_TRUE(annotations_of(small.get("Secret", ns, "db")).contains("drover.io/kept-values"));
   }
 };
 
@@ -214,11 +245,7 @@ TEST_F(Adopt, ReportsBesideArgoAndThenTakesOverWithoutARestart) {
   hub.apply(fill(fleet() + app("manual", "manual", "cluster01", "") + app("broken", "nowhere", "cluster03") +
                  shops("{name: a}, {name: b}") + bound_cluster_set() + placed("chosen", by_size(1))));
   hub.kubectl({"delete", "applicationset", "chosen", "-n", ns});
-  const std::string owner = fmt::format(
-      "ownerReferences: [{{apiVersion: argoproj.io/v1alpha1, kind: ApplicationSet, name: shop, controller: true, "
-      "blockOwnerDeletion: true, uid: \"{}\"}}], finalizers",
-      uid_of(hub.get("ApplicationSet.argoproj.io", ns, "shop")));
-  hub.apply(fill(replace_all(app("shop-a", "a") + app("shop-old", "b", "cluster02", ""), "finalizers:", owner + ":")));
+  generate_as_argo(app("shop-a", "a") + app("shop-old", "b", "cluster02", ""));
   sync_as_argo("plain", workload("web") + secret("web", "hunter2-web") + std::string(hook) + std::string(definition));
   sync_as_argo("applied", workload("api"), true);
   sync_as_argo("db", run_command({{"helm", "template", "db", repository.path() / "db", "-n", ns}}).output);
@@ -284,8 +311,7 @@ TEST_F(Adopt, ReportsBesideArgoAndThenTakesOverWithoutARestart) {
   expect_smooth_takeover(before, drawn);
   EXPECT_EQ(uid_of(application("shop-a")), generated);
   EXPECT_TRUE(has_field("manual"));
-  hub.kubectl(
-      {"patch", "application", "manual", "-n", ns, "--type=merge", "-p", R"({"operation":{"sync":{"prune":true}}})"});
+  request("manual", "{sync: {prune: true}}");
   EXPECT_TRUE(eventually([&] { return !has_field("manual") && !small.has("ConfigMap", ns, "left"); }));
 }
 
@@ -297,8 +323,19 @@ TEST_F(Adopt, PlainServeTakesOnlyWhatIsTheSameAndUndoGivesItBack) {
   const std::string rest = secret("web", "hunter2-web") + std::string(hook) + std::string(definition);
   sync_as_argo("plain", workload("web") + rest);
   sync_as_argo("applied", workload("api"), true);
+  request("applied", "{sync: {}, initiatedBy: {automated: true}}");
+  commit({{"manual/all.yaml", workload("manual", false)}, {"c/all.yaml", config_map("c", "two")}});
+  const std::string staged = "\nspec:\n  strategy: {type: RollingSync, rollingSync: {steps: [{maxUpdate: 1}]}}\n";
+  hub.apply(fill(app("manual", "manual", "cluster01", "") + app("db", "db", "cluster01", unhealed) +
+                 replace_all(shops("{name: c}"), "\nspec:\n", staged)));
+  generate_as_argo(app("shop-b", "b") + app("shop-c", "c"));
+  sync_as_argo("manual", workload("manual") + config_map("left"));
+  sync_as_argo("db", run_command({{"helm", "template", "db", repository.path() / "db", "-n", ns}}).output);
+  sync_as_argo("shop-b", config_map("b"));
+  sync_as_argo("shop-c", config_map("c"));
   await_workloads();
   const std::string before = running();
+  const Value drawn = passwords();
 
   {
     const Folder folder;
@@ -308,8 +345,31 @@ TEST_F(Adopt, PlainServeTakesOnlyWhatIsTheSameAndUndoGivesItBack) {
   stop_argo();
   serve();
   EXPECT_THAT(await_condition("applied", "AdoptionWarning"), HasSubstr("drover adopt applied"));
+  EXPECT_THAT(outcome("applied"), HasSubstr("Argo CD left this automatic sync unfinished"));
   ASSERT_TRUE(eventually([&] { return is_settled("plain"); }));
+
+  // A requested sync takes over first, unless it could rotate a password.
+  request("db", "{sync: {}}");
+  request("manual", "{sync: {prune: true}}");
+  EXPECT_THAT(outcome("db"), HasSubstr("drover adopt db"));
+  EXPECT_TRUE(eventually([&] { return !has_field("manual") && !small.has("ConfigMap", ns, "left"); }));
+
+  // A set removes nothing of Argo CD's unasked, and a rollout delivers no release to what is not adopted.
+  ASSERT_TRUE(has_logged("Argo CD generated what drover does not, so 1 of 2 stay: shop-b"));
+  ASSERT_TRUE(has_logged("releases Application shop-c"));
+  hub.kubectl({"patch", "applicationset", "shop", "-n", ns, "--type=json", "-p",
+               R"([{"op":"add","path":"/spec/strategy/rollingSync/steps/0/maxUpdate","value":0}])"});
+  commit({{"c/all.yaml", config_map("c", "three")}});
+  hub.kubectl({"annotate", "application", "shop-c", "-n", ns, "argocd.argoproj.io/refresh=normal"});
+  ASSERT_TRUE(
+      eventually([&] { return !annotations_of(application("shop-c")).contains("argocd.argoproj.io/refresh"); }));
+  EXPECT_FALSE(labels_of(small.get("ConfigMap", ns, "c")).contains("drover.io/managed"));
+  ASSERT_TRUE(eventually([&] { return labels_of(small.get("ConfigMap", ns, "b")).contains("drover.io/managed"); }));
+  ASSERT_TRUE(exits(drover({"approve", "shop"}), 0));
+  EXPECT_TRUE(eventually([&] { return !small.has("ConfigMap", ns, "b"); }));
   EXPECT_EQ(running(), before);
+  EXPECT_EQ(passwords(), drawn);
+
   ASSERT_TRUE(exits(drover({"adopt", "applied", "--yes"}), 0));
   ASSERT_TRUE(eventually([&] { return !has_field("api"); }));
   commit({{"applied/api.yaml", workload("api")}});
