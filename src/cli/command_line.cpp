@@ -129,8 +129,13 @@ int parse_and_run(int argc, char** argv, const std::vector<Command>& commands, C
   for (const Command& command : commands) add_command(program, command, common, trail);
   program.option_defaults()->group(api_group);
   add_flags(program, server_flags(common), true);
+  std::vector<const char*> words(argv, argv + argc);
+  if (argc > 1 && std::string_view(words[1]) == "help") {
+    words.erase(words.begin() + 1);
+    words.push_back("--help");
+  }
   try {
-    program.parse(argc, argv);
+    program.parse(argc, words.data());
   } catch (const CLI::ParseError& error) {
     if (program.exit(error) == 0) return 0;
     if (dynamic_cast<const CLI::ExtrasError*>(&error) != nullptr)
