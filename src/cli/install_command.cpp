@@ -8,6 +8,8 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "cli/command_line.hpp"
+#include "cli/commands.hpp"
 #include "cli/consent.hpp"
 #include "cli/installation.hpp"
 #include "cli/plan_output.hpp"
@@ -72,6 +74,24 @@ class OwnChart {
   render::PathOptions options_;
 };
 
+/// Reads the container's arguments as `serve` would, since a Pod that cannot start holds a rollout for half an hour.
+void require_startable(const Value& deployment) {
+  std::vector<std::string> words{"drover"};
+  for (const Value& word : deployment["spec"]["template"]["spec"]["containers"].items()[0]["args"].items()) {
+    // Only the kubelet knows what such a variable stands for.
+    if (contains(word.text(), "$(")) return;
+    words.push_back(word.string());
+  }
+  std::vector<char*> pointers;
+  pointers.reserve(words.size());
+  for (std::string& word : words) pointers.push_back(word.data());
+  CommonOptions unused;
+  Command serve = serve_command(unused);
+  serve.run = [] { return 0; };
+  if (run_command_line(static_cast<int>(pointers.size()), pointers.data(), {serve}, unused) != 0)
+    throw Error({}, "`drover serve` would not start with these extraArgs");
+}
+
 int apply(const CommonOptions& common, const InstallFlags& flags, const OwnChart& chart, std::vector<Value> objects) {
   sync::Sessions sessions(kube::Kubeconfig::load(common.kubeconfig), common.context);
   const InstallationPlan plan = net::run(plan_installation(sessions, common.hub_namespace, std::move(objects)));
@@ -113,13 +133,16 @@ int install(const CommonOptions& common, const InstallFlags& flags) {
     throw Error({}, "--crds takes no image and no values");
 
   const OwnChart chart(common, flags.image);
+  const std::optional<render::Rendered> rendered = flags.crds ? render::Rendered() : chart.objects();
+  if (!rendered) return 1;
+  for (const Value& object : rendered->objects) {
+    if (kind_of(object) == "Deployment") require_startable(object);
+  }
   if (!flags.crds && !flags.apply && common.format == Format::Text) {
     const std::optional<std::string> text = chart.text();
     print(text.value_or(""));
     return text ? 0 : 1;
   }
-  const std::optional<render::Rendered> rendered = flags.crds ? render::Rendered() : chart.objects();
-  if (!rendered) return 1;
   if (flags.apply) return apply(common, flags, chart, rendered->objects);
   print_objects(flags.crds ? schema::hub_crds() : rendered->objects, common.format);
   return 0;

@@ -94,6 +94,10 @@ TEST(Install, RefusesWhatIsWrong) {
       {{"--image=a", "--set", "ingress.className=edge"}, "an Ingress needs ingress.host"},
       {{"--image=a", "--set", "tls.enabled=false,tls.secretName=a"}, "tls.secretName needs tls.enabled"},
       {{"--image=a", "--hub-namespace", "a,b"}, "cannot be a namespace's name"},
+      {{"--image=a b"}, ".Values.image"},
+      {{"--image=a", "--set", "resources.limit.cpu=1"}, ".Values.resources.limit"},
+      {{"--image=a", "--set", "extraArgs={--pol=5s}"}, "Did you mean --poll?"},
+      {{"--image=a", "--set", "extraArgs={--poll=soon}"}, "would not start with these extraArgs"},
       {{"--image=a", "--yes"}, "--yes goes with --apply"},
       {{"--image=a", "--crds"}, "--crds takes no image"}};
   for (const auto& [given, problem] : cases) {
@@ -101,6 +105,16 @@ TEST(Install, RefusesWhatIsWrong) {
     EXPECT_EQ(done.status, 1) << problem;
     EXPECT_EQ(done.output, "");
     EXPECT_THAT(done.errors, HasSubstr(problem));
+  }
+}
+
+TEST(Reference, IsAlsoGivenByTheWordHelp) {
+  for (const Words& command : {Words{}, Words{"app", "sync"}}) {
+    Words asked = command;
+    asked.emplace_back("--help");
+    const Completed done = run({DROVER_PROGRAM, "help"}, command);
+    EXPECT_THAT(done.output, HasSubstr("Usage"));
+    EXPECT_EQ(done.output, run({DROVER_PROGRAM}, asked).output);
   }
 }
 
