@@ -50,8 +50,9 @@ spec:
 ---
 )";
 
+/// An RSA key would take most of the time of each render.
 constexpr std::string_view chart_secret = R"({{- $live := lookup "v1" "Secret" .Release.Namespace "db" }}
-{{- $tls := genSelfSignedCert "db" nil nil 365 }}
+{{- $tls := genSelfSignedCertWithKey "db" nil nil 365 (genPrivateKey "ecdsa") }}
 apiVersion: v1
 kind: Secret
 metadata:
