@@ -27,7 +27,10 @@ void append(StringList& list, const std::string& text) {
 class Transfer {
  public:
   Transfer(CURLM* pool, Callback on_activity, const Transport& transport, const Request& request)
-      : pool_(pool), on_activity_(std::move(on_activity)), max_bytes_(request.max_response_bytes) {
+      : pool_(pool),
+        on_activity_(std::move(on_activity)),
+        max_bytes_(request.max_response_bytes),
+        deadline_(request.timeout == Duration::zero() ? Instant::max() : now() + request.timeout) {
     describe(request);
     secure(transport, request.url);
     set(CURLOPT_HTTPHEADER, headers_.get());
@@ -40,6 +43,8 @@ class Transfer {
     // A fleet's watches are many and last long, so they keep curl's smaller buffer.
     if (!request.on_data) set(CURLOPT_BUFFERSIZE, static_cast<long>(buffer_size));
     set(CURLOPT_UPLOAD_BUFFERSIZE, static_cast<long>(std::min(request.body.size(), buffer_size)));
+    set(CURLOPT_PREREQDATA, this);
+    set(CURLOPT_PREREQFUNCTION, &check_deadline);
     set(CURLOPT_NOSIGNAL, 1L);
     set(CURLOPT_PIPEWAIT, 1L);
     set(CURLOPT_CONNECTTIMEOUT, 10L);
@@ -63,6 +68,7 @@ class Transfer {
 
   NetworkError failure() const {
     if (result == CURLE_WRITE_ERROR) return {fmt::format("the response is larger than {} bytes", max_bytes_), false};
+    if (result == CURLE_ABORTED_BY_CALLBACK) return {"the request's time ran out before it was sent", false};
     const bool cut_off = result == CURLE_SEND_ERROR || result == CURLE_RECV_ERROR || result == CURLE_GOT_NOTHING ||
                          result == CURLE_HTTP2 || result == CURLE_HTTP2_STREAM || result == CURLE_PARTIAL_FILE ||
                          (result == CURLE_OPERATION_TIMEDOUT && response.status != 0);
@@ -145,6 +151,11 @@ class Transfer {
     return CURL_SOCKOPT_OK;
   }
 
+  /// curl's own clock starts only with its work, so it would send a request that a paused process made long ago.
+  static int check_deadline(Transfer* transfer, char*, char*, int, int) {
+    return now() < transfer->deadline_ ? CURL_PREREQFUNC_OK : CURL_PREREQFUNC_ABORT;
+  }
+
   static size_t receive_header(char* bytes, size_t, size_t size, Transfer* transfer) {
     transfer->on_activity_();
     const std::string_view line(bytes, size);
@@ -169,6 +180,7 @@ class Transfer {
   CURLM* pool_;
   Callback on_activity_;
   size_t max_bytes_;
+  Instant deadline_;
   StringList headers_;
   StringList route_;
   std::array<char, CURL_ERROR_SIZE> error_{};

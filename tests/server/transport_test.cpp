@@ -194,6 +194,17 @@ TEST_F(Transport, AnswersEvenIfTheHandlerDoesNot) {
   EXPECT_THAT(client.receive(), StartsWith("HTTP/1.1 500"));
 }
 
+TEST_F(Transport, TheClientSendsNothingWhoseTimeRanOutWhileItStoodStill) {
+  const Listener server("127.0.0.1:0", std::nullopt, handler());
+  net::HttpClient client;
+  net::Scope sending;
+  sending.spawn(net::discard(client.send({.method = "POST", .url = server.url() + "/late", .timeout = 200ms})));
+  // The loop does not turn, as in a process that is paused.
+  for (const net::Instant later = net::now() + 200ms; net::now() <= later;) {
+  }
+  EXPECT_THROW(net::run(sending.join()), net::NetworkError);
+}
+
 TEST_F(Transport, AnswersSeveralRequestsOnAConnection) {
   const std::string answer = exchange("HEAD /a HTTP/1.1\r\n\r\nGET /b HTTP/1.1\r\n\r\n" + request("GET /c"));
   EXPECT_THAT(answer, testing::AllOf(testing::Not(HasSubstr(R"("a")")), HasSubstr(R"({"path":"b"}HTTP/1.1 200)"),
