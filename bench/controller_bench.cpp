@@ -3,7 +3,6 @@
 #include <fstream>
 #include <map>
 #include <numeric>
-#include <set>
 
 #include <fmt/format.h>
 
@@ -32,12 +31,16 @@ Value yaml(const std::string& text) {
   return parse_yaml(*Source::make("", text));
 }
 
+/// What bare writes add to the objects, for each Application.
+enum class Status : uint8_t { None, Short, AsDrover };
+
 struct Run {
   double seconds = 0;
   size_t synced = 0;  ///< fewer than all if the time ran out
   double cpu_seconds = 0;
   double peak_mib = 0;
   std::map<std::string, double> requests;  ///< by server and kind
+  std::map<std::string, Value> statuses;   ///< the first that called each Application Synced
 };
 
 /// A hub with the Applications, and a cluster with none of their objects.
@@ -60,7 +63,7 @@ class Fleet {
   }
 
   /// From finished manifests, over open connections.
-  Run write_bare(bool with_status) {
+  Run write_bare(Status status, const Run& drover = {}) {
     kube::Discovery discovery(cluster_);
     std::vector<Writes> all;
     for (const int number : numbers_) {
@@ -70,11 +73,15 @@ class Fleet {
         writes.objects.emplace_back(resource.path(target_namespace, name_of(object)), object);
       }
       writes.application = application_resource().path("argocd", fmt::format("app-{}", number));
-      if (with_status) writes.status = synced_status(writes);
+      if (status == Status::Short) writes.status = synced_status(writes);
+      if (status == Status::AsDrover) {
+        const Value& written = drover.statuses.at(fmt::format("app-{}", number));
+        writes.status = Value::list({Value::map({{"op", "add"}, {"path", "/status"}, {"value", written}})});
+      }
     }
     return {.seconds = seconds_for([&] {
               net::run(net::for_each(all, [this](const Writes& writes) { return send(writes); }));
-              if (with_status) await([&] { return is_synced(); });
+              if (status != Status::None) await([&] { return is_synced(); });
             })};
   }
 
@@ -133,12 +140,15 @@ class Fleet {
   net::Task<> send(const Writes& writes) {
     co_await net::for_each(writes.objects,
                            [this](const auto& one) { return net::discard(cluster_.apply(one.first, one.second)); });
-    if (writes.status.is_map()) co_await hub_.patch(writes.application, kube::Patch::Merge, writes.status);
+    if (writes.status.is_null()) co_return;
+    co_await hub_.patch(writes.application, writes.status.is_map() ? kube::Patch::Merge : kube::Patch::Json,
+                        writes.status);
   }
 
   void notice(const Value& application) {
     last_change_ = net::now();
-    if (application["status"]["sync"]["status"] == "Synced") synced_.emplace(name_of(application));
+    if (application["status"]["sync"]["status"] == "Synced")
+      synced_.emplace(name_of(application), application["status"]);
   }
 
   bool is_synced() const { return synced_.size() == numbers_.size(); }
@@ -154,6 +164,7 @@ class Fleet {
     sample_until(start + time_limit, [&] { return is_synced() || (synced_.empty() && net::now() > start + 5min); });
     Run run{.seconds = std::chrono::duration<double>(net::now() - start).count(), .synced = synced_.size()};
     if (is_synced()) sample_until(net::now() + 2min, [&] { return net::now() > last_change_ + 2s; });
+    run.statuses = synced_;
     run.cpu_seconds = usage.cpu_seconds();
     run.peak_mib = usage.peak_mib();
     for (const auto& [server, mark] : marks) count_requests(server, mark, run);
@@ -200,7 +211,7 @@ class Fleet {
   kube::Client hub_{bench_.connection("hub")};
   kube::Client cluster_{bench_.connection("cluster01")};
   std::string revision_;
-  std::set<std::string> synced_;
+  std::map<std::string, Value> synced_;
   net::Instant last_change_;
   std::optional<kube::Watch> watch_;
 };
@@ -224,20 +235,22 @@ struct Results {
   size_t rounds;
   Run objects;
   Run statuses;
+  Run same;
   Run drover;
   std::optional<Run> argo;
 };
 
 void print_costs(const Results& results) {
   using namespace table;
-  const auto& [count, rounds, objects, statuses, drover, argo] = results;
+  const auto& [count, rounds, objects, statuses, same, drover, argo] = results;
   const auto controller = [](const std::string& name, const Run& run, const std::string& time) {
     row({name, time, duration(run.cpu_seconds), mib(run.peak_mib)});
   };
   head({fmt::format("{} applications, {}", number(static_cast<double>(count)), runs(rounds)), "All Synced", "CPU",
         "Peak memory"});
   row({"Bare writes: the objects alone", duration(objects.seconds), "", ""});
-  row({"Bare writes: the objects, and one status for each Application", duration(statuses.seconds), "", ""});
+  row({"Bare writes: with short statuses", duration(statuses.seconds), "", ""});
+  row({"Bare writes: with Drover's statuses", duration(same.seconds), "", ""});
   controller("Drover", drover, duration(drover.seconds));
   if (!argo) {
     row({"Argo CD", "not run", "", ""});
@@ -247,7 +260,9 @@ void print_costs(const Results& results) {
   }
 
   head({"Drover", "Measured", "Goal"});
-  for (const auto& [what, bare] : {std::pair("the objects alone", objects), {"the objects and statuses", statuses}}) {
+  for (const auto& [what, bare] : {std::pair("the objects alone", objects),
+                                   {"the objects and short statuses", statuses},
+                                   {"the objects and Drover's statuses", same}}) {
     row({fmt::format("Time, against bare writes of {}", what), ratio(drover.seconds, bare.seconds),
          goal("1.25x at most", drover.seconds <= 1.25 * bare.seconds)});
   }
@@ -280,13 +295,15 @@ void compare(const std::vector<std::string>& arguments) {
   if (arguments.size() > 3) argo = fleet().run_argo_cd(arguments[3]);
   std::vector<Run> objects;
   std::vector<Run> statuses;
+  std::vector<Run> same;
   std::vector<Run> drover;
   while (drover.size() < rounds) {
-    objects.push_back(fleet().write_bare(false));
-    statuses.push_back(fleet().write_bare(true));
+    objects.push_back(fleet().write_bare(Status::None));
+    statuses.push_back(fleet().write_bare(Status::Short));
     drover.push_back(fleet().run_drover());
+    same.push_back(fleet().write_bare(Status::AsDrover, drover.back()));
   }
-  Results results{count, rounds, median_of(objects), median_of(statuses), median_of(drover), argo};
+  Results results{count, rounds, median_of(objects), median_of(statuses), median_of(same), median_of(drover), argo};
   print_costs(results);
   print_requests(results);
 }
