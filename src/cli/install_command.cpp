@@ -87,7 +87,8 @@ void require_startable(const Value& deployment) {
   for (std::string& word : words) pointers.push_back(word.data());
   CommonOptions unused;
   Command serve = serve_command(unused);
-  serve.run = [] { return 0; };
+  // What it would have run owns the flags' targets.
+  serve.run = [owner = serve.run] { return 0; };
   if (run_command_line(static_cast<int>(pointers.size()), pointers.data(), {serve}, unused) != 0)
     throw Error({}, "`drover serve` would not start with these extraArgs");
 }
