@@ -67,7 +67,12 @@ std::string Cluster::kubectl(Arguments arguments, std::string input) const {
   const std::filesystem::path config = shared_sandbox().kubeconfig();
   arguments.insert(arguments.begin(), {"kubectl", "--kubeconfig", config, "--context", name(), "--cache-dir",
                                        config.parent_path() / "kubectl"});
-  const Completed done = run_command({.arguments = std::move(arguments), .input = std::move(input)});
+  Completed done;
+  // `kubectl wait` gives up on a CRD so new that its conditions are still null.
+  eventually([&] {
+    done = run_command({.arguments = arguments, .input = input});
+    return !contains(done.errors, ".status.conditions accessor error");
+  });
   if (done.status != 0) throw std::runtime_error("kubectl failed: " + done.errors);
   return done.output;
 }
