@@ -25,7 +25,8 @@ class SetInputs {
   std::vector<std::function<bool(source::Repositories&)>> files_;
 };
 
-/// Whether a change to an Application is only one of those that no set reads: to its release, or a request to its worker.
+/// Whether a change to an Application is only one of those that no set reads: to its release, or a request to its
+/// worker.
 bool concerns_no_set(const Value& before, const Value& after);
 
 }  // namespace drover::hub

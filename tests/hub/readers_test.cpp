@@ -2,9 +2,9 @@
 
 #include <gmock/gmock.h>
 
+#include "base/text.hpp"
 #include "render/renderer.hpp"
 #include "support/fixtures.hpp"
-#include "base/text.hpp"
 
 namespace drover::hub {
 namespace {
@@ -69,7 +69,8 @@ TEST_F(Commits, WakeThoseWhoseFilesTheyChange) {
   add("plain-too", "{$REPO, path: apps/plain-too}");
   add("overlay", "{$REPO, path: apps/overlay}");
   add("twin", "{$REPO, path: apps/overlay}");
-  add("oslo", "{$REPO, path: chart, helm: {ignoreMissingValueFiles: true, valueFiles: [/values/oslo.yaml, /later/x.yaml]}}");
+  add("oslo",
+      "{$REPO, path: chart, helm: {ignoreMissingValueFiles: true, valueFiles: [/values/oslo.yaml, /later/x.yaml]}}");
   add("rome", "{$REPO, path: chart, helm: {valueFiles: [$v/values/rome.yaml, '$v/extra/*.yaml']}}, {$REPO, ref: v}");
 
   EXPECT_THAT(commit({{"README.md", "text"}, {"apps/new/a.yaml", config_map("a")}}), IsEmpty());

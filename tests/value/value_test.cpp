@@ -127,7 +127,8 @@ TEST(RoundTrip, AnyValueSurvivesYamlAndJson) {
 }
 
 TEST(Sharing, KeepsTheValueAndTakesEqualPartsFromTheModel) {
-  const Value model = parse_json(R"({"same": {"list": [1, "a string too long to be inline"]}, "other": [{"a": 1}, 2]})");
+  const Value model =
+      parse_json(R"({"same": {"list": [1, "a string too long to be inline"]}, "other": [{"a": 1}, 2]})");
   const std::string text = R"({"new":1,"other":[{"a":1},3,4],"same":{"list":[1,"a string too long to be inline"]}})";
   const Value shared = sharing_with(model, parse_json(text));
   EXPECT_EQ(to_json(shared), text);
