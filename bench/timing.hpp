@@ -8,7 +8,7 @@
 namespace drover {
 
 template <class Action>
-double seconds_for(Action action) {
+double seconds_for(const Action& action) {
   const net::Instant start = net::now();
   action();
   return std::chrono::duration<double>(net::now() - start).count();
