@@ -167,8 +167,7 @@ class ApplicationWorker {
   ValueWatches::Subscription values_;
   net::Barrier::Hold claiming_;
   net::Barrier::Hold generating_;
-  net::Subscription owing_;          ///< keeps that hold for a while, after a failure to make the children
-  bool leader_has_settled_ = false;  ///< what was last rendered
+  net::Subscription owing_;  ///< keeps that hold for a while, after a failure to make the children
   Value admitted_;
   Followed repositories_;
   std::vector<net::Subscription> commits_;       ///< to the files that the last render read
@@ -177,7 +176,8 @@ class ApplicationWorker {
   Outcome<sync::Delivery> delivery_;
   std::optional<Digest> content_;  ///< of the last render that worked
   bool is_parent_ = false;
-  bool has_news_ = false;  ///< the content or the spec has changed since a sync last began
+  bool leader_has_settled_ = false;  ///< what was last rendered
+  bool has_news_ = false;            ///< the content or the spec has changed since a sync last began
 
   Outcome<fleet::Target> requested_target_;  ///< with the sources and options of `.operation`
   Digest requested_content_;
