@@ -15,12 +15,19 @@ namespace {
 
 template <class T, auto release>
 using Owned = std::unique_ptr<T, decltype([](T* pointer) { release(pointer); })>;
-constexpr size_t buffer_size = size_t{64} << 10;
 
 using StringList = Owned<curl_slist, curl_slist_free_all>;
 
 void append(StringList& list, const std::string& text) {
   list.reset(curl_slist_append(list.release(), text.c_str()));
+}
+
+constexpr size_t large_buffer = size_t{64} << 10;
+
+/// A fleet's watches and small writes are many, so they keep curl's usual buffer.
+size_t buffer_size_for(const Request& request) {
+  const bool is_small_write = !request.body.empty() && request.body.size() < CURL_MAX_WRITE_SIZE / 4;
+  return request.on_data || is_small_write ? CURL_MAX_WRITE_SIZE : large_buffer;
 }
 
 /// One request on its way.
@@ -40,9 +47,8 @@ class Transfer {
     set(CURLOPT_WRITEFUNCTION, &receive_body);
     set(CURLOPT_HEADERDATA, this);
     set(CURLOPT_HEADERFUNCTION, &receive_header);
-    // A fleet's watches are many and last long, so they keep curl's smaller buffer.
-    if (!request.on_data) set(CURLOPT_BUFFERSIZE, static_cast<long>(buffer_size));
-    set(CURLOPT_UPLOAD_BUFFERSIZE, static_cast<long>(std::min(request.body.size(), buffer_size)));
+    set(CURLOPT_BUFFERSIZE, static_cast<long>(buffer_size_for(request)));
+    set(CURLOPT_UPLOAD_BUFFERSIZE, static_cast<long>(std::min(request.body.size(), large_buffer)));
     set(CURLOPT_PREREQDATA, this);
     set(CURLOPT_PREREQFUNCTION, &check_deadline);
     set(CURLOPT_NOSIGNAL, 1L);
@@ -205,24 +211,47 @@ class HttpClient::Pool {
 
   /// libcurl 7.88 can leave HTTP/2 frames in its own buffer, with no socket event or timer to wake their streams.
   /// So it is asked to read again after any activity, until that brings none.
+  /// Each read also visits every stream of the connection, so with many under way it lets their answers gather first.
   void read_again_soon() {
     if (second_look_) return;
-    second_look_ = after(Duration::zero(), [this] {
+    if (is_busy()) {
+      for (auto& [socket, watch] : sockets_) watch.subscription.reset();
+    }
+    second_look_ = after(is_busy() ? gathering : Duration::zero(), [this] {
       second_look_.reset();
       std::vector<curl_socket_t> open;
       open.reserve(sockets_.size());
       for (const auto& [socket, watch] : sockets_) open.push_back(socket);
       for (const curl_socket_t socket : open) proceed(socket, CURL_CSELECT_IN);
+      if (second_look_ && is_busy()) return;
+      for (auto& [socket, watch] : sockets_) {
+        if (!watch.subscription) subscribe(socket, watch);
+      }
     });
   }
 
+  /// Shared by the requests under way, but for streams, so that it counts them.
+  const std::shared_ptr<void> awaited = std::make_shared<bool>();
+
  private:
+  static constexpr Duration gathering{3};
+
+  struct Watch {
+    int wanted = 0;
+    Subscription subscription;
+  };
+
+  bool is_busy() const { return awaited.use_count() > 16; }
+
+  void subscribe(curl_socket_t socket, Watch& watch) {
+    watch.subscription =
+        on_ready(socket, (watch.wanted & CURL_POLL_IN) != 0, (watch.wanted & CURL_POLL_OUT) != 0,
+                 [this, socket](bool writable) { proceed(socket, writable ? CURL_CSELECT_OUT : CURL_CSELECT_IN); });
+  }
+
   static int watch_socket(CURL*, curl_socket_t socket, int wanted, Pool* pool, void*) {
     pool->sockets_.erase(socket);
-    if (wanted == CURL_POLL_REMOVE) return 0;
-    pool->sockets_[socket] =
-        on_ready(socket, (wanted & CURL_POLL_IN) != 0, (wanted & CURL_POLL_OUT) != 0,
-                 [=](bool writable) { pool->proceed(socket, writable ? CURL_CSELECT_OUT : CURL_CSELECT_IN); });
+    if (wanted != CURL_POLL_REMOVE) pool->subscribe(socket, pool->sockets_[socket] = {wanted});
     return 0;
   }
 
@@ -242,7 +271,7 @@ class HttpClient::Pool {
     }
   }
 
-  std::unordered_map<curl_socket_t, Subscription> sockets_;
+  std::unordered_map<curl_socket_t, Watch> sockets_;
   Subscription timer_;
   Subscription second_look_;
   Owned<CURLM, curl_multi_cleanup> handle_;  // last, since closing it still calls back
@@ -259,13 +288,14 @@ void HttpClient::set_client_certificate(std::string certificate, std::string key
 
 Task<Response> HttpClient::send(Request request) {
   Transfer transfer(pool_->get(), [this] { pool_->read_again_soon(); }, transport_, request);
+  const std::shared_ptr<void> counted = request.on_data ? nullptr : pool_->awaited;
   Scope nudges;
   Backoff patience(Duration(100), std::chrono::seconds(10));
   while (!transfer.result) {
     // libcurl 7.88 overlooks the end of an HTTP/2 stream whose last frame overflowed its buffer, until more bytes
     // arrive on the connection. A body that falls silent therefore gets a harmless request to bring some.
     const size_t received = transfer.response.body.size();
-    const bool may_be_stuck = received >= buffer_size && !request.on_data;
+    const bool may_be_stuck = received >= buffer_size_for(request) && !request.on_data;
     co_await transfer.progress.wait(may_be_stuck ? std::optional(now() + patience.next()) : std::nullopt);
     if (transfer.result || transfer.response.body.size() > received) {
       patience.reset();

@@ -32,6 +32,16 @@ Digest to_digest(const Value& hex) {
   throw Error({}, "a digest is malformed");
 }
 
+Value encode_each(const Records& records) {
+  Value applications = Value::map();
+  for (const auto& [key, record] : records) applications.set(key, encode_record(record));
+  return applications;
+}
+
+std::string pack(Value applications) {
+  return gzip(to_json(Value::map({{"applications", std::move(applications)}, {"format", format_version}})));
+}
+
 }  // namespace
 
 Value encode_record(const Record& record) {
@@ -82,9 +92,7 @@ Record decode_record(const Value& fields) {
 }
 
 std::string encode_records(const Records& records) {
-  Value applications = Value::map();
-  for (const auto& [key, record] : records) applications.set(key, encode_record(record));
-  return gzip(to_json(Value::map({{"applications", applications}, {"format", format_version}})));
+  return pack(encode_each(records));
 }
 
 Records decode_records(std::string_view bytes) {
@@ -183,12 +191,10 @@ net::Task<> Inventory::write(size_t index) {
     }
   };
   for (int tries = 1;; ++tries) {
-    Records records = shard.stored;
-    for (const auto& [application, record] : changes) {
-      records.erase(application);
-      if (record) records.emplace(application, *record);
-    }
-    const std::string packed = encode_records(records);
+    Value applications = encode_each(shard.stored);
+    for (const auto& [application, record] : changes)
+      record ? applications.set(application, encode_record(*record)) : void(applications.erase(application));
+    const std::string packed = pack(std::move(applications));
     if (packed.size() > max_secret_bytes) {
       settle();
       throw Error({}, "the inventory in Secret {}/{} would pass 1 MiB: split its largest application", home_, name);
@@ -200,12 +206,16 @@ net::Task<> Inventory::write(size_t index) {
                                      {"kind", "Secret"},
                                      {"metadata", metadata},
                                      {"type", inventory_label}});
+    const std::string version = shard.version;
     try {
       const Value written =
           co_await (shard.version.empty() ? client_.create(kube::secrets().path(home_), secret)
                                           : client_.replace(kube::secrets().path(home_, name), secret));
+      // A reload may have brought another version meanwhile.
+      if (shard.version != version) shard.adopt(written);
       shard.version = written["metadata"]["resourceVersion"].text();
-      shard.stored = std::move(records);
+      for (const auto& [application, record] : changes)
+        record ? void(shard.stored[application] = *record) : void(shard.stored.erase(application));
       co_return settle();
     } catch (const kube::ApiError& error) {
       if (tries == most_tries || (!error.conflict() && !error.not_found())) {

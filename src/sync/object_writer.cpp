@@ -182,6 +182,7 @@ net::Task<> ObjectWriter::delete_object(Step step) {
 net::Task<> ObjectWriter::remove(const Step& step) {
   if (step.action == Action::Await) co_return;
   co_await delete_object(step);
+  session_.drift.verdicts.erase(step.id);
   finish(step);
 }
 

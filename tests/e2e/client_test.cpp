@@ -7,6 +7,7 @@
 #include "kube/kubeconfig.hpp"
 #include "kube/watch.hpp"
 #include "net/certificate.hpp"
+#include "sync/absence.hpp"
 #include "value/json.hpp"
 
 namespace drover::test {
@@ -19,6 +20,10 @@ net::Task<> add_page_size(kube::Client& client, int limit, size_t& total) {
   const Value page =
       co_await client.get("/apis/rbac.authorization.k8s.io/v1/clusterroles?limit=" + std::to_string(limit));
   total += page["items"].size();
+}
+
+net::Task<> add_if_present(sync::AbsenceCheck& check, ObjectId id, std::vector<std::string>& present) {
+  if ((co_await check.find(kube::config_maps(), id, true)).is_map()) present.push_back(id.name);
 }
 
 class Client : public FleetTest {
@@ -134,6 +139,25 @@ TEST_F(Client, KeepsManyRequestsInFlightAndPagesThroughLists) {
   EXPECT_EQ(std::ranges::count_if(listed, [](const Value& one) { return name_of(one).starts_with("map-"); }), 300);
   EXPECT_EQ(kind_of(listed.back()), "ConfigMap");
   EXPECT_TRUE(eventually([&] { return small.requests().size() >= before + 5; }));
+}
+
+TEST_F(Client, OneSurveyAnswersForManyAbsentObjectsAndMissesNoneThatExists) {
+  net::run(create("map-7"));
+  net::run(create("map-150"));
+  const size_t before = small.requests().size();
+  sync::AbsenceCheck check(small.client);
+  std::vector<std::string> present;
+  const auto ask = [&](int number) {
+    return add_if_present(check, {kube::config_maps().type, ns, "map-" + std::to_string(number)}, present);
+  };
+  std::vector<int> numbers(200);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  net::run(net::for_each(numbers, ask));
+  // What was asked for once may have been made since.
+  net::run(create("map-199"));
+  net::run(ask(199));
+  EXPECT_THAT(present, testing::UnorderedElementsAre("map-7", "map-150", "map-199"));
+  EXPECT_LT(small.requests().size(), before + 20);
 }
 
 // Left to itself, libcurl 7.88 now and then fails to finish one of these.

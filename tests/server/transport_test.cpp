@@ -195,7 +195,11 @@ TEST_F(Transport, AnswersEvenIfTheHandlerDoesNot) {
 }
 
 TEST_F(Transport, TheClientSendsNothingWhoseTimeRanOutWhileItStoodStill) {
-  const Listener server("127.0.0.1:0", std::nullopt, handler());
+  size_t arrived = 0;
+  const Listener server("127.0.0.1:0", std::nullopt, [&, serve = handler()](auto&&... request) {
+    ++arrived;
+    return serve(std::forward<decltype(request)>(request)...);
+  });
   net::HttpClient client;
   net::Scope sending;
   sending.spawn(net::discard(client.send({.method = "POST", .url = server.url() + "/late", .timeout = 200ms})));
@@ -203,6 +207,8 @@ TEST_F(Transport, TheClientSendsNothingWhoseTimeRanOutWhileItStoodStill) {
   for (const net::Instant later = net::now() + 200ms; net::now() <= later;) {
   }
   EXPECT_THROW(net::run(sending.join()), net::NetworkError);
+  EXPECT_TRUE(net::run(client.send({.url = server.url() + "/next"})).ok());
+  EXPECT_EQ(arrived, 1);
 }
 
 TEST_F(Transport, AnswersSeveralRequestsOnAConnection) {
