@@ -53,8 +53,8 @@ std::shared_ptr<ClusterLink> ClusterPool::open(const fleet::Cluster& cluster) {
   const std::string_view controlled_as = has_(cluster.id()) ? cluster.id() : "";
   if (link && link->client.connection() == connection && link->controlled_as == controlled_as) return link;
 
-  known = link = std::make_shared<ClusterLink>(connection);
-  std::erase_if(links_, [](const auto& entry) { return entry.second.expired(); });
+  // With `make_shared`, the entry would keep the storage of a link that has gone.
+  known = link = std::make_unique<ClusterLink>(connection);
   link->controlled_as = controlled_as;
   if (!controlled_as.empty()) link->client.fence = fence_;
   if (cluster.is_hub) link->declared_server = fleet::hub_server;

@@ -16,7 +16,11 @@ size_t turns_per_repository() {
 
 RepositoryPoller::Repository::Repository(RepositoryPoller& poller, std::string url, net::Semaphore& host,
                                          bool was_dropped)
-    : poller_(poller), url_(std::move(url)), host_(host), turns_(turns_per_repository()), was_dropped_(was_dropped) {
+    : poller_(poller),
+      url_(std::move(url)),
+      host_(host),
+      turns_(turns_per_repository()),
+      fresh_from_(was_dropped ? 1 : 0) {
   polling_.spawn(poll());
 }
 
@@ -36,27 +40,11 @@ bool RepositoryPoller::Repository::bears_on(const source::Reading& reading) cons
          source::normalize_url(reading.address.url) == source::normalize_url(url_);
 }
 
-void RepositoryPoller::Repository::ask() {
-  wanted_ = started_ + 1;
-  progress_.notify();
-}
-
-net::Task<> RepositoryPoller::Repository::refresh() {
-  ask();
-  const size_t round = wanted_;
-  co_await progress_.wait_until([&] { return finished_ >= round; });
-}
-
-net::Task<> RepositoryPoller::Repository::await_news() {
-  const size_t round = started_;
-  co_await progress_.wait_until([&] { return finished_ >= round; });
-}
-
 net::Task<> RepositoryPoller::Repository::poll() {
   for (;;) {
-    co_await progress_.wait_until([this] { return wanted_ > started_; }, net::now() + poller_.interval_);
+    co_await rounds_.await_request(net::now() + poller_.interval_);
     const net::Semaphore::Permit turn = co_await host_.acquire();
-    ++started_;
+    rounds_.begin();
     try {
       const auto ask = [repositories = poller_.repositories_, url = url_] { return repositories->refresh(url); };
       if (co_await net::offload(ask)) {
@@ -66,8 +54,7 @@ net::Task<> RepositoryPoller::Repository::poll() {
     } catch (const std::exception& error) {
       log_problem("cannot poll a repository: {}", error.what());
     }
-    finished_ = started_;
-    progress_.notify();
+    rounds_.end();
   }
 }
 
@@ -76,13 +63,10 @@ std::shared_ptr<RepositoryPoller::Repository> RepositoryPoller::follow(const std
   const bool is_known = followed_.contains(name);
   std::shared_ptr<Repository> repository = followed_[name].lock();
   if (!repository) {
-    // Only the name of one that was dropped is of use, and the pointer would keep all its storage.
-    for (auto& [other, followed] : followed_) {
-      if (followed.expired()) followed.reset();
-    }
     net::Semaphore& host =
         hosts_.try_emplace(source::Url::parse(name).host, turns_per_repository() * 2 + 2).first->second;
-    followed_[name] = repository = std::make_shared<Repository>(*this, url, host, is_known);
+    // Only the name of one that was dropped is of use, and `make_shared` would keep all its storage.
+    followed_[name] = repository = std::make_unique<Repository>(*this, url, host, is_known);
   }
   return repository;
 }

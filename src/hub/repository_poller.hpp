@@ -22,16 +22,16 @@ class RepositoryPoller {
     Repository(RepositoryPoller& poller, std::string url, net::Semaphore& host, bool was_dropped);
 
     /// Asks now, and ends after the listener has been told of any change.
-    net::Task<> refresh();
+    net::Task<> refresh() { return rounds_.ask_and_wait(); }
     /// Asks now, and does not wait.
-    void ask();
+    void ask() { rounds_.ask(); }
     /// Ends once the listener has been told of any commit that a render may already have seen.
-    net::Task<> await_news();
+    net::Task<> await_news() { return rounds_.await_current(); }
 
     /// True until the first refresh, if it was followed before: what is remembered from then would roll commits back.
-    bool is_stale() const { return (was_dropped_ && finished_ == 0) || finished_ < fresh_from_; }
+    bool is_stale() const { return rounds_.ended() < fresh_from_; }
     /// Makes it stale, as another replica may have acted on a commit that is not known here.
-    void doubt() { fresh_from_ = started_ + 1; }
+    void doubt() { fresh_from_ = rounds_.begun() + 1; }
     const std::string& url() const { return url_; }
 
     /// A turn at the thread pool, of which a repository or host that hangs must not take all.
@@ -56,13 +56,9 @@ class RepositoryPoller {
     net::Semaphore& host_;
     net::Semaphore turns_;
     net::Semaphore door_{32};
-    bool was_dropped_;
-    // Only `poll` asks, since a caller that was cancelled would take the news of a commit with it.
-    size_t wanted_ = 0;
-    size_t started_ = 0;
-    size_t finished_ = 0;
-    size_t fresh_from_ = 0;
-    net::Signal progress_;
+    size_t fresh_from_;  ///< the first round whose answer can be trusted
+    /// Only `poll` asks the host, since a caller that was cancelled would take the news of a commit with it.
+    net::Rounds rounds_;
     net::Scope polling_;
   };
   using Listener = std::function<void(const Repository&)>;

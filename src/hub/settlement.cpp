@@ -18,20 +18,6 @@ int64_t resource_version(const Value& object) {
   return version;
 }
 
-net::Task<> finish(net::Task<> work, bool& is_done, net::Signal& done) {
-  co_await work;
-  is_done = true;
-  done.notify();
-}
-
-net::Task<> run_until(net::Instant deadline, net::Task<> work) {
-  bool is_done = false;
-  net::Signal done;
-  net::Scope running;
-  running.spawn(finish(std::move(work), is_done, done));
-  co_await done.wait_until([&] { return is_done; }, deadline);
-}
-
 }  // namespace
 
 Settlement::Settlement(Replicas& replicas, const Store& store, RepositoryPoller& poller, net::Barrier& generating,
@@ -42,7 +28,7 @@ Settlement::Settlement(Replicas& replicas, const Store& store, RepositoryPoller&
       generating_(generating),
       formative_(std::move(formative)),
       on_news_(replicas.news.add([this] {
-        progress_.notify();
+        news_.notify();
         take_questions();
       })) {
   tasks_.spawn(keep_asking());
@@ -65,20 +51,17 @@ int64_t Settlement::newest_version() {
 net::Task<bool> Settlement::await_leader(const Followed& repositories) {
   if (replicas_.leads()) co_return false;
   add_marks(unasked_, repositories);
-  const size_t round = wanted_ = started_ + 1;
-  progress_.notify();
-  co_await progress_.wait_until([&] { return finished_ >= round; });
+  co_await asking_.ask_and_wait();
   co_return true;
 }
 
 net::Task<> Settlement::keep_asking() {
   for (;;) {
-    co_await progress_.wait_until([this] { return wanted_ > started_; });
-    ++started_;
+    co_await asking_.await_request();
+    asking_.begin();
     const Value repositories = to_list(std::exchange(unasked_, {}));
     for (bool is_settled = false; !is_settled;) is_settled = co_await ask(repositories);
-    finished_ = started_;
-    progress_.notify();
+    asking_.end();
   }
 }
 
@@ -87,7 +70,7 @@ net::Task<bool> Settlement::ask(Value repositories) {
   const int64_t number = ++questions_;
   replicas_.say(question_topic, Value::map({{"number", number}, {"repositories", std::move(repositories)}}));
   Value answer;
-  co_await progress_.wait_until([&] {
+  co_await news_.wait_until([&] {
     for (const auto& [leader, answers] : replicas_.heard(answers_topic)) {
       if (answers[replicas_.uid()]["number"] == number) answer = answers[replicas_.uid()];
     }
@@ -99,7 +82,7 @@ net::Task<bool> Settlement::ask(Value repositories) {
     if (net::now() > deadline) co_return false;
     co_await net::pause(10ms);
   }
-  co_await run_until(net::now() + patience_for_claims, refresh_marked(poller_, answer["repositories"]));
+  co_await net::first_of(refresh_marked(poller_, answer["repositories"]), net::pause(patience_for_claims));
   co_return true;
 }
 
@@ -115,7 +98,7 @@ void Settlement::take_questions() {
 
 net::Task<> Settlement::answer(std::string asker, Value question) {
   const net::Instant deadline = net::now() + patience_for_claims;
-  co_await run_until(deadline, refresh_marked(poller_, question["repositories"]));
+  co_await net::first_of(refresh_marked(poller_, question["repositories"]), net::pause(patience_for_claims));
   while (!store_.is_current()) co_await net::pause(1s);
   co_await generating_.changes().wait_until([this] { return generating_.is_open(); }, deadline);
 

@@ -47,10 +47,8 @@ class Settlement {
 
   Marks unasked_;
   int64_t questions_ = 0;
-  size_t wanted_ = 0;
-  size_t started_ = 0;
-  size_t finished_ = 0;
-  net::Signal progress_;
+  net::Rounds asking_;
+  net::Signal news_;
 
   std::map<std::string, int64_t> taken_;  ///< the number of each follower's last question
   Value answers_;

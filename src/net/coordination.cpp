@@ -4,6 +4,20 @@
 #include <random>
 
 namespace drover::net {
+namespace {
+
+Task<> note_end(Task<> task, std::optional<std::exception_ptr>& first_end, Signal& ended) {
+  std::exception_ptr failure;
+  try {
+    co_await task;
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  if (!first_end) first_end = failure;
+  ended.notify();
+}
+
+}  // namespace
 
 /// Owned by the waiting task alone, so a cancelled task is never resumed.
 struct Signal::Waiter : std::suspend_always {
@@ -78,6 +92,16 @@ Task<> Scope::join() {
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
 }
 
+Task<> first_of(Task<> one, Task<> other) {
+  std::optional<std::exception_ptr> first_end;
+  Signal ended;
+  Scope both;
+  both.spawn(note_end(std::move(one), first_end, ended));
+  both.spawn(note_end(std::move(other), first_end, ended));
+  co_await ended.wait_until([&] { return first_end.has_value(); });
+  if (*first_end) std::rethrow_exception(*first_end);
+}
+
 void Semaphore::Release::operator()(Semaphore* semaphore) const {
   ++semaphore->free_;
   semaphore->released_.notify_one();
@@ -117,6 +141,33 @@ Task<> Batcher::run(std::function<Task<>()> action) {
     round->finished = true;
   }
   if (round->failure) std::rethrow_exception(round->failure);
+}
+
+void Rounds::ask() {
+  wanted_ = begun_ + 1;
+  progress_.notify();
+}
+
+Task<> Rounds::ask_and_wait() {
+  ask();
+  co_await await_end_of(wanted_);
+}
+
+Task<> Rounds::await_current() {
+  co_await await_end_of(begun_);
+}
+
+Task<> Rounds::await_end_of(size_t round) {
+  co_await progress_.wait_until([&] { return ended_ >= round; });
+}
+
+Task<> Rounds::await_request(std::optional<Instant> deadline) {
+  co_await progress_.wait_until([this] { return wanted_ > begun_; }, deadline);
+}
+
+void Rounds::end() {
+  ended_ = begun_;
+  progress_.notify();
 }
 
 void Bridge::spawn(Task<> task) {

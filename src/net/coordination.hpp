@@ -68,6 +68,9 @@ Task<> for_each(Range& items, Action action) {
   co_await scope.join();
 }
 
+/// Runs both, ends as the first to end does, and cancels the other.
+Task<> first_of(Task<> one, Task<> other);
+
 class Semaphore {
  public:
   struct Release {
@@ -91,6 +94,8 @@ class Barrier {
 
   Hold hold();
   bool is_open() const { return state_->holds == 0; }
+  /// `own` is a hold on this barrier, or null.
+  bool is_open_but_for(const Hold& own) const { return state_->holds == (own ? 1 : 0); }
   /// Notified when it opens, and whenever a hold is taken.
   Signal& changes() { return state_->changes; }
 
@@ -115,6 +120,31 @@ class Batcher {
   };
   std::shared_ptr<Round> next_;
   Semaphore turn_{1};
+};
+
+/// The rounds of one task, which others ask for and wait on. Unlike a Batcher's, a round outlives those who asked.
+class Rounds {
+ public:
+  /// For a round that begins after this call.
+  void ask();
+  Task<> ask_and_wait();
+  /// Ends with the round that is under way, if there is one.
+  Task<> await_current();
+  size_t begun() const { return begun_; }
+  size_t ended() const { return ended_; }
+
+  // For the task itself.
+  Task<> await_request(std::optional<Instant> deadline = {});
+  void begin() { ++begun_; }
+  void end();
+
+ private:
+  Task<> await_end_of(size_t round);
+
+  size_t wanted_ = 0;
+  size_t begun_ = 0;
+  size_t ended_ = 0;
+  Signal progress_;
 };
 
 /// Delays that double up to a limit, with jitter so that many clients do not return at once.

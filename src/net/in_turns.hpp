@@ -10,12 +10,14 @@ namespace detail {
 
 template <class Iterator, class Action>
 Task<> work_through(Iterator& next, Iterator end, Action& action, std::exception_ptr& failure) {
-  while (next != end) {
+  for (size_t done = 1; next != end; ++done) {
     try {
       co_await action(*next++);
     } catch (...) {
       if (!failure) failure = std::current_exception();
     }
+    // Many actions that need not wait must not keep the loop from all else.
+    if (done % 16 == 0) co_await pause(Duration::zero());
   }
 }
 

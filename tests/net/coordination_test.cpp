@@ -5,6 +5,7 @@
 #include <gmock/gmock.h>
 
 #include "net/http.hpp"
+#include "net/in_turns.hpp"
 #include "support/fixtures.hpp"
 
 namespace drover::net {
@@ -38,10 +39,56 @@ Task<> double_unless_zero(int& number) {
   number = co_await offload([copy = number] { return copy * 2; });
 }
 
+Task<> assign(int& number, int value) {
+  number = value;
+  co_return;
+}
+
 TEST(ForEach, FinishesTheOthersBeforeItThrows) {
   std::vector<int> numbers{1, 0, 3};
   EXPECT_EQ(failure_of([&] { run(for_each(numbers, double_unless_zero)); }), "zero");
   EXPECT_THAT(numbers, testing::ElementsAre(2, 0, 6));
+}
+
+TEST(ForEachInTurns, LetsOtherWorkInThoughNoActionWaits) {
+  std::vector<int> numbers(1000);
+  int has_run = 0;
+  defer([&] { has_run = 1; });
+  run(for_each_in_turns(numbers, 2, [&](int& number) { return assign(number, has_run); }));
+  EXPECT_EQ(numbers.front(), 0);
+  EXPECT_EQ(numbers.back(), 1);
+}
+
+TEST(FirstOf, EndsAsTheFirstDoesAndCancelsTheOther) {
+  Signal signal;
+  int cancelled = 0;
+  int number = 2;
+  run(first_of(count_when_notified(signal, cancelled), double_unless_zero(number)));
+  EXPECT_EQ(number, 4);
+  signal.notify();
+  number = 0;
+  EXPECT_EQ(failure_of([&] { run(first_of(signal.wait(), double_unless_zero(number))); }), "zero");
+  EXPECT_EQ(cancelled, 0);
+}
+
+Task<> note_rounds_ended(Rounds& rounds, size_t& ended) {
+  co_await rounds.ask_and_wait();
+  ended = rounds.ended();
+}
+
+TEST(Rounds, OneThatIsUnderWayDoesNotAnswerANewRequest) {
+  Rounds rounds;
+  size_t ended = 0;
+  Scope asking;
+  rounds.begin();
+  asking.spawn(note_rounds_ended(rounds, ended));
+  rounds.end();
+  run(pause(Duration::zero()));
+  run(rounds.await_request());
+  rounds.begin();
+  rounds.end();
+  run(asking.join());
+  EXPECT_EQ(ended, 2);
 }
 
 TEST(Offload, RunsOnAnotherThreadAndCarriesFailuresBack) {
