@@ -1,6 +1,7 @@
 #include "hub/set_keeper.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "fleet/settle.hpp"
 #include "hub/log.hpp"
@@ -48,9 +49,13 @@ net::Task<> SetKeeper::run() {
       failures.reset();
       co_await rest_after(std::exchange(generation_took_, {}), 3s);
       continue;
+    } catch (const ApplicationsOwed& error) {
+      log_problem("{}", error.what());
+      // They may want what others are about to prune, but have no part in other sets' rollouts.
+      until_made_ = controls_.generating.hold();
+      controls_.monitor.overlook(until_made_);
     } catch (const std::exception& error) {
       log_problem("{}", error.what());
-      // An Application that is yet to be made may want what others are about to prune.
       if (kube::may_pass(error)) hold_until_settled();
     }
     again = net::now() + failures.next();
@@ -71,7 +76,7 @@ net::Task<std::optional<net::Instant>> SetKeeper::settle() {
   unsettled_ = false;
   inputs_ = {};
   if (!controls_.store.is_current()) co_return net::now() + 1s;
-  const net::Barrier::Hold generating = std::move(until_settled_);
+  const std::array holds{std::move(until_settled_), std::move(until_made_)};
   controls_.dispatch();
   const auto clusters = mirror_.clusters();
   fleet::HubObjects hub = controls_.store.objects();

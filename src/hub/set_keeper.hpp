@@ -61,6 +61,7 @@ class SetKeeper {
   std::set<std::string> committed_;  ///< the URLs of all that have had a commit since the last generation began
   net::Instant::duration generation_took_{};
   net::Barrier::Hold until_settled_;
+  net::Barrier::Hold until_made_;
   net::Barrier::Hold until_files_checked_;
   net::Signal changed_;
   AnswerKeeper answers_;

@@ -161,7 +161,7 @@ net::Task<std::optional<net::Instant>> SetMonitor::advance(Followed& set) {
   if (!set.report.rollout || set.is_suspended) co_return std::nullopt;
   // The steps are those of an earlier version, from before a pause or a deletion perhaps. An update follows.
   if (object.is_null() || sync::content_of(object) != sync::content_of(set.set)) co_return std::nullopt;
-  if (!generating_.is_open() || !store_.is_current()) co_return net::now() + 200ms;
+  if (!generating_.is_open_but_for(overlooked_.lock()) || !store_.is_current()) co_return net::now() + 200ms;
 
   const Time now = current_time();
   const auto decide = [&](bool must_answer) {

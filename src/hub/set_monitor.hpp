@@ -22,6 +22,9 @@ class SetMonitor {
   SetMonitor(Store& store, Standings& standings, net::Barrier& generating);
   ~SetMonitor();
 
+  /// A hold on `generating` that stops no release.
+  void overlook(const net::Barrier::Hold& hold) { overlooked_ = hold; }
+
   /// For every change to an Application on the hub. One side is null if it came or went.
   void notice(const Value& before, const Value& after, bool is_new_input);
   /// What the Application's worker last said no longer counts.
@@ -58,6 +61,7 @@ class SetMonitor {
   Store& store_;
   Standings& standings_;
   net::Barrier& generating_;
+  std::weak_ptr<void> overlooked_;
   std::map<std::string, std::set<std::string>, std::less<>> owned_;  ///< names, by the set's uid
   std::map<std::string, std::unique_ptr<Followed>, std::less<>> sets_;
 };

@@ -255,7 +255,7 @@ net::Task<bool> SetWriter::write(const std::vector<fleet::SettledSet>& sets, con
   co_await chores.join();
   for (const auto& [uid, work] : all) {
     if (work.is_owing)
-      throw kube::Unreachable(
+      throw ApplicationsOwed(
           fmt::format("ApplicationSet {}: {}", fleet::key_of(work.set()), describe_errors(work.problems)));
   }
   for (const auto& [uid, work] : all) {

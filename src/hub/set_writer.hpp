@@ -2,6 +2,7 @@
 
 #include <map>
 #include <set>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,12 @@
 #include "hub/set_monitor.hpp"
 
 namespace drover::hub {
+
+/// The hub has failed to take some of a set's Applications, and soon may. All other sets are written and reported.
+class ApplicationsOwed : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
 
 /// Makes the hub's Applications what their ApplicationSets generate, and tells the monitor how that went.
 class SetWriter {

@@ -448,6 +448,28 @@ TEST_F(Faults, AnObjectWaitsForTheApplicationThatItMovesTo) {
   EXPECT_TRUE(eventually([&] { return !small.has("ConfigMap", ns, "three"); })) << logs();
 }
 
+TEST_F(Faults, ASetThatTheHubRefusesStallsNoOthersRollout) {
+  const auto only = [](std::string_view name) {
+    return app_set(name, "{list: {elements: [{name: cluster01}]}}", name);
+  };
+  const auto runs = [&](std::string_view version) {
+    return eventually([&] { return small.get("ConfigMap", ns, "a")["data"]["key"] == version; });
+  };
+  commit({{"staged/all.yaml", config_map("a", "v1")}, {"refused/all.yaml", config_map("b")}});
+  serve();
+  stop_serving();
+  hub_proxy.refuse_writes_of(fill(R"("name":"refused-cluster01","namespace":"$NS")"));
+  const std::string steps = "\nspec:\n  strategy: {type: RollingSync, rollingSync: {steps: [{maxUpdate: 1}]}}\n";
+  hub.apply(fill(only("refused") + replace_all(only("staged"), "\nspec:\n", steps)));
+  start_behind_proxies();
+  ASSERT_TRUE(runs("v1")) << logs();
+  commit({{"staged/all.yaml", config_map("a", "v2")}});
+  ASSERT_TRUE(runs("v2")) << logs();
+  EXPECT_TRUE(application("refused-cluster01").is_null());
+  hub_proxy.refuse_writes_of("");
+  EXPECT_TRUE(eventually([&] { return is_settled("refused-cluster01"); })) << logs();
+}
+
 TEST_F(Faults, AnApprovalOutlivesTheController) {
   // In the Application and in the set, a finalizer keeps the first deletion from ending, and the others wait for it.
   const auto confirmed = [](std::string_view name, int wave) {
