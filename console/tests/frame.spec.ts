@@ -58,3 +58,10 @@ test('it says when the server is away, when a page does not exist, and when the 
   await page.getByRole('link', { name: 'Go to the fleet' }).click();
   await expect(page.getByText('Your login has ended.')).toBeVisible();
 });
+
+test("the server's banner stands above the page, as text", async ({ page }) => {
+  await page.route('**/api/v1/settings', (route) => route.fulfill({ json: { uiBannerContent: 'It is <b>read-only' } }));
+  await page.goto('/applicationsets');
+  await expect(page.getByText('It is <b>read-only')).toBeVisible();
+  await expectAccessible(page, 'banner');
+});

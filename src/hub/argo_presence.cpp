@@ -99,6 +99,26 @@ net::Task<std::string> find_refreshed_application(kube::Client& hub, kube::Disco
   co_return answered;
 }
 
+net::Task<> await_workloads(kube::Client& hub, std::string ns, bool to_run) {
+  for (;;) {
+    co_await net::pause(5s);
+    std::vector<Value> running;
+    try {
+      running = co_await list_workloads(hub, ns);
+    } catch (const std::exception&) {
+      // The store's watches report a hub that is away.
+      continue;
+    }
+    std::erase_if(running, std::not_fn(runs_argo_controller));
+    if (running.empty() == to_run) continue;
+    if (to_run) {
+      const Diagnostic found = describe_running(running, ns);
+      log_problem("{}, so drover stops its work and waits ({})", found.message, found.hint);
+    }
+    co_return;
+  }
+}
+
 }  // namespace
 
 bool runs_argo_controller(const Value& object) {
@@ -128,6 +148,14 @@ net::Task<> await_end_of_argo(kube::Client& hub, kube::Discovery& discovery, std
     if (std::exchange(said, running->hint) != running->hint)
       log_problem("{}, so drover waits ({}). --read-only runs beside it", running->message, running->hint);
     co_await net::pause(delays.next());
+  }
+}
+
+net::Task<> run_unless_argo_returns(kube::Client& hub, std::string ns, std::function<net::Task<>()> start) {
+  for (;;) {
+    co_await net::first_of(start(), await_workloads(hub, ns, true));
+    co_await await_workloads(hub, ns, false);
+    log_event("Argo CD's controller has stopped, so drover goes on");
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -19,5 +20,8 @@ net::Task<std::optional<Diagnostic>> find_running_argo(kube::Client& hub, kube::
 
 /// Says in the log why it waits.
 net::Task<> await_end_of_argo(kube::Client& hub, kube::Discovery& discovery, std::string ns);
+
+/// Runs the work that `start` makes. While a workload in the namespace runs them, it is cancelled, to be made anew.
+net::Task<> run_unless_argo_returns(kube::Client& hub, std::string ns, std::function<net::Task<>()> start);
 
 }  // namespace drover::hub

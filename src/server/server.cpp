@@ -43,7 +43,8 @@ class Server {
     co_await hub::install_and_load(mirror_);
     if (options_.listen != "none") co_await listen();
     has_started_ = true;
-    co_await hub::run_controller(mirror_, options_.controller);
+    co_await hub::run_unless_argo_returns(mirror_.client, mirror_.ns(),
+                                          [this] { return hub::run_controller(mirror_, options_.controller); });
   }
 
  private:
@@ -79,7 +80,8 @@ class Server {
   net::Task<> listen() {
     co_await (options_.read_only ? authority_.load() : authority_.serve());
     Routes routes = hub_routes(mirror_);
-    for (const auto area : {session_routes, account_routes, settings_routes}) append(routes, area(authority_));
+    for (const auto area : {session_routes, account_routes}) append(routes, area(authority_));
+    append(routes, settings_routes(authority_, options_.read_only ? read_only_banner : ""));
     append(routes, webhook_routes(mirror_, authority_.secrets()));
     append(routes, probes());
     routes.push_back(metrics_.route(Guard::all_of([](const Value&) {

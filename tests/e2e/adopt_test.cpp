@@ -269,6 +269,7 @@ TEST_F(Adopt, ReportsBesideArgoAndThenTakesOverWithoutARestart) {
     ASSERT_TRUE(has_logged(line)) << line;
   }
   const ApiUser user = admin();
+  EXPECT_THAT(user.call("GET /api/v1/settings").json["uiBannerContent"].text(), HasSubstr("read-only"));
   EXPECT_EQ(user.call("GET /api/v1/applications/plain").json["status"]["sync"]["status"], "Synced");
   EXPECT_EQ(user.call("GET /api/v1/applications/manual").json["status"]["sync"]["status"], "OutOfSync");
   EXPECT_THAT(user.call("GET /metrics").text,
@@ -384,6 +385,24 @@ TEST_F(Adopt, PlainServeTakesOnlyWhatIsTheSameAndUndoGivesItBack) {
   sync_as_argo("applied", workload("api", false), true);
   EXPECT_FALSE(has_field("web"));
   EXPECT_FALSE(has_field("api"));
+}
+
+TEST_F(Adopt, ServeStopsForAsLongAsArgoIsBack) {
+  serve();
+  commit({{"a/all.yaml", config_map("a")}});
+  hub.apply(fill(app("shop", "a")));
+  ASSERT_TRUE(eventually([&] { return is_settled("shop"); }));
+
+  hub.apply(fill(argo_controller));
+  ASSERT_TRUE(has_logged("so drover stops its work and waits (kubectl scale -n $NS --replicas=0"));
+  ASSERT_TRUE(eventually([&] { return !hub.has("Lease.coordination.k8s.io", ns, "drover-replica-0"); }));
+  commit({{"a/all.yaml", config_map("a", "two")}});
+  EXPECT_TRUE(answers(admin().call("GET /api/v1/applications/shop"), 200));
+
+  stop_argo();
+  ASSERT_TRUE(eventually([&] { return small.get("ConfigMap", ns, "a")["data"]["key"] == "two"; }));
+  const std::string log = controller_log();
+  EXPECT_LT(log.find("so drover goes on"), log.find("updated ConfigMap"));
 }
 
 /// DROVER_TEST_ARGOCD_CRDS may name the folder of Argo CD's own CRDs, to be used in place of drover's.

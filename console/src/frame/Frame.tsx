@@ -87,6 +87,11 @@ function TopBar({ user }: { user: User }) {
   );
 }
 
+function ServerBanner() {
+  const text = useGet<{ uiBannerContent?: string }>('/api/v1/settings').data?.uiBannerContent;
+  return text ? <Banner status="info">{text}</Banner> : null;
+}
+
 /** The path without its tab. What a page has read, or a dialog has asked, must not pass on to another subject. */
 const subjectOf = (path: string) => /^\/application(set)?s\/[^/]+/.exec(path)?.[0] ?? path;
 
@@ -117,6 +122,7 @@ export function Frame() {
       isContentFilled
     >
       <div role="status">
+        <ServerBanner />
         {!connected && (
           <Banner status="warning">
             <strong>Disconnected.</strong> The server does not answer, so this page may be out of date. Trying again…

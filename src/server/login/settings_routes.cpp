@@ -17,7 +17,7 @@ net::Task<Message> version(Authority&, Call&) {
   co_return Value::map({{"Version", "v3.0.0+drover." DROVER_VERSION}});
 }
 
-net::Task<Message> settings(Authority& authority, Call& call) {
+net::Task<Message> settings(Authority& authority, std::string_view banner, Call& call) {
   const access::LoginSettings& logins = authority.settings();
   const auto may_log_in = [](const auto& entry) { return entry.second.enabled && entry.second.may_log_in; };
   Value answer = Value::map({{"url", logins.urls.empty() ? "" : logins.urls.front()},
@@ -39,6 +39,7 @@ net::Task<Message> settings(Authority& authority, Call& call) {
   answer.set("kustomizeOptions", Value::map({{"BuildOptions", config["kustomize.buildOptions"].text()}}));
   answer.set("passwordPattern", logins.password_pattern);
   answer.set("trackingMethod", "annotation");
+  if (!banner.empty()) answer.set("uiBannerContent", banner);
   co_return answer;
 }
 
@@ -87,7 +88,7 @@ net::Task<Message> rights(Authority& authority, Call& call) {
 
 }  // namespace
 
-Routes settings_routes(Authority& authority) {
+Routes settings_routes(Authority& authority, std::string_view banner) {
   return {
       {.http = "GET /api/version",
        .rpc = "version.VersionService/Version",
@@ -102,7 +103,7 @@ Routes settings_routes(Authority& authority) {
        .takes = "settings.SettingsQuery",
        .answers = "settings.Settings",
        .guard = Guard::anyone(),
-       .handle = with(authority, settings)},
+       .handle = [&authority, banner](Call& call) { return settings(authority, banner, call); }},
       {.http = "GET /api/v1/account/can-i/{resource}/{action}/{subresource...}",
        .rpc = "account.AccountService/CanI",
        .summary = "Whether the caller has a permission",
