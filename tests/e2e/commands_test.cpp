@@ -129,6 +129,10 @@ TEST_P(EitherWay, Applications) {
   EXPECT_TRUE(fails("app set shop --path nowhere", "nowhere"));
   EXPECT_TRUE(fails("app get other", "not found"));
   EXPECT_TRUE(fails("app wait shop --timeout 1", "timed out (1s)"));
+  output("app set shop --path nowhere --validate=false");
+  await_condition("shop", "ComparisonError");
+  EXPECT_THAT(run("app wait shop --timeout 1").output, ContainsRegex("ComparisonError .*nowhere"));
+  output("app set shop --path shop");
 
   output("app sync shop --dry-run");
   EXPECT_FALSE(small.has("ConfigMap", ns, "menu"));

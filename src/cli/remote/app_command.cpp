@@ -128,16 +128,7 @@ void get(Client& client, const Options& options) {
   const Value source =
       options.shows_parameters ? source_at(application.edit("spec"), chosen_source(application, options)) : Value();
   print_summary(client, application);
-  if (const Value& conditions = application["status"]["conditions"]; !conditions.empty()) {
-    Table table{{"CONDITION", "MESSAGE", "LAST TRANSITION"}};
-    for (const Value& condition : conditions.items()) {
-      table.push_back(
-          {condition["type"].string(), condition["message"].string(), long_time(condition["lastTransitionTime"])});
-    }
-    print_line();
-    print_table(table);
-    print_line();
-  }
+  if (print_conditions(application)) print_line();
   if (options.shows_operation && application["status"]["operationState"].is_map()) {
     print_line();
     print_operation(application);

@@ -124,6 +124,7 @@ Value await(Client& client, Value application, const Goal& goal, const Options& 
   if (!print_data(application, format)) {
     print_line();
     print_summary(client, application);
+    print_conditions(application);
     print_line();
     if (goal.operation) print_operation(application);
     print_objects_of(client, application);

@@ -164,6 +164,18 @@ void print_summary(Client& client, const Value& application) {
   print_field("Health Status:", application["status"]["health"]["status"].text());
 }
 
+bool print_conditions(const Value& application) {
+  Table table{{"CONDITION", "MESSAGE", "LAST TRANSITION"}};
+  for (const Value& condition : application["status"]["conditions"].items()) {
+    table.push_back(
+        {condition["type"].string(), condition["message"].string(), long_time(condition["lastTransitionTime"])});
+  }
+  if (table.size() == 1) return false;
+  print_line();
+  print_table(table);
+  return true;
+}
+
 void print_operation(const Value& application) {
   const Value& state = application["status"]["operationState"];
   if (!state.is_map()) return;

@@ -26,6 +26,8 @@ void print_sources(const Value& spec);
 /// A source's Helm parameters.
 void print_parameters(const Value& source);
 void print_summary(Client& client, const Value& application);
+/// After an empty line. False if it has none.
+bool print_conditions(const Value& application);
 void print_operation(const Value& application);
 /// As a table, or in the tree formats with the objects that they own.
 void print_objects_of(Client& client, const Value& application);
