@@ -61,6 +61,10 @@ bool is_cascade_finalizer(const Value& finalizer) {
 
 }  // namespace
 
+std::string_view project_name(const Value& name) {
+  return name.text().empty() ? "default" : name.text();
+}
+
 Application Application::parse(const Value& object, Diagnostics& diagnostics) {
   const Value& spec = object["spec"];
   const Value& policy = spec["syncPolicy"];
@@ -73,7 +77,7 @@ Application Application::parse(const Value& object, Diagnostics& diagnostics) {
 
   Application application{.key = key_of(object),
                           .object = object,
-                          .project = spec["project"].text().empty() ? "default" : spec["project"].string(),
+                          .project = std::string(project_name(spec["project"])),
                           .destination_namespace = spec["destination"]["namespace"].string()};
   for (const Value& source : render::sources_of(object)) application.repositories.push_back(source["repoURL"].string());
   if (application.repositories.empty() && spec["sourceHydrator"].is_null()) {

@@ -48,4 +48,7 @@ struct Application {
   static Application parse(const Value& object, Diagnostics& diagnostics);
 };
 
+/// What a `spec.project` stands for.
+std::string_view project_name(const Value& name);
+
 }  // namespace drover::fleet

@@ -121,10 +121,6 @@ Value with_own_repositories(Value project, const HubObjects& hub) {
 
 namespace {
 
-std::string_view project_name(const Value& name) {
-  return name.text().empty() ? "default" : name.text();
-}
-
 /// Where a set may name its Applications' project.
 std::vector<Value> templates_of(const Value& set) {
   std::vector<Value> templates{set["spec"]["template"]};

@@ -82,7 +82,7 @@ class Controller {
       const net::Instant began = net::now();
       dispatch();
       const auto work = net::now() - began;
-      co_await (work < 5ms ? changed_.wait() : rest_after(work));
+      co_await (calls_for_rest(work) ? rest_after(work) : changed_.wait());
     }
   }
 
@@ -90,11 +90,11 @@ class Controller {
   /// What has changed on the hub since the last dispatch.
   struct Changes {
     std::set<std::string> applications;
-    std::set<std::string> respecified;   ///< those of them with a new spec
+    std::set<std::string> respecified;  ///< those of them with a new spec
+    std::set<std::string, std::less<>> projects;
     std::set<const ClusterLink*> links;  ///< that were lost or found again
     bool clusters = false;
     bool credentials = false;
-    bool projects = false;
     net::Barrier::Hold until_dispatched;
   };
 
@@ -131,7 +131,7 @@ class Controller {
         }
       }
     } else if (kind == HubKind::AppProject) {
-      changes_.projects = true;
+      changes_.projects.emplace(name_of(object));
     } else if (kind == HubKind::ManagedCluster) {
       changes_.clusters = true;
       if (concerns_only_placements(before, after)) return sets_.doubt();
@@ -228,6 +228,13 @@ class Controller {
     return store_.objects().find(HubKind::Application, key.substr(0, key.find('/')), key.substr(key.find('/') + 1));
   }
 
+  /// A parent's children may be in any project.
+  bool depends_on(const std::string& key, const std::set<std::string, std::less<>>& projects) const {
+    const Value* application = projects.empty() ? nullptr : find_application(key);
+    return application != nullptr &&
+           (on_hub_.contains(key) || projects.contains(fleet::project_name((*application)["spec"]["project"])));
+  }
+
   std::string cluster_of(const Value& application) const {
     const auto resolve = [&](Diagnostics&) {
       return std::string(clusters_->resolve(application["spec"]["destination"]).id());
@@ -263,10 +270,10 @@ class Controller {
       for (const Diagnostic& fault : mirror_.settings().diagnostics()) log_problem("argocd-cm: {}", to_string(fault));
     }
     const std::set<std::string> moved = changes.clusters ? rebuild_clusters() : std::set<std::string>();
-    if (changes.credentials || changes.projects || !moved.empty()) {
+    if (changes.credentials || !changes.projects.empty() || !moved.empty()) {
       for (const auto& [key, worker] : workers_) {
         const bool affected = worker->cluster().empty() || moved.contains(worker->cluster());
-        if (affected || changes.credentials || changes.projects) changes.applications.insert(key);
+        if (affected || changes.credentials || depends_on(key, changes.projects)) changes.applications.insert(key);
       }
       for (const auto& [key, cluster] : elsewhere_) {
         if (!moved.empty() && (cluster.empty() || moved.contains(cluster))) changes.applications.insert(key);

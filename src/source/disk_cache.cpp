@@ -101,7 +101,9 @@ bool is_debris(const fs::path& path) {
   return fs::file_size(path, gone) == 0;
 }
 
-uintmax_t configured_bytes() {
+}  // namespace
+
+uintmax_t configured_cache_bytes() {
   const std::string text = environment("DROVER_CACHE_MIB");
   uint32_t mib = usual_mib;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), mib);
@@ -109,8 +111,6 @@ uintmax_t configured_bytes() {
     throw Error({}, "DROVER_CACHE_MIB must be a whole number of MiB, and is \"{}\"", text);
   return uintmax_t{mib} << 20;
 }
-
-}  // namespace
 
 Descriptor lock_cached_repository(const fs::path& folder) {
   fs::create_directories(folder.parent_path());
@@ -166,8 +166,7 @@ void trim_cache(const fs::path& cache, uintmax_t max_bytes) {
   }
 }
 
-void trim_cache_if_due(const fs::path& cache) {
-  const uintmax_t max_bytes = configured_bytes();
+void trim_cache_if_due(const fs::path& cache, uintmax_t max_bytes) {
   if (std::error_code absent; !fs::exists(cache / "git", absent) && !fs::exists(cache / "charts", absent)) return;
   const fs::path stamp = cache / "trimmed";
   if (age_of(stamp) < in_use_for && !is_nearly_full(cache)) return;

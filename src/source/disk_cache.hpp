@@ -21,8 +21,10 @@ void tidy_cached_repository(const std::filesystem::path& folder);
 /// `max_bytes` or the disk is nearly full. Those that are in use stay.
 void trim_cache(const std::filesystem::path& cache, uintmax_t max_bytes);
 
-/// Trims it to `DROVER_CACHE_MIB` if the disk is nearly full, or no process has done so for a while.
-/// Throws Error if that variable is no number.
-void trim_cache_if_due(const std::filesystem::path& cache);
+/// Trims it if the disk is nearly full, or no process has done so for a while.
+void trim_cache_if_due(const std::filesystem::path& cache, uintmax_t max_bytes);
+
+/// From `DROVER_CACHE_MIB`. Throws Error if that is no number.
+uintmax_t configured_cache_bytes();
 
 }  // namespace drover::source

@@ -182,6 +182,7 @@ struct Repositories::State : std::enable_shared_from_this<State> {
   Guarded<std::map<std::string, Repository>> by_url;
   std::atomic<uint64_t> changes = 0;
   std::atomic<uint64_t> rounds = 0;
+  const uintmax_t max_cache_bytes = configured_cache_bytes();
   std::atomic<Clock::time_point> next_trim{};
   // These are under the lock of `by_url`.
   Clock::duration longest_poll = 30s;
@@ -200,7 +201,7 @@ struct Repositories::State : std::enable_shared_from_this<State> {
     for (const Identity& identity : identities()) {
       if (identity.protocol == Protocol::Git) mark_as_used(folder_of(identity));
     }
-    trim_cache_if_due(options.cache);
+    trim_cache_if_due(options.cache, max_cache_bytes);
   }
 
   std::vector<Identity> identities() {

@@ -94,6 +94,7 @@ TEST(Install, RefusesWhatIsWrong) {
       {{"--image=a", "--set", "ingress.className=edge"}, "an Ingress needs ingress.host"},
       {{"--image=a", "--set", "tls.enabled=false,tls.secretName=a"}, "tls.secretName needs tls.enabled"},
       {{"--image=a", "--hub-namespace", "a,b"}, "cannot be a namespace's name"},
+      {{"--image=a", "--set", "replicas=null"}, "replicas"},
       {{"--image=a b"}, ".Values.image"},
       {{"--image=a", "--set", "resources.limit.cpu=1"}, ".Values.resources.limit"},
       {{"--image=a", "--set", "extraArgs={--pol=5s}"}, "Did you mean --poll?"},

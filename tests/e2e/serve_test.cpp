@@ -160,6 +160,9 @@ TEST_F(Serve, WritesNothingWhenIdleNorAfterARestart) {
     const Value status = hub.get("ApplicationSet.argoproj.io", ns, "all")["status"];
     return std::ranges::count_if(status["resources"].items(), is_listed_as_settled) == 3;
   }));
+  // This label is the last that the controller adds to a new cluster.
+  ASSERT_TRUE(
+      eventually([&] { return hub.kubectl({"get", "managedclusters", "-l", "!vendor", "-o", "name"}).empty(); }));
   stop_serving();
   const size_t hub_before = hub.requests().size();
   const size_t before = small.requests().size();
@@ -176,6 +179,31 @@ TEST_F(Serve, WritesNothingWhenIdleNorAfterARestart) {
   EXPECT_THAT(small.writes(before), IsEmpty());
   EXPECT_THAT(hub.writes(hub_before),
               testing::Each(testing::AnyOf(testing::EndsWith("/canary"), testing::EndsWith("/events"))));
+}
+
+TEST_F(Serve, AProjectsChangeRendersOnlyItsOwnApplications) {
+  const std::string project =
+      R"({apiVersion: argoproj.io/v1alpha1, kind: AppProject, metadata: {name: team, namespace: $NS},
+    spec: {sourceRepos: ["*"], destinations: [{name: "*", namespace: "*"}]}})";
+  const std::string first = commit({{"shop/a.yaml", config_map("a")}, {"till/b.yaml", config_map("b")}});
+  store(app("shop", "shop"));
+  ASSERT_TRUE(eventually([&] { return is_settled("shop"); }));
+  store(replace_all(app("till", "till"), "project: default", "project: team"));
+  ASSERT_THAT(await_condition("till", "InvalidSpecError"), HasSubstr("no AppProject"));
+
+  // A render would bring this commit into the status.
+  commit({{"till/b.yaml", config_map("b", "two")}});
+  store(project);
+  ASSERT_TRUE(eventually([&] { return value_of("b") == "two" && is_settled("till"); }));
+  store(replace_all(project, R"(namespace: "*")", "namespace: elsewhere"));
+  EXPECT_THAT(await_condition("till", "InvalidSpecError"), HasSubstr("team"));
+  EXPECT_EQ(application("shop")["status"]["sync"]["revision"], first);
+}
+
+TEST_F(Serve, RefusesACacheLimitThatIsNoNumber) {
+  Command second = command({"serve", "--listen", "none"});
+  second.environment["DROVER_CACHE_MIB"] = "2Gi";
+  EXPECT_THAT(run_command(second).errors, HasSubstr(R"(must be a whole number of MiB, and is "2Gi")"));
 }
 
 TEST_F(Serve, CatchesUpOnWhatHappenedWhileItWasDown) {
