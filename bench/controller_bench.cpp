@@ -15,7 +15,6 @@
 #include "timing.hpp"
 #include "usage.hpp"
 #include "value/json.hpp"
-#include "value/yaml.hpp"
 #include "workbench.hpp"
 
 namespace drover {
@@ -26,10 +25,6 @@ using namespace std::chrono_literals;
 
 constexpr const char* target_namespace = "apps";
 constexpr auto time_limit = 20min;
-
-Value yaml(const std::string& text) {
-  return parse_yaml(*Source::make("", text));
-}
 
 /// What bare writes add to the objects, for each Application.
 enum class Status : uint8_t { None, Short, AsDrover };

@@ -49,7 +49,8 @@ class Arrivals {
 
 class Bench {
  public:
-  Bench(const std::filesystem::path& drover, int applications) : fleet_(drover), applications_(applications) {
+  /// The wait for the next poll is part of each time, so it must be short beside the rest.
+  Bench(const std::filesystem::path& drover, int applications) : fleet_(drover, "10ms"), applications_(applications) {
     commit();
     fleet_.register_cluster("sick", fleet_.cluster_proxy.connection());
     fleet_.register_cluster("well", fleet_.bench.connection("cluster02"));

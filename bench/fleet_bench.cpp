@@ -7,7 +7,6 @@
 #include "table.hpp"
 #include "timing.hpp"
 #include "usage.hpp"
-#include "value/yaml.hpp"
 #include "workbench.hpp"
 
 namespace drover {
@@ -15,10 +14,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
-
-Value yaml(const std::string& text) {
-  return parse_yaml(*Source::make("", text));
-}
 
 struct Cost {
   double seconds = 0;

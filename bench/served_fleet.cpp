@@ -3,14 +3,13 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
-#include "value/yaml.hpp"
 
 namespace drover {
 
 using namespace std::chrono_literals;
 
-ServedFleet::ServedFleet(const std::filesystem::path& drover) : bench(drover, 2) {
-  Command serve = bench.command({drover, "serve", "--poll", "200ms", "--listen", "127.0.0.1:0", "--plaintext"});
+ServedFleet::ServedFleet(const std::filesystem::path& drover, const std::string& poll) : bench(drover, 2) {
+  Command serve = bench.command({drover, "serve", "--poll", poll, "--listen", "127.0.0.1:0", "--plaintext"});
   serve.environment["KUBECONFIG"] = bench.path() / "kubeconfig";
   hub_proxy.write_kubeconfig(bench.path() / "kubeconfig");
   controller_.emplace(serve, bench.path() / "serve.log");
@@ -47,7 +46,7 @@ spec:
   syncPolicy: {{automated: {{prune: true, selfHeal: true}}}}
 )",
                                        name, repository.string(), path, cluster);
-  net::run(hub.create(applications.path("argocd"), parse_yaml(*Source::make("", text))));
+  net::run(hub.create(applications.path("argocd"), yaml(text)));
 }
 
 void ServedFleet::remove(const std::string& path) {

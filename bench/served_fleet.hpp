@@ -13,7 +13,7 @@ namespace drover {
 /// `drover serve` on a sandbox of two clusters. It reaches the hub and the first cluster through proxies.
 class ServedFleet {
  public:
-  explicit ServedFleet(const std::filesystem::path& drover);
+  ServedFleet(const std::filesystem::path& drover, const std::string& poll);
 
   std::filesystem::path repository(std::string_view name = "repository") const { return bench.path() / name; }
   /// Writes a chart whose ConfigMap holds `version`, and what the chart asks of its cluster.

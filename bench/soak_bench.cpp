@@ -43,7 +43,7 @@ constexpr auto gauges = std::to_array<Gauge>(
 
 class Soak {
  public:
-  explicit Soak(const fs::path& drover) : fleet_(drover) {
+  explicit Soak(const fs::path& drover) : fleet_(drover, "200ms") {
     for (int number = 0; number < standing_applications; ++number) write_application(number);
     commit_all(fleet_.repository());
     fleet_.register_cluster("standing", fleet_.cluster_proxy.connection());

@@ -9,6 +9,7 @@
 
 #include "base/text.hpp"
 #include "kube/kubeconfig.hpp"
+#include "value/yaml.hpp"
 
 namespace drover {
 namespace {
@@ -52,6 +53,10 @@ int positive(const std::string& argument) {
   const char* const end = argument.data() + argument.size();
   if (std::from_chars(argument.data(), end, number).ptr == end && number > 0) return number;
   throw std::invalid_argument(fmt::format("{} is not a whole number above zero", argument));
+}
+
+Value yaml(const std::string& text) {
+  return parse_yaml(*Source::make("", text));
 }
 
 std::string execute(const Command& command) {

@@ -26,6 +26,8 @@ int run_benchmark(int argc, char** argv, const std::function<void(const std::vec
 /// An argument that is a size. Throws unless it is a whole number above zero.
 int positive(const std::string& argument);
 
+Value yaml(const std::string& text);
+
 /// Answers the command's output. Throws if it fails.
 std::string execute(const Command& command);
 
