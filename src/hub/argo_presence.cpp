@@ -99,6 +99,15 @@ net::Task<std::string> find_refreshed_application(kube::Client& hub, kube::Disco
   co_return answered;
 }
 
+/// The API goes on meanwhile, and relies on a controller for this.
+net::Task<> keep_reading(Mirror& mirror) {
+  for (;; co_await net::pause(200ms)) {
+    mirror.read_clusters();
+    mirror.read_credentials();
+    mirror.read_settings();
+  }
+}
+
 net::Task<> await_workloads(kube::Client& hub, std::string ns, bool to_run) {
   for (;;) {
     co_await net::pause(5s);
@@ -151,10 +160,10 @@ net::Task<> await_end_of_argo(kube::Client& hub, kube::Discovery& discovery, std
   }
 }
 
-net::Task<> run_unless_argo_returns(kube::Client& hub, std::string ns, std::function<net::Task<>()> start) {
+net::Task<> run_unless_argo_returns(Mirror& mirror, std::function<net::Task<>()> start) {
   for (;;) {
-    co_await net::first_of(start(), await_workloads(hub, ns, true));
-    co_await await_workloads(hub, ns, false);
+    co_await net::first_of(start(), await_workloads(mirror.client, mirror.ns(), true));
+    co_await net::first_of(keep_reading(mirror), await_workloads(mirror.client, mirror.ns(), false));
     log_event("Argo CD's controller has stopped, so drover goes on");
   }
 }

@@ -8,6 +8,7 @@
 #include "hub/application_worker.hpp"
 #include "hub/cluster_monitor.hpp"
 #include "hub/gitops_keeper.hpp"
+#include "hub/lineage.hpp"
 #include "hub/log.hpp"
 #include "hub/pacing.hpp"
 #include "hub/placement_keeper.hpp"
@@ -228,11 +229,12 @@ class Controller {
     return store_.objects().find(HubKind::Application, key.substr(0, key.find('/')), key.substr(key.find('/') + 1));
   }
 
-  /// A parent's children may be in any project.
+  /// Parents and children are judged by each other's projects, whichever those are.
   bool depends_on(const std::string& key, const std::set<std::string, std::less<>>& projects) const {
     const Value* application = projects.empty() ? nullptr : find_application(key);
-    return application != nullptr &&
-           (on_hub_.contains(key) || projects.contains(fleet::project_name((*application)["spec"]["project"])));
+    if (application == nullptr) return false;
+    return projects.contains(fleet::project_name((*application)["spec"]["project"])) || on_hub_.contains(key) ||
+           parent_of(*application, store_.objects()) != nullptr;
   }
 
   std::string cluster_of(const Value& application) const {

@@ -1,24 +1,23 @@
 #include "hub/events.hpp"
 
-#include "base/clock.hpp"
 #include "hub/log.hpp"
 
 namespace drover::hub {
 
 Value event_for(const Value& object, const Event& what) {
   constexpr size_t longest_prefix = 200;
-  const std::string now = format_time(current_time());
+  const std::string time = format_time(what.time);
   return Value::map(
       {{"apiVersion", "v1"},
        {"count", 1},
-       {"firstTimestamp", now},
+       {"firstTimestamp", time},
        {"involvedObject", Value::map({{"apiVersion", object["apiVersion"]},
                                       {"kind", kind_of(object)},
                                       {"name", name_of(object)},
                                       {"namespace", namespace_of(object)},
                                       {"uid", uid_of(object)}})},
        {"kind", "Event"},
-       {"lastTimestamp", now},
+       {"lastTimestamp", time},
        {"message", what.message},
        {"metadata", Value::map({{"generateName", fmt::format("{}-", name_of(object).substr(0, longest_prefix))}})},
        {"reason", what.reason},

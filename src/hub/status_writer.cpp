@@ -63,16 +63,17 @@ bool StatusWriter::has_news() const {
 }
 
 void StatusWriter::tell(const Event& event) {
-  const Value object = stored_();
-  if (object.is_null()) return;
-  events_.push_back(event_for(object, event));
+  events_.push_back(event);
   if (events_.size() == 1) task_.spawn(send_events());
 }
 
 net::Task<> StatusWriter::send_events() {
   co_await turns_.await_lull(net::now() + 1min, lull_, [] { return false; });
   const net::Semaphore::Permit turn = co_await turns_.take();
-  for (Value& event : std::exchange(events_, {})) co_await record_event(store_.client(), std::move(event));
+  const Value object = stored_();
+  for (const Event& event : std::exchange(events_, {})) {
+    if (object.is_map()) co_await record_event(store_.client(), event_for(object, event));
+  }
 }
 
 net::Task<> StatusWriter::write_with(Edit edit, Value status) {

@@ -57,7 +57,7 @@ class StatusWriter {
   std::function<Value()> stored_;
   std::optional<Value> unsent_;
   bool writing_ = false;
-  std::vector<Value> events_;
+  std::vector<Event> events_;
   net::Signal posted_;
   net::Signal lull_;
   net::Semaphore in_order_{1};

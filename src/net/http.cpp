@@ -215,7 +215,9 @@ class HttpClient::Pool {
   void read_again_soon() {
     if (second_look_) return;
     if (is_busy()) {
-      for (auto& [socket, watch] : sockets_) watch.subscription.reset();
+      for (auto& [socket, watch] : sockets_) {
+        if (watch.wanted == CURL_POLL_IN) watch.subscription.reset();
+      }
     }
     second_look_ = after(is_busy() ? gathering : Duration::zero(), [this] {
       second_look_.reset();

@@ -43,7 +43,7 @@ class Server {
     co_await hub::install_and_load(mirror_);
     if (options_.listen != "none") co_await listen();
     has_started_ = true;
-    co_await hub::run_unless_argo_returns(mirror_.client, mirror_.ns(),
+    co_await hub::run_unless_argo_returns(mirror_,
                                           [this] { return hub::run_controller(mirror_, options_.controller); });
   }
 

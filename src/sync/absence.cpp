@@ -37,7 +37,7 @@ net::Task<std::optional<std::set<ObjectId>>> AbsenceCheck::list_few(const kube::
 void AbsenceCheck::forget_soon(Kind& kind) {
   kind.forgetting = net::after(survey_lasts, [&kind] {
     // While the questions keep coming, the next one renews the survey.
-    kind.asked_lately = kind.asked_lately > fewest_worth_a_survey ? fewest_worth_a_survey : 0;
+    kind.asked_lately = kind.asked_lately >= 2 * fewest_worth_a_survey ? fewest_worth_a_survey : 0;
     kind.was_surveyed = false;
     kind.unlabelled.reset();
     if (kind.asked_lately > 0) forget_soon(kind);

@@ -397,12 +397,15 @@ TEST_F(Adopt, ServeStopsForAsLongAsArgoIsBack) {
   ASSERT_TRUE(has_logged("so drover stops its work and waits (kubectl scale -n $NS --replicas=0"));
   ASSERT_TRUE(eventually([&] { return !hub.has("Lease.coordination.k8s.io", ns, "drover-replica-0"); }));
   commit({{"a/all.yaml", config_map("a", "two")}});
-  EXPECT_TRUE(answers(admin().call("GET /api/v1/applications/shop"), 200));
+  const ApiUser user = admin();
+  EXPECT_THAT(user.call("GET /api/v1/clusters").text, HasSubstr("cluster03"));
+  hub.kubectl({"delete", "-n", ns, "secret,managedcluster", "--field-selector=metadata.name=cluster03"});
+  EXPECT_TRUE(eventually([&] { return !contains(user.call("GET /api/v1/clusters").text, "cluster03"); }));
 
   stop_argo();
   ASSERT_TRUE(eventually([&] { return small.get("ConfigMap", ns, "a")["data"]["key"] == "two"; }));
-  const std::string log = controller_log();
-  EXPECT_LT(log.find("so drover goes on"), log.find("updated ConfigMap"));
+  ASSERT_TRUE(has_logged("updated ConfigMap"));
+  EXPECT_LT(controller_log().find("so drover goes on"), controller_log().find("updated ConfigMap"));
 }
 
 /// DROVER_TEST_ARGOCD_CRDS may name the folder of Argo CD's own CRDs, to be used in place of drover's.
