@@ -235,10 +235,12 @@ class Faults : public ModelTest {
 
   /// The hub's is renewed in its file, and the cluster's in its Secret.
   void expire_tokens() {
-    const auto has_struck = strike_by_both();
-    hub_proxy.expire_token();
-    cluster_proxy.expire_token();
-    commit_until(has_struck);
+    // The cluster's comes first, as a replica that has lost its Lease asks no cluster.
+    for (FaultProxy* proxy : {&cluster_proxy, &hub_proxy}) {
+      const size_t before = proxy->strikes();
+      proxy->expire_token();
+      commit_until([&] { return proxy->strikes() > before; });
+    }
     hub_proxy.write_kubeconfig(work_.path() / "kubeconfig");
     commit_something();
     write_cluster_secret();

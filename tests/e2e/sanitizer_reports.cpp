@@ -8,6 +8,7 @@
 #include <gtest/gtest.h>
 
 #include "base/files.hpp"
+#include "support/fixtures.hpp"
 
 namespace drover::test {
 namespace {
@@ -18,7 +19,9 @@ class SanitizerReports : public testing::EmptyTestEventListener {
  public:
   void OnTestProgramStart(const testing::UnitTest&) override {
     for (const char* name : {"ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"}) {
-      const std::string options = fmt::format("{} log_path='{}/report'", environment(name), folder_.path().string());
+      std::string options = fmt::format("{} log_path='{}/report'", environment(name), folder_.path().string());
+      if (std::string_view(name) == "TSAN_OPTIONS")
+        options += fmt::format(" suppressions='{}/tests/e2e/tsan_suppressions.txt'", project_folder().string());
       setenv(name, options.c_str(), 1);  // NOLINT(concurrency-mt-unsafe): no other thread runs yet
     }
   }
