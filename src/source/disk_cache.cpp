@@ -138,6 +138,10 @@ void tidy_cached_repository(const fs::path& folder) {
   }
 }
 
+void drop_cached_repository_if_loose(const fs::path& folder) {
+  if (bytes_of(folder) > 2 * bytes_of(folder / "objects/pack")) discard(folder);
+}
+
 void trim_cache(const fs::path& cache, uintmax_t max_bytes) {
   std::vector<Kept> entries;
   uintmax_t total = 0;

@@ -17,6 +17,10 @@ void mark_as_used(const std::filesystem::path& entry);
 /// Under the lock: removes what a killed or failed git has left, and the references of commits that are out of use.
 void tidy_cached_repository(const std::filesystem::path& folder);
 
+/// Removes it if it would take far less room when fetched anew. Small fetches leave a file for each object, and git
+/// cannot pack those on a full disk. The caller holds its lock.
+void drop_cached_repository_if_loose(const std::filesystem::path& folder);
+
 /// Removes the entries that are long out of use, and then the least recently used ones while the rest is larger than
 /// `max_bytes` or the disk is nearly full. Those that are in use stay.
 void trim_cache(const std::filesystem::path& cache, uintmax_t max_bytes);

@@ -69,6 +69,11 @@ bool may_be_damage(const Error& error) {
   return RE2::PartialMatch(to_lower(error.what()), signs);
 }
 
+bool found_no_room(const Error& error) {
+  static const RE2 signs("no space left|out of diskspace|disk quota exceeded");
+  return RE2::PartialMatch(to_lower(error.what()), signs);
+}
+
 /// What a name means is always the repository's own answer, and the cache is only ever asked for ids.
 /// So neither a force push, nor a deleted branch, nor a failed fetch can leave an old commit standing in.
 class GitRemote final : public Remote {
@@ -245,9 +250,10 @@ class GitRemote final : public Remote {
                        "-c", "gc.autoDetach=false", "fetch", "--quiet", "--prune", "--no-tags", "--no-write-fetch-head",
                        "--no-recurse-submodules", "--update-shallow"},
                       specifications, 15min);
-    } catch (const Error&) {
+    } catch (const Error& error) {
       // Half a pack may be what fills the disk.
       tidy_cached_repository(folder_);
+      if (found_no_room(error)) drop_cached_repository_if_loose(folder_);
       throw;
     }
   }

@@ -348,6 +348,26 @@ TEST_F(Faults, TheFleetConvergesAndNothingIsWronglyDeleted) {
     GTEST_SKIP() << "every fault passed but the full disk, which cannot be made: " << disk.problem();
 }
 
+TEST_F(Faults, ACacheOfManySmallFetchesMakesRoomOnAFullDisk) {
+  if (!disk.problem().empty()) GTEST_SKIP() << "a full disk cannot be made: " << disk.problem();
+  const auto delivers = [&](const std::string& version) {
+    commit({{"shop/all.yaml", config_map("a", version)}});
+    return eventually([&] { return small.get("ConfigMap", ns, "a")["data"]["key"] == version; });
+  };
+  serve();
+  stop_serving();
+  hub.apply(fill(app("shop", "shop")));
+  start_behind_proxies();
+  // Git packs a fetch of a hundred objects or more.
+  for (const std::string version : {"v1", "v2", "v3"}) {
+    for (int number = 0; number < 80; ++number)
+      repository.write({{fmt::format("notes/{}", number), fmt::format("{} {}", version, number)}});
+    ASSERT_TRUE(delivers(version)) << logs();
+  }
+  disk.fill();
+  EXPECT_TRUE(delivers("v4")) << logs();
+}
+
 TEST_F(Faults, ASilentClusterKeepsNoRenderOfAnotherWaiting) {
   const auto release = [&](std::string_view version) {
     commit({{"chart/Chart.yaml", "{apiVersion: v2, name: chart, version: 1.0.0}"},
