@@ -55,11 +55,11 @@ bool take_option(std::string_view text, SyncOptions& options) {
   return true;
 }
 
+}  // namespace
+
 bool is_cascade_finalizer(const Value& finalizer) {
   return finalizer.text().substr(0, finalizer.text().find('/')) == cascade_finalizer;
 }
-
-}  // namespace
 
 std::string_view project_name(const Value& name) {
   return name.text().empty() ? "default" : name.text();

@@ -13,6 +13,7 @@ namespace drover::fleet {
 
 /// Asks that deleting an Application delete its objects. It may end in "/foreground" or "/background".
 constexpr std::string_view cascade_finalizer = "resources-finalizer.argocd.argoproj.io";
+bool is_cascade_finalizer(const Value& finalizer);
 
 enum class Propagation : uint8_t { Foreground, Background, Orphan };
 

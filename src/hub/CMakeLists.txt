@@ -1,6 +1,7 @@
 drover_library(hub
   SOURCES
     answer_keeper.cpp
+    application_claims.cpp
     application_gate.cpp
     application_removal.cpp
     application_request.cpp
@@ -35,6 +36,7 @@ drover_library(hub
     observer.cpp
     operation.cpp
     operation_state.cpp
+    owed_applications.cpp
     placement_keeper.cpp
     pushes.cpp
     readers.cpp
@@ -47,6 +49,7 @@ drover_library(hub
     set_inputs.cpp
     set_keeper.cpp
     set_monitor.cpp
+    set_removals.cpp
     set_status.cpp
     set_writer.cpp
     settlement.cpp

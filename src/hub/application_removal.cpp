@@ -41,12 +41,11 @@ fleet::SyncOptions removal_options(const Value& application) {
 net::Task<> ApplicationWorker::finalize(Pass& pass) {
   must_render_ = false;
   claiming_ = generating_ = nullptr;
+  owed_children_.reset();
   is_parent_ = false;
   const Value& finalizers = pass.application["metadata"]["finalizers"];
   Value remaining = finalizers;
-  const size_t cascades = std::erase_if(remaining.edit_items(), [](const Value& finalizer) {
-    return finalizer.text().starts_with(fleet::cascade_finalizer);
-  });
+  const size_t cascades = std::erase_if(remaining.edit_items(), fleet::is_cascade_finalizer);
   if (cascades + std::erase_if(remaining.edit_items(), is_hook_finalizer) == 0) co_return;
 
   if (const std::shared_ptr<ClusterLink> link = link_; link && cascades > 0) {

@@ -35,32 +35,6 @@ void report_unimplemented(const Diagnostics& admission, const Diagnostics& rende
   if (!messages.empty()) status.add_condition("UnimplementedWarning", fmt::format("{}", fmt::join(messages, ". ")));
 }
 
-/// Whether the plan could change if another application turned out to want one of its objects, or to let go of it.
-bool depends_on_claims(const sync::ApplicationPlan& plan) {
-  return has_errors(plan.diagnostics) || std::ranges::any_of(plan.steps, [](const sync::Step& step) {
-           return step.action == sync::Action::Delete || !step.hold.empty();
-         });
-}
-
-net::Task<> await_news(Followed repositories) {
-  co_await net::for_each(repositories, [](const auto& repository) { return repository->await_news(); });
-}
-
-/// Ends once the store shows a parent's changes to its children, as the link's own watch already does.
-net::Task<> await_changed_children(const Store& store, const ClusterLink& link, const sync::ApplicationPlan& plan) {
-  const auto lags = [&](const sync::Step& step) {
-    if (step.action != sync::Action::Update || step.id.type.group != "argoproj.io") return false;
-    const std::optional<HubKind> kind = fleet::hub_kind(step.desired);
-    const Value* stored = kind ? store.objects().find(*kind, step.id.ns, step.id.name) : nullptr;
-    const sync::Observed* live = link.live.find(step.resource, step.id);
-    return stored != nullptr && live != nullptr && sync::content_digest(*stored) != live->content;
-  };
-  const net::Instant deadline = net::now() + 5s;
-  for (const sync::Step& step : plan.steps) {
-    while (lags(step) && net::now() < deadline) co_await net::pause(10ms);
-  }
-}
-
 /// Whether its set has ended its deletion halfway, to make it anew. If the deletion came to its end, it left no record.
 bool may_have_successor(const Value& application, const fleet::HubObjects& hub) {
   const Value* next = hub.find(HubKind::Application, namespace_of(application), name_of(application));
@@ -69,8 +43,8 @@ bool may_have_successor(const Value& application, const fleet::HubObjects& hub) 
   // A watch that lists again may skip the deletion.
   const bool is_replaced = next != nullptr && !fleet::owning_set(*next).empty() &&
                            (*next)["spec"]["destination"] == application["spec"]["destination"];
-  const auto cascades = [](const Value& finalizer) { return finalizer.text().starts_with(fleet::cascade_finalizer); };
-  return (was_dropped || is_replaced) && std::ranges::any_of(application["metadata"]["finalizers"].items(), cascades);
+  return (was_dropped || is_replaced) &&
+         std::ranges::any_of(application["metadata"]["finalizers"].items(), fleet::is_cascade_finalizer);
 }
 
 }  // namespace
@@ -180,6 +154,7 @@ void ApplicationWorker::stop() {
   commits_.clear();
   every_commit_.clear();
   claiming_ = generating_ = owing_ = values_ = nullptr;
+  owed_children_.reset();
   services_.gate.forget(key_);
   services_.heirs.forget(key_);
   if (link_) link_->claims.forget(key_);
@@ -311,7 +286,7 @@ net::Task<> ApplicationWorker::render() {
   Outcome<render::Rendered> rendered = co_await render_target(target, readings);
   follow_commits(*readings);
   // Earlier steps and dependencies must have heard of a commit before this one goes by them.
-  if (is_staged_ || !fleet::dependencies_of(target.application.object).empty()) co_await await_news(repositories);
+  if (is_staged_ || !fleet::dependencies_of(target.application.object).empty()) co_await await_all_news(repositories);
   delivery_.diagnostics = rendered.diagnostics;
   if (!rendered.value) {
     // A new Application may name a path that was committed since the last poll.
@@ -358,7 +333,10 @@ net::Task<> ApplicationWorker::compare_and_sync(Pass& pass) {
     if (pass.is_void) co_return;
     if (must_render_) co_return pass.abandon();
   }
-  if (is_held_back()) co_return co_await hold_back(pass, std::move(claiming));
+  if (is_held_back()) {
+    owed_children_.reset();
+    co_return co_await hold_back(pass, std::move(claiming));
+  }
   if (!delivery_.value) {
     report_unrendered(status);
     claiming.reset();
@@ -374,6 +352,8 @@ net::Task<> ApplicationWorker::compare_and_sync(Pass& pass) {
   report_unimplemented(target_.diagnostics, delivery_.diagnostics, status);
 
   const sync::Delivery& delivery = *delivery_.value;
+  // The pass may fail before it has a plan.
+  if (pass.generating) owe_children(pass, delivery, delivery.rendered.objects);
   announce(*link, delivery);
   const Outcome<std::vector<sync::Desired>> desired = co_await declare(*link, delivery);
   claiming.reset();
@@ -390,22 +370,14 @@ net::Task<> ApplicationWorker::compare_and_sync(Pass& pass) {
       *link, [&] { return plan_delivery(*link, delivery, *desired.value, options); }, [&] { place.reset(); });
   outages_.reset();
   if (!plan || is_superseded(pass.application)) co_return pass.abandon();
-  if (awaits_adoption(*link, *plan)) co_return co_await try_adoption(pass, link, delivery, *desired.value);
+  if (awaits_adoption(*link, *plan)) {
+    owed_children_.reset();
+    co_return co_await try_adoption(pass, link, delivery, *desired.value);
+  }
   services_.heirs.narrow(*plan);
   if (!keep_until_taken(*plan, *link, services_.store.objects()).empty()) wake_at(net::now() + look_again_after);
   co_await keep_synced(pass, *link, delivery, *plan);
-  if (!pass.generating && !owing_) co_return;
-  const bool has_failed = net::now() < no_sync_before_ && !has_errors(plan->diagnostics);
-  // The controller takes the hold over once it has seen the new children, and the changes to the others.
-  co_await await_changed_children(services_.store, *link, *plan);
-  for (const sync::Step& step : plan->steps) {
-    if (step.action != sync::Action::Create || step.id.type.group != "argoproj.io" || step.id.ns != ns_) continue;
-    if (link->live.find(step.resource, step.id) != nullptr) {
-      co_await services_.store.await_arrival(step.desired);
-    } else if (has_failed) {
-      pass.is_cut_short = true;
-    }
-  }
+  co_await follow_children(pass, *link, delivery, *plan);
 }
 
 /// In place of a sync, for as long as the objects are Argo CD's.
@@ -417,34 +389,6 @@ net::Task<> ApplicationWorker::try_adoption(Pass& pass, std::shared_ptr<ClusterL
                              may_start(pass, fleet::Trigger::Heal), pass.status);
   if (is_adopted) pass.abandon();
   wake_at(net::now() + (is_adopted ? 0s : look_again_after));
-}
-
-/// Plans again, if it matters, once the other applications have said what they want. Empty if it is superseded first.
-net::Task<std::optional<sync::ApplicationPlan>> ApplicationWorker::plan_with_claims(
-    ClusterLink& link, std::function<net::Task<sync::ApplicationPlan>()> plan, net::Callback before_waiting) {
-  // Parents are what the others wait for, so they cannot wait for each other.
-  const auto closed = [&]() -> net::Barrier* {
-    if (!is_parent_ && !services_.generating.is_open()) return &services_.generating;
-    return link.claiming.is_open() ? nullptr : &link.claiming;
-  };
-  bool was_open = closed() == nullptr;
-  sync::ApplicationPlan first = co_await plan();
-  // Its set may be about to change it. If it were taken over first, that change would be synced unseen.
-  const bool adopts = awaits_adoption(link, first);
-  if (adopts || depends_on_claims(first)) before_waiting();
-  if (!leader_has_settled_ &&
-      (adopts || std::ranges::count(first.steps, sync::Action::Delete, &sync::Step::action) > 0)) {
-    // A render can see a commit before the Application to which that moves the object has heard of it. The news then
-    // supersedes this pass.
-    if (!is_terminating(admitted_)) co_await await_news(repositories_);
-    if (co_await services_.settlement.await_leader(repositories_)) was_open = false;
-    leader_has_settled_ = !must_render_;
-  }
-  if ((!adopts && !depends_on_claims(first)) || (was_open && closed() == nullptr)) co_return first;
-  const net::Instant deadline = net::now() + patience_for_claims;
-  while (closed() != nullptr && !must_render_ && net::now() < deadline) co_await closed()->changes().wait(deadline);
-  if (must_render_) co_return std::nullopt;
-  co_return co_await plan();
 }
 
 }  // namespace drover::hub

@@ -11,6 +11,7 @@
 #include "hub/gatekeeper.hpp"
 #include "hub/health_explainer.hpp"
 #include "hub/heirs.hpp"
+#include "hub/owed_applications.hpp"
 #include "hub/releases.hpp"
 #include "hub/repository_poller.hpp"
 #include "hub/set_monitor.hpp"
@@ -38,6 +39,7 @@ struct Services {
   Gatekeeper& gate;
   ValueWatches& values;
   Heirs& heirs;
+  OwedApplications& owed;
   Settlement& settlement;
   const std::shared_ptr<const fleet::Clusters>& clusters;
   std::string secret;  ///< the installation's own
@@ -110,8 +112,14 @@ class ApplicationWorker {
   net::Task<> compare_and_sync(Pass& pass);
   net::Task<> try_adoption(Pass& pass, std::shared_ptr<ClusterLink> link, const sync::Delivery& delivery,
                            std::vector<sync::Desired> desired);
+
+  // In application_claims.cpp.
   net::Task<std::optional<sync::ApplicationPlan>> plan_with_claims(
       ClusterLink& link, std::function<net::Task<sync::ApplicationPlan>()> plan, net::Callback before_waiting = [] {});
+  net::Task<sync::ApplicationPlan> spare_for_owed(net::Task<sync::ApplicationPlan> planning) const;
+  void owe_children(const Pass& pass, const sync::Delivery& delivery, std::span<const Value> objects);
+  net::Task<> follow_children(Pass& pass, ClusterLink& link, const sync::Delivery& delivery,
+                              const sync::ApplicationPlan& plan);
 
   // In application_sync.cpp: automatic syncs, and what all syncs share.
   bool automates(const fleet::Application& application) const { return application.automated || is_staged_; }
@@ -168,6 +176,7 @@ class ApplicationWorker {
   net::Barrier::Hold claiming_;
   net::Barrier::Hold generating_;
   net::Subscription owing_;  ///< keeps that hold for a while, after a failure to make the children
+  OwedApplications::Note owed_children_;
   Value admitted_;
   Followed repositories_;
   std::vector<net::Subscription> commits_;       ///< to the files that the last render read

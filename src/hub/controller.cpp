@@ -52,8 +52,9 @@ class Controller {
         replicas_(replicas),
         placements_(store_, options.ocm_placement),
         gitops_(mirror.client, store_, placements_, hub_namespace_),
-        services_{store_, pool_,   poller_, mirror.renderer(), generating_, parenting_,     status_turns_, monitor_,
-                  gate_,  values_, heirs_,  settlement_,       clusters_,   mirror.secret()},
+        services_{store_,        pool_,     poller_,        mirror.renderer(), generating_, parenting_,
+                  status_turns_, monitor_,  gate_,          values_,           heirs_,      owed_,
+                  settlement_,   clusters_, mirror.secret()},
         subscriptions_{mirror.hub_changes.add(std::bind_front(&Controller::on_hub_change, this)),
                        mirror.cluster_changes.add(std::bind_front(&Controller::on_cluster_change, this)),
                        mirror.commits.add(std::bind_front(&SetKeeper::on_commit, &sets_)),
@@ -359,13 +360,14 @@ class Controller {
   GitOpsKeeper gitops_;
   ClusterMonitors cluster_monitors_{store_, pool_};
   Vetting vetting_{store_, generating_, std::bind_front(&Controller::on_vetted, this)};
-  Settlement settlement_{replicas_, store_, poller_, generating_, [this] { return formative_repositories(); }};
+  OwedApplications owed_;
+  Settlement settlement_{replicas_, store_, poller_, generating_, owed_, [this] { return formative_repositories(); }};
   Standings standings_{store_, replicas_, poller_, hub_namespace_, [this](const std::string& set) {
                          if (is_leading_) monitor_.wake(set);
                        }};
   SetMonitor monitor_{store_, standings_, generating_};
   Heirs heirs_{store_, monitor_, [this] { sets_.unsettle(); }};
-  SetKeeper sets_{{mirror_, replicas_, store_, placements_, monitor_, heirs_, generating_, parenting_,
+  SetKeeper sets_{{mirror_, replicas_, store_, placements_, monitor_, heirs_, owed_, generating_, parenting_,
                    [this] { dispatch(); }, [this] { return is_shared(); }}};
   Sites sites_{store_, pool_};
   Gatekeeper gate_{store_, hub_namespace_, [this](const std::string& key) { wake(key); },

@@ -36,8 +36,7 @@ Value decided_part(const Value& application, const Value& generated) {
       part.edit("metadata").edit(section).set(entry.key.text(), application["metadata"][section][entry.key.text()]);
   }
   for (const Value& finalizer : application["metadata"]["finalizers"].items()) {
-    if (finalizer.text().starts_with(fleet::cascade_finalizer))
-      part.edit("metadata").edit("finalizers").push_back(finalizer);
+    if (fleet::is_cascade_finalizer(finalizer)) part.edit("metadata").edit("finalizers").push_back(finalizer);
   }
   return without_empty(part);
 }

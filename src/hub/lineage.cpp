@@ -24,15 +24,22 @@ const Value* set_of(const Value& object, const fleet::HubObjects& hub) {
 
 }  // namespace
 
-std::vector<std::string> lineage_of(const Value& application, const fleet::HubObjects& hub) {
-  std::vector<std::string> lineage{fleet::owner_name(application)};
-  for (const Value* object = &application;;) {
-    const Value* set = set_of(*object, hub);
-    object = set != nullptr ? set : renderer_of(*object, hub);
-    if (object == nullptr || std::ranges::count(lineage, fleet::owner_name(*object)) > 0) break;
-    lineage.insert(lineage.begin(), fleet::owner_name(*object));
+std::vector<const Value*> ancestry_of(const Value& application, const fleet::HubObjects& hub) {
+  std::vector<const Value*> ancestry{&application};
+  for (;;) {
+    const Value* set = set_of(*ancestry.front(), hub);
+    const Value* next = set != nullptr ? set : renderer_of(*ancestry.front(), hub);
+    const auto is_next = [&](const Value* one) { return fleet::owner_name(*one) == fleet::owner_name(*next); };
+    if (next == nullptr || std::ranges::any_of(ancestry, is_next)) return ancestry;
+    ancestry.insert(ancestry.begin(), next);
   }
-  lineage.pop_back();
+}
+
+std::vector<std::string> lineage_of(const Value& application, const fleet::HubObjects& hub) {
+  std::vector<std::string> lineage;
+  for (const Value* one : ancestry_of(application, hub)) {
+    if (one != &application) lineage.push_back(fleet::owner_name(*one));
+  }
   return lineage;
 }
 

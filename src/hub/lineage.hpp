@@ -9,7 +9,9 @@
 // App-of-apps under the controller, where each level is stored on the hub before the next is rendered.
 namespace drover::hub {
 
-/// The Applications and sets above an Application, from the root down.
+/// The Applications and sets above an Application, from the root down, and then itself.
+std::vector<const Value*> ancestry_of(const Value& application, const fleet::HubObjects& hub);
+/// The names of those above it.
 std::vector<std::string> lineage_of(const Value& application, const fleet::HubObjects& hub);
 
 /// The Application that rendered this one or its set, or null.

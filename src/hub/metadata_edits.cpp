@@ -28,4 +28,19 @@ void annotate(Edit& edit, std::string_view key, const Value& value) {
   set_metadata(edit, "annotations", wanted);
 }
 
+void set_list(Edit& edit, std::string_view key, const Value& wanted) {
+  const Value stored = edit.object()["metadata"][key];
+  if (stored == wanted) return;
+  const std::string path = fmt::format("/metadata/{}", key);
+  edit.require(path, stored);
+  edit.set(path, stored, wanted);
+}
+
+Edit without_items(const Value& object, std::string_view key, const std::function<bool(const Value&)>& goes) {
+  Value items = object["metadata"][key];
+  Edit edit(object);
+  if (std::erase_if(items.edit_items(), goes) > 0) set_list(edit, key, items);
+  return edit;
+}
+
 }  // namespace drover::hub

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string_view>
 
 #include "hub/store.hpp"
@@ -14,5 +15,8 @@ using render::refresh_annotation;
 void set_metadata(Edit& edit, std::string_view section, const Value& wanted);
 /// Null removes it.
 void annotate(Edit& edit, std::string_view key, const Value& value);
+/// Changes a list in the metadata, unless somebody else has meanwhile.
+void set_list(Edit& edit, std::string_view key, const Value& wanted);
+Edit without_items(const Value& object, std::string_view key, const std::function<bool(const Value&)>& goes);
 
 }  // namespace drover::hub

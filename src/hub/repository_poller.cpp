@@ -106,6 +106,10 @@ net::Task<> refresh_all(Followed repositories) {
   co_await net::for_each(repositories, [](const auto& repository) { return repository->refresh(); });
 }
 
+net::Task<> await_all_news(Followed repositories) {
+  co_await net::for_each(repositories, [](const auto& repository) { return repository->await_news(); });
+}
+
 net::Task<bool> refresh_stale(Followed repositories) {
   std::erase_if(repositories, [](const auto& repository) { return !repository->is_stale(); });
   co_await refresh_all(repositories);

@@ -87,6 +87,7 @@ class RepositoryPoller {
 using Followed = std::vector<std::shared_ptr<RepositoryPoller::Repository>>;
 
 net::Task<> refresh_all(Followed repositories);
+net::Task<> await_all_news(Followed repositories);
 /// Refreshes those that are stale. False if none was.
 net::Task<bool> refresh_stale(Followed repositories);
 

@@ -15,7 +15,7 @@ using namespace std::chrono_literals;
 SetKeeper::SetKeeper(Controls controls)
     : controls_(std::move(controls)),
       answers_(mirror_.client, [this] { unsettle(); }),
-      writer_(controls_.store, controls_.monitor, answers_, mirror_.poller, controls_.heirs) {}
+      writer_(controls_.store, controls_.monitor, answers_, mirror_.poller, controls_.heirs, controls_.owed) {}
 
 void SetKeeper::unsettle() {
   unsettled_ = true;

@@ -24,6 +24,7 @@ class SetKeeper {
     PlacementKeeper& placements;
     SetMonitor& monitor;
     Heirs& heirs;
+    OwedApplications& owed;
     net::Barrier& generating;
     const net::Barrier& parenting;
     /// Hands the hub's latest changes to the workers, and reads the mirror's clusters and credentials.

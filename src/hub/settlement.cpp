@@ -21,11 +21,12 @@ int64_t resource_version(const Value& object) {
 }  // namespace
 
 Settlement::Settlement(Replicas& replicas, const Store& store, RepositoryPoller& poller, net::Barrier& generating,
-                       std::function<Marks()> formative)
+                       OwedApplications& owed, std::function<Marks()> formative)
     : replicas_(replicas),
       store_(store),
       poller_(poller),
       generating_(generating),
+      owed_(owed),
       formative_(std::move(formative)),
       on_news_(replicas.news.add([this] {
         news_.notify();
@@ -83,11 +84,13 @@ net::Task<bool> Settlement::ask(Value repositories) {
     co_await net::pause(10ms);
   }
   co_await net::first_of(refresh_marked(poller_, answer["repositories"]), net::pause(patience_for_claims));
+  leaders_debts_ = owed_.note_summary(replicas_.leads() ? Value() : answer["owed"]);
   co_return true;
 }
 
 void Settlement::take_questions() {
   if (!replicas_.leads()) return;
+  leaders_debts_.clear();
   const std::map<std::string, Value> questions = replicas_.heard(question_topic);
   std::erase_if(taken_, [&](const auto& entry) { return !questions.contains(entry.first); });
   for (const auto& [asker, question] : questions) {
@@ -108,6 +111,7 @@ net::Task<> Settlement::answer(std::string asker, Value question) {
   }
   answers_.set(asker, Value::map({{"number", question["number"]},
                                   {"repositories", to_list(formative_())},
+                                  {"owed", owed_.summary()},
                                   {"version", newest_version()}}));
   replicas_.say(answers_topic, answers_);
 }

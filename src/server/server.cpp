@@ -25,7 +25,9 @@ net::Task<access::Caller> nobody(const HttpRequest&) {
 }
 
 net::Task<Message> probe(bool passes) {
-  if (!passes) throw Failure(Code::Unavailable, "it is still starting, waits for Argo CD to stop, or cannot follow the hub's objects");
+  if (!passes)
+    throw Failure(Code::Unavailable,
+                  "it is still starting, waits for Argo CD to stop, or cannot follow the hub's objects");
   co_return Message::document("text/plain", std::make_shared<const std::string>("ok\n"));
 }
 

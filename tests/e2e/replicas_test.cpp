@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <csignal>
 #include <iostream>
 #include <list>
@@ -251,6 +252,69 @@ TEST_F(Replicas, AnObjectIsHandedOverWhicheverReplicaLags) {
   std::vector<std::string> deletions = small.writes(before);
   std::erase_if(deletions, [](const std::string& write) { return !write.starts_with("delete"); });
   EXPECT_THAT(deletions, testing::ElementsAre(testing::EndsWith("/gone")));
+}
+
+TEST_F(Replicas, AnObjectWaitsForAnApplicationThatIsLongInComing) {
+  start("one");
+  register_clusters();
+  ASSERT_TRUE(start("two").comes_to_have(2));
+  const auto on_both = [](const std::string& name) {
+    return app(name + "1", name) + app(name + "2", name, "cluster02");
+  };
+  const auto are_held_for = [&](const std::string& maker) {
+    return std::ranges::all_of(std::array{"old1", "old2"}, [&](const char* name) {
+      refresh(name);
+      return contains(await_condition(name, "HeldWarning"), maker + " has yet to deliver");
+    });
+  };
+  const auto are_settled = [&] {
+    return std::ranges::all_of(std::array{"old1", "old2"}, [&](const char* name) {
+      refresh(name);
+      return eventually([&] { return is_settled(name) && condition_of(application(name), "HeldWarning").is_null(); });
+    });
+  };
+  commit({{"root/old.yaml", on_both("old")},
+          {"old/all.yaml", config_map("stays") + config_map("to-child") + config_map("to-set") + config_map("gone")}});
+  store(app("root", "root", "in-cluster"));
+  ASSERT_TRUE(eventually([&] { return is_settled("root") && is_settled("old1") && is_settled("old2"); }));
+  const size_t small_before = small.requests().size();
+  const size_t medium_before = medium.requests().size();
+
+  hub.kubectl({"annotate", "-n", ns, "application", "root", "drover.io/hold=freeze"});
+  commit({{"root/new.yaml", on_both("new")},
+          {"old/all.yaml", config_map("stays") + config_map("to-set")},
+          {"new/all.yaml", config_map("to-child")}});
+  ASSERT_TRUE(are_held_for(fill("Application/$NS/root")));
+  hub.kubectl({"annotate", "-n", ns, "application", "root", "drover.io/hold-"});
+  ASSERT_TRUE(eventually([&] { return is_settled("new1") && is_settled("new2"); }));
+  ASSERT_TRUE(are_settled());
+
+  store(R"(
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: $NS}
+spec:
+  matchConstraints:
+    resourceRules: [{apiGroups: [argoproj.io], apiVersions: ["*"], operations: [CREATE], resources: [applications]}]
+  validations: [{expression: "request.namespace != '$NS'"}]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: $NS}
+spec: {policyName: $NS, validationActions: [Deny]})");
+  const auto probe = [&] { hub.kubectl({"create", "--dry-run=server", "-f", "-"}, fill(app("probe", "none"))); };
+  ASSERT_TRUE(eventually([&] { return contains(failure_of(probe), "denied"); }));
+  store(app_set("late", "{list: {elements: [{name: cluster01}, {name: cluster02}]}}", "late"));
+  commit({{"old/all.yaml", config_map("stays")}, {"late/all.yaml", config_map("to-set")}});
+  ASSERT_TRUE(are_held_for(fill("ApplicationSet/$NS/late")));
+  hub.kubectl({"delete", "validatingadmissionpolicybinding,validatingadmissionpolicy", ns});
+  ASSERT_TRUE(eventually([&] { return is_settled("late-cluster01") && is_settled("late-cluster02"); }));
+  ASSERT_TRUE(are_settled());
+
+  for (std::vector<std::string> writes : {small.writes(small_before), medium.writes(medium_before)}) {
+    std::erase_if(writes, [](const std::string& write) { return !write.starts_with("delete"); });
+    EXPECT_THAT(writes, testing::ElementsAre(testing::EndsWith("/gone")));
+  }
 }
 
 }  // namespace

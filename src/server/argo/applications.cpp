@@ -160,7 +160,7 @@ net::Task<Message> remove(Context& context, Call& call) {
     const Value before = changes.object()["metadata"]["finalizers"];
     Value after = Value::list();
     for (const Value& finalizer : before.items()) {
-      if (!finalizer.text().starts_with(fleet::cascade_finalizer)) after.push_back(finalizer);
+      if (!fleet::is_cascade_finalizer(finalizer)) after.push_back(finalizer);
     }
     // Kubernetes takes no new finalizer once the deletion has begun.
     if (cascades && (is_terminating(changes.object()) || (policy.empty() && after.size() != before.size()))) return;
