@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -36,8 +37,21 @@ std::string heir_of(const ObjectId& id, const std::string& cluster, const Debt& 
   const std::string& ns = id.type.is("", "Namespace") ? id.name : id.ns;
   const auto& [first_place, first_key] = *debt.places.begin();
   if (first_place.first.empty()) return first_key;
-  const auto found = ns.empty() ? debt.places.lower_bound({cluster, ns}) : debt.places.find({cluster, ns});
-  return found != debt.places.end() && found->first.first == cluster ? found->second : "";
+  const auto first_there = debt.places.lower_bound({cluster, ""});
+  if (first_there == debt.places.end() || first_there->first.first != cluster) return "";
+  if (ns.empty() || first_there->first.second.empty()) return first_there->second;
+  const auto found = debt.places.find({cluster, ns});
+  return found == debt.places.end() ? "" : found->second;
+}
+
+/// Where it is taken to deliver. Nothing is known of a new one, whose manifests may name any namespace.
+std::set<std::string> namespaces_of(const Value* stored, const Value& destination) {
+  if (stored == nullptr) return {""};
+  std::set<std::string> namespaces{destination["namespace"].string()};
+  for (const Value& resource : (*stored)["status"]["resources"].items()) {
+    if (!resource["namespace"].text().empty()) namespaces.insert(resource["namespace"].string());
+  }
+  return namespaces;
 }
 
 Value to_value(const Debt& debt, bool is_everywhere) {
@@ -62,9 +76,11 @@ OwedApplications::Note OwedApplications::note(const Value& maker, std::span<cons
     const auto cluster = attempt({}, [&](Diagnostics&) { return std::string(clusters.resolve(destination).id()); });
     if (!cluster.value) continue;
     debt.wave = std::min(debt.wave, wave_or_zero(application));
-    // One that is going does not hold its own removal, so it must not hide another.
-    std::string& key = debt.places[{*cluster.value, destination["namespace"].string()}];
-    if (key.empty() || !is_going) key = fleet::key_of(application);
+    for (const std::string& ns : namespaces_of(stored, destination)) {
+      // One that is going does not hold its own removal, so it must not hide another.
+      std::string& key = debt.places[{*cluster.value, ns}];
+      if (key.empty() || !is_going) key = fleet::key_of(application);
+    }
   }
   return add(std::move(debt));
 }
@@ -118,7 +134,10 @@ void spare_for(std::span<const OwedApplications::Note> owed, const Value& applic
     for (const OwedApplications::Note& debt : owed) {
       const std::string heir = heir_of(step.id, cluster, *debt);
       if (heir.empty() || (plan.removal && heir == plan.key) || waits_for(*debt, ancestry)) continue;
-      step.add_hold(fmt::format("it may have moved to Application {}, which {} has yet to deliver", heir, debt->maker));
+      std::string maker = debt->maker;
+      maker.replace(maker.find('/'), 1, " ");
+      step.add_hold(
+          fmt::format("it may be moving to Application {}, so it stays until {} has delivered that", heir, maker));
       break;
     }
   }

@@ -21,7 +21,7 @@ class OwedApplications {
   struct Debt {
     std::string maker;  ///< its fleet::owner_name
     int wave = 0;       ///< the first in which it owes one
-    /// One Application's key for each cluster and namespace. The cluster "" stands for everywhere.
+    /// One Application's key for each cluster and namespace. A cluster or namespace "" stands for all.
     std::map<std::pair<std::string, std::string>, std::string> places;
   };
   /// It counts for as long as somebody keeps it.

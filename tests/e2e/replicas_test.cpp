@@ -264,7 +264,7 @@ TEST_F(Replicas, AnObjectWaitsForAnApplicationThatIsLongInComing) {
   const auto are_held_for = [&](const std::string& maker) {
     return std::ranges::all_of(std::array{"old1", "old2"}, [&](const char* name) {
       refresh(name);
-      return contains(await_condition(name, "HeldWarning"), maker + " has yet to deliver");
+      return contains(await_condition(name, "HeldWarning"), maker + " has delivered that");
     });
   };
   const auto are_settled = [&] {
@@ -284,7 +284,7 @@ TEST_F(Replicas, AnObjectWaitsForAnApplicationThatIsLongInComing) {
   commit({{"root/new.yaml", on_both("new")},
           {"old/all.yaml", config_map("stays") + config_map("to-set")},
           {"new/all.yaml", config_map("to-child")}});
-  ASSERT_TRUE(are_held_for(fill("Application/$NS/root")));
+  ASSERT_TRUE(are_held_for(fill("Application $NS/root")));
   hub.kubectl({"annotate", "-n", ns, "application", "root", "drover.io/hold-"});
   ASSERT_TRUE(eventually([&] { return is_settled("new1") && is_settled("new2"); }));
   ASSERT_TRUE(are_settled());
@@ -306,7 +306,7 @@ spec: {policyName: $NS, validationActions: [Deny]})");
   ASSERT_TRUE(eventually([&] { return contains(failure_of(probe), "denied"); }));
   store(app_set("late", "{list: {elements: [{name: cluster01}, {name: cluster02}]}}", "late"));
   commit({{"old/all.yaml", config_map("stays")}, {"late/all.yaml", config_map("to-set")}});
-  ASSERT_TRUE(are_held_for(fill("ApplicationSet/$NS/late")));
+  ASSERT_TRUE(are_held_for(fill("ApplicationSet $NS/late")));
   hub.kubectl({"delete", "validatingadmissionpolicybinding,validatingadmissionpolicy", ns});
   ASSERT_TRUE(eventually([&] { return is_settled("late-cluster01") && is_settled("late-cluster02"); }));
   ASSERT_TRUE(are_settled());

@@ -59,8 +59,17 @@ class Owed : public testing::Test {
 
 TEST_F(Owed, HoldOnlyWhatCouldMoveToThemWhileTheNoteIsKept) {
   OwedApplications::Note kept = note({{"new"}});
-  EXPECT_EQ(held(owed), "near shop wide ");
+  EXPECT_EQ(held(owed), "near far shop other wide ");
   EXPECT_EQ(held(owed, elsewhere), "");
+
+  Value stored = Child{.name = "new", .path = "earlier"}.manifest();
+  hub.put(stored);
+  kept = note({{"new"}});
+  EXPECT_EQ(held(owed), "near shop wide ");
+  stored.set("status", yaml("{resources: [{namespace: other}]}"));
+  hub.put(stored);
+  kept = note({{"new"}});
+  EXPECT_EQ(held(owed), "near far shop other wide ");
   kept.reset();
   EXPECT_EQ(held(owed), "");
 }
@@ -81,12 +90,13 @@ TEST_F(Owed, HoldNothingForWhichTheyThemselvesWait) {
   EXPECT_EQ(held(owed, {.name = "beside", .wave = 1}), "near shop wide ");
   EXPECT_EQ(held(owed, {.name = "again", .wave = 1}, true), "");
   kept = note({{.name = "new", .wave = 1}, {.name = "again", .wave = 1}});
-  EXPECT_EQ(held(owed, {.name = "again", .wave = 1}, true), "near shop wide ");
+  EXPECT_EQ(held(owed, {.name = "again", .wave = 1}, true), "near far shop other wide ");
 }
 
 TEST_F(Owed, ReachAFollowerAsTheyAreOrIfInManyPlacesAsOwedEverywhere) {
   OwedApplications follower;
   EXPECT_TRUE(follower.note_summary(owed.summary()).empty());
+  hub.put(Child{.name = "new", .path = "earlier"}.manifest());
   std::vector<Child> children(500, {"new"});
   for (int number = 1; number < 100; ++number) children.push_back({.name = "new", .ns = fmt::format("n{}", number)});
   OwedApplications::Note kept = note(children);
