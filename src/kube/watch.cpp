@@ -78,8 +78,9 @@ net::Task<> Watch::list() {
     if (!present.contains(name)) handlers_.removed({resource_.type, name.first, name.second});
   }
   version_ = version;
-  listed_ = true;
+  const bool is_repeated = std::exchange(listed_, true);
   set_failure(nullptr);
+  if (is_repeated) handlers_.listed_again();
 }
 
 void Watch::handle(const Value& event) {

@@ -21,6 +21,8 @@ class Watch {
     std::function<void(const ObjectId& id)> removed;
     /// The watch has fallen behind its cluster, or has caught up again.
     std::function<void()> state_changed = [] {};
+    /// After any list but the first. A change that was undone since the last event has shown nowhere.
+    std::function<void()> listed_again = [] {};
   };
 
   /// `version` resumes from an earlier list.

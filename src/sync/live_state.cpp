@@ -72,8 +72,10 @@ std::shared_ptr<LiveState::Kind> LiveState::start(const kube::Resource& resource
   const auto state_changed = [this, &kind = *kind] {
     if (kind.watch->listed() || !kind.watch->failure()) on_connection_change();
   };
+  // An object that drover made may have been deleted in the gap, which leaves the cache as it was.
+  const auto listed_again = [this] { on_connection_change(); };
   kind->watch.emplace(client_, resource, kube::ListOptions{.labels = std::string(managed_label)},
-                      kube::Watch::Handlers{changed, removed, state_changed});
+                      kube::Watch::Handlers{changed, removed, state_changed, listed_again});
   return kind;
 }
 
@@ -115,7 +117,10 @@ const Observed* LiveState::find(const kube::Resource& resource, const ObjectId& 
 }
 
 net::Task<> LiveState::catch_up(kube::Resource resource, Value written) {
+  const bool was_listed = is_followed(resource) && kinds_.at({resource.type, resource.version})->watch->listed();
   co_await follow(resource);
+  // A first list does not tell what became of it.
+  if (!was_listed) on_change(ObjectId::of(written), owner_of(written));
   const std::shared_ptr<Kind> kind = kinds_.at({resource.type, resource.version});
   co_await kind->watch->catch_up(std::move(written));
 }

@@ -53,7 +53,7 @@ class LiveState {
 
   /// Told of each change, with the application that the object belongs or belonged to.
   std::function<void(const ObjectId&, const std::string& owner)> on_change = [](const auto&, const auto&) {};
-  /// Told when the cluster is lost or found again.
+  /// Told when the cluster is lost or found again, or changes may have been missed.
   std::function<void()> on_connection_change = [] {};
 
  private:

@@ -10,6 +10,7 @@
 #include "e2e/manifests.hpp"
 #include "e2e/model.hpp"
 #include "fault_proxy.hpp"
+#include "sync/live_state.hpp"
 #include "value/json.hpp"
 
 // Each round brings every fault once, in an order and at moments that DROVER_TEST_SEED chooses, while Git keeps
@@ -405,6 +406,20 @@ data: {{key: "{} {{{{ (lookup "v1" "ConfigMap" "$NS" "fact").data.key }}}} {{{{ 
   }
   cluster_proxy.set(Fault::None);
   EXPECT_TRUE(has(small, "sick0", "third cluster01 1")) << logs();
+}
+
+TEST_F(Faults, AnExpiredWatchCallsForAComparisonThoughItsNextListShowsNoChange) {
+  kube::Client client(cluster_proxy.connection());
+  sync::LiveState live(client);
+  net::run(live.follow({{"", "PodTemplate"}, "v1", "podtemplates"}));
+  bool is_told = false;
+  live.on_connection_change = [&] { is_told = true; };
+  const size_t before = cluster_proxy.strikes();
+  EXPECT_TRUE(eventually([&] {
+    if (cluster_proxy.strikes() == before) cluster_proxy.expire_watches();
+    net::run(net::pause(10ms));
+    return is_told;
+  }));
 }
 
 TEST_F(Faults, AnObjectWaitsForTheApplicationThatItMovesTo) {
