@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <array>
+
 #include "base/text.hpp"
 #include "e2e/fleet.hpp"
 #include "e2e/manifests.hpp"
@@ -84,14 +87,18 @@ TEST_F(Serve, HealsDriftWithinAFewRoundTrips) {
   const size_t before = small.requests().size();
   small.kubectl({"scale", "-n", ns, "deployment/web", "--replicas=0"});
   ASSERT_TRUE(eventually([&] { return web()["spec"]["replicas"] == 2 && !small.writes(before).empty(); }));
-  size_t round_trips = 0;
+  std::vector<std::string> round_trips;
   const std::vector<Value> requests = small.requests();
   for (const Value& request : std::span(requests).subspan(before)) {
-    if (request["user"]["username"] != "drover") continue;
-    ++round_trips;
-    if (request["verb"] == "patch" && !contains(request["requestURI"].text(), "dryRun")) break;
+    const std::string path = request["requestURI"].string();
+    // The cluster is asked how it is at times of its own.
+    const auto asks = [&](const char* part) { return contains(path, part); };
+    const bool is_checkup = std::ranges::any_of(std::array{"/version", "/readyz", "/clusterclaims", "/nodes"}, asks);
+    if (request["user"]["username"] != "drover" || is_checkup) continue;
+    round_trips.push_back(path);
+    if (request["verb"] == "patch" && !contains(path, "dryRun")) break;
   }
-  EXPECT_LE(round_trips, 10);
+  EXPECT_THAT(round_trips, testing::SizeIs(testing::Le(10)));
 
   small.kubectl({"delete", "-n", ns, "configmap", "a"});
   EXPECT_TRUE(eventually([&] { return small.has("ConfigMap", ns, "a"); }));
