@@ -142,6 +142,14 @@ Cluster Clusters::resolve(const Value& destination) const {
   return by_name ? resolve_name(destination["name"]) : resolve_server(destination["server"]);
 }
 
+std::optional<Cluster> Clusters::destination_of(const Value& application) const {
+  return attempt({}, [&](Diagnostics&) { return resolve(application["spec"]["destination"]); }).value;
+}
+
+std::string Clusters::destination_id(const Value& application) const {
+  return std::string(destination_of(application).value_or(Cluster()).id());
+}
+
 Cluster Clusters::resolve_name(const Value& name) const {
   if (const Cluster* cluster = named(name.text())) return *cluster;
   if (undeclared_ == Undeclared::Accept) return {.name = name.string()};

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -58,6 +59,10 @@ class Clusters {
 
   /// The cluster of an Application's `spec.destination`. Throws Error at the field's line.
   Cluster resolve(const Value& destination) const;
+  /// Empty where `resolve` would throw.
+  std::optional<Cluster> destination_of(const Value& application) const;
+  /// Its Cluster::id, or "".
+  std::string destination_id(const Value& application) const;
 
   /// What is wrong with the cluster Secrets.
   const Diagnostics& diagnostics() const { return diagnostics_; }

@@ -86,6 +86,10 @@ int wave_of(const Value& object) {
   return attempt({}, [&](Diagnostics&) { return parse_wave(weight); }).value.value_or(0);
 }
 
+int wave_or_zero(const Value& object) {
+  return attempt({}, [&](Diagnostics&) { return wave_of(object); }).value.value_or(0);
+}
+
 bool is_never_applied(const Value& object) {
   const std::vector<std::string_view> words = hook_words(object);
   return !words.empty() && std::ranges::all_of(words, is_known_hook) && hook_phases_of(object).empty();

@@ -33,6 +33,8 @@ struct HookCleanup {
 bool has_sync_option(const Value& object, std::string_view option);
 /// Its sync wave, or else its weight as Helm's hook. Throws Error for a wave that is not a number.
 int wave_of(const Value& object);
+/// For where such an error is reported by others, or cannot be mended any more.
+int wave_or_zero(const Value& object);
 /// Whether a sync leaves the object out, as it does a chart's tests.
 bool is_never_applied(const Value& object);
 /// In order, by Argo CD's annotation or else Helm's. None for an ordinary object.

@@ -40,9 +40,7 @@ struct Side {
 
   /// Unnamed if the destination leads nowhere.
   Cluster cluster_of(const Value& application) const {
-    const auto cluster =
-        attempt({}, [&](Diagnostics&) { return clusters.resolve(application["spec"]["destination"]); });
-    return cluster.value.value_or(Cluster());
+    return clusters.destination_of(application).value_or(Cluster());
   }
 
   Clusters clusters;

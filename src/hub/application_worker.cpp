@@ -96,11 +96,10 @@ void ApplicationWorker::admit(fleet::Admission& admission, const fleet::Clusters
   target_ = admit_variant(admission, application);
 
   // Even an Application that is not admitted any more must be able to leave its cluster.
-  const auto cluster = attempt({}, [&](Diagnostics&) { return clusters.resolve(application["spec"]["destination"]); });
-  destination_ = cluster.value;
-  cluster_ = cluster.value ? cluster.value->id() : "";
+  destination_ = clusters.destination_of(application);
+  cluster_ = destination_ ? destination_->id() : "";
   const auto link =
-      attempt({}, [&](Diagnostics&) { return cluster.value ? services_.pool.open(*cluster.value) : nullptr; });
+      attempt({}, [&](Diagnostics&) { return destination_ ? services_.pool.open(*destination_) : nullptr; });
   if (target_.value && !link.value) target_ = {.diagnostics = link.diagnostics};
   const auto earlier = std::exchange(link_, link.value.value_or(nullptr));
   if (earlier && earlier != link_) earlier->claims.forget(key_);

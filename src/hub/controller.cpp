@@ -238,13 +238,6 @@ class Controller {
            parent_of(*application, store_.objects()) != nullptr;
   }
 
-  std::string cluster_of(const Value& application) const {
-    const auto resolve = [&](Diagnostics&) {
-      return std::string(clusters_->resolve(application["spec"]["destination"]).id());
-    };
-    return attempt({}, resolve).value.value_or("");
-  }
-
   Marks formative_repositories() const {
     Marks marks;
     add_marks(marks, sets_.repositories());
@@ -307,7 +300,7 @@ class Controller {
     on_hub_.erase(key);
     elsewhere_.erase(key);
     if (application == nullptr) return gate_.forget(key);
-    const std::string cluster = cluster_of(*application);
+    const std::string cluster = clusters_->destination_id(*application);
     if (!has_(cluster)) return leave(key, cluster);
 
     std::unique_ptr<ApplicationWorker>& worker = workers_[key];
@@ -371,7 +364,7 @@ class Controller {
                    [this] { dispatch(); }, [this] { return is_shared(); }}};
   Sites sites_{store_, pool_};
   Gatekeeper gate_{store_, hub_namespace_, [this](const std::string& key) { wake(key); },
-                   [this](const Value& application) { return cluster_of(application); }};
+                   [this](const Value& application) { return clusters_->destination_id(application); }};
   ValueWatches values_;
   Services services_;
   std::map<std::string, std::unique_ptr<ApplicationWorker>> workers_;

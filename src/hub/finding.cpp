@@ -115,8 +115,7 @@ Finding examine_set(const fleet::SettledSet& set, const fleet::HubObjects& hub, 
   }
   for (const Value& stored : hub.all(HubKind::Application, namespace_of(set.set))) {
     if (fleet::owning_set(stored) != name_of(set.set) || names.contains(name_of(stored))) continue;
-    const auto cluster = attempt({}, [&](Diagnostics&) { return clusters.resolve(stored["spec"]["destination"]); });
-    const bool is_kept = cluster.value && set.kept_clusters.contains(std::string(cluster.value->id()));
+    const bool is_kept = set.kept_clusters.contains(clusters.destination_id(stored));
     if (set.policy.may_delete && !is_kept && !is_terminating(stored)) add(Verb::Delete, stored, {});
   }
   return finding;

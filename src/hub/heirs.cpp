@@ -14,16 +14,14 @@ using fleet::HubKind;
 
 /// As far as can be said without its render.
 bool may_be_parent(const Value& application, const fleet::Clusters& clusters) {
-  const Value& destination = application["spec"]["destination"];
   const auto is_child = [](const Value& resource) {
     return resource["group"] == "argoproj.io" && resource["kind"].text().starts_with("Application");
   };
-  if (destination["namespace"] != clusters.hub_namespace() &&
+  if (application["spec"]["destination"]["namespace"] != clusters.hub_namespace() &&
       std::ranges::none_of(application["status"]["resources"].items(), is_child)) {
     return false;
   }
-  const auto cluster = attempt({}, [&](Diagnostics&) { return clusters.resolve(destination); });
-  return cluster.value && cluster.value->is_hub;
+  return clusters.destination_id(application) == fleet::hub_name;
 }
 
 }  // namespace

@@ -20,21 +20,17 @@ bool has_same_sources(const Value& stored, const Value& wanted) {
                              [&](const char* field) { return stored["spec"][field] == wanted["spec"][field]; });
 }
 
-int wave_or_zero(const Value& object) {
-  return attempt({}, [&](Diagnostics&) { return fleet::wave_of(object); }).value.value_or(0);
-}
-
 /// Whether the debt cannot be paid before this Application has synced. `ancestry` ends with the Application.
 bool waits_for(const Debt& debt, const std::vector<const Value*>& ancestry) {
   const auto maker = std::ranges::find(ancestry, debt.maker, [](const Value* one) { return fleet::owner_name(*one); });
   if (maker == ancestry.end() || kind_of(**maker) != "Application") return false;
-  return *maker == ancestry.back() || wave_or_zero(**std::next(maker)) < debt.wave;
+  return *maker == ancestry.back() || fleet::wave_or_zero(**std::next(maker)) < debt.wave;
 }
 
 /// The key of an Application to which the object may be moving, or "". A cluster-wide one may move to any on its
 /// cluster.
 std::string heir_of(const ObjectId& id, const std::string& cluster, const Debt& debt) {
-  const std::string& ns = id.type.is("", "Namespace") ? id.name : id.ns;
+  const std::string& ns = id.namespace_concerned();
   const auto& [first_place, first_key] = *debt.places.begin();
   if (first_place.first.empty()) return first_key;
   const auto first_there = debt.places.lower_bound({cluster, ""});
@@ -72,13 +68,12 @@ OwedApplications::Note OwedApplications::note(const Value& maker, std::span<cons
     const Value* stored = hub.find(fleet::HubKind::Application, namespace_of(application), name_of(application));
     const bool is_going = stored != nullptr && is_terminating(*stored);
     if (stored != nullptr && !is_going && has_same_sources(*stored, application)) continue;
-    const Value& destination = application["spec"]["destination"];
-    const auto cluster = attempt({}, [&](Diagnostics&) { return std::string(clusters.resolve(destination).id()); });
-    if (!cluster.value) continue;
-    debt.wave = std::min(debt.wave, wave_or_zero(application));
-    for (const std::string& ns : namespaces_of(stored, destination)) {
+    const std::string cluster = clusters.destination_id(application);
+    if (cluster.empty()) continue;
+    debt.wave = std::min(debt.wave, fleet::wave_or_zero(application));
+    for (const std::string& ns : namespaces_of(stored, application["spec"]["destination"])) {
       // One that is going does not hold its own removal, so it must not hide another.
-      std::string& key = debt.places[{*cluster.value, ns}];
+      std::string& key = debt.places[{cluster, ns}];
       if (key.empty() || !is_going) key = fleet::key_of(application);
     }
   }

@@ -79,11 +79,6 @@ net::Task<> take_back_removal(Store& store, const Value& generated) {
     throw kube::Unreachable(fmt::format("the hub has yet to report that Application {} has gone", name_of(generated)));
 }
 
-bool is_kept_for_outage(const Value& application, const fleet::SettledSet& set, const fleet::Clusters& clusters) {
-  const auto cluster = attempt({}, [&](Diagnostics&) { return clusters.resolve(application["spec"]["destination"]); });
-  return cluster.value && set.kept_clusters.contains(std::string(cluster.value->id()));
-}
-
 net::Task<> tick_off(net::Task<> task, std::vector<bool>::reference is_done) {
   co_await std::move(task);
   is_done = true;
@@ -113,7 +108,7 @@ net::Task<bool> SetWriter::write(const std::vector<fleet::SettledSet>& sets, con
     if (!work.settled->applications.value || !work.settled->policy.may_delete) continue;
     for (const Value& application : monitor_.applications_of(work.set())) {
       if (is_terminating(application) || generated.contains(fleet::key_of(application))) continue;
-      if (is_kept_for_outage(application, *work.settled, clusters)) {
+      if (work.settled->kept_clusters.contains(clusters.destination_id(application))) {
         ++work.kept;
       } else if (const Value* heir = possible_heir(application, failed)) {
         work.pending =

@@ -55,6 +55,8 @@ struct ObjectId {
   std::string name;
 
   static ObjectId of(const Value& object);
+  /// The one that it is in, or the one that it is.
+  const std::string& namespace_concerned() const { return type.is("", "Namespace") ? name : ns; }
 
   friend auto operator<=>(const ObjectId&, const ObjectId&) = default;
 };

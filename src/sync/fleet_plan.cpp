@@ -95,9 +95,8 @@ class FleetPlanner {
             .deliveries.push_back({*one.target, *one.rendered.value, one.lineage, on_removal_in(expansion_, one)});
         continue;
       }
-      const auto cluster =
-          attempt({}, [&](Diagnostics&) { return expansion_.clusters.resolve(one.object["spec"]["destination"]); });
-      if (cluster.value && options_.wanted(*cluster.value)) unknown_.emplace(cluster.value->id(), one.object);
+      const auto cluster = expansion_.clusters.destination_of(one.object);
+      if (cluster && options_.wanted(*cluster)) unknown_.emplace(cluster->id(), one.object);
     }
     if (!has_parents(expansion_)) return;
     for (const fleet::Cluster& cluster : expansion_.clusters.all()) {

@@ -160,7 +160,7 @@ net::Task<> spare_essentials(Session& session, const ApplicationPlan& plan, std:
 }
 
 std::string possible_heir(const Session& session, const ObjectId& id, const std::string& owner) {
-  const std::string& ns = id.type.is("", "Namespace") ? id.name : id.ns;
+  const std::string& ns = id.namespace_concerned();
   for (const auto& [application, destination] : session.claims.doubts()) {
     if (application == owner) continue;
     const Record* record = session.inventory.find(application);

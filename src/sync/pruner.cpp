@@ -116,7 +116,7 @@ class Pruner {
     if (!session_.claims.claimants(step.id).empty()) co_return;
 
     step.live = live;
-    step.wave = attempt({}, [&](Diagnostics&) { return wave_of(live); }).value.value_or(0);
+    step.wave = fleet::wave_or_zero(live);
     const OnRemoval rule = deletion_rule(live, plan_.options, plan_.removal);
     // An Application that deleted itself would take all that it manages along.
     const bool is_itself = is_application(step) && fleet::key_of(live) == plan_.key;

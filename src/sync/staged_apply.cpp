@@ -78,7 +78,7 @@ using Descendants = std::map<std::vector<int>, std::vector<const fleet::Expanded
 std::map<std::string, Descendants> descendants_in(const fleet::Expansion& expansion) {
   std::map<std::string, int> waves;
   for (const Value& object : expansion.hub_objects) {
-    const int wave = attempt({}, [&](Diagnostics&) { return wave_of(object); }).value.value_or(0);
+    const int wave = fleet::wave_or_zero(object);
     if (wave != 0) waves[fleet::owner_name(object)] = wave;
   }
   std::map<std::string, Descendants> families;

@@ -20,9 +20,8 @@ bool would_undo(const hub::Mirror& mirror, const fleet::Target& target) {
 fleet::SyncWindows windows_over(const hub::Mirror& mirror, const Value& application) {
   const Value* project = mirror.objects().find(fleet::HubKind::AppProject, mirror.ns(), project_of(application));
   if (project == nullptr) return {};
-  const auto cluster =
-      attempt({}, [&](Diagnostics&) { return mirror.clusters()->resolve(application["spec"]["destination"]); });
-  return fleet::windows_for(fleet::windows_of(*project), application, cluster.value ? &*cluster.value : nullptr);
+  const auto cluster = mirror.clusters()->destination_of(application);
+  return fleet::windows_for(fleet::windows_of(*project), application, cluster ? &*cluster : nullptr);
 }
 
 /// Throws unless a person may start a sync now.
