@@ -48,6 +48,7 @@ std::shared_ptr<ClusterLink> ClusterPool::open(const fleet::Cluster& cluster) {
   }
   const kube::Connection connection =
       cluster.is_hub ? hub_connection(hub_, cluster) : kube::cluster_secret_connection(cluster.secret);
+  sweeper_.sweep(links_, [](const auto& entry) { return entry.second.expired(); });
   std::weak_ptr<ClusterLink>& known = links_[connection == hub_ ? "" : cluster.name];
   std::shared_ptr<ClusterLink> link = known.lock();
   const std::string_view controlled_as = has_(cluster.id()) ? cluster.id() : "";

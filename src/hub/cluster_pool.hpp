@@ -51,6 +51,7 @@ class ClusterPool {
   std::function<bool(std::string_view)> has_ = [](std::string_view) { return false; };
   decltype(kube::Client::fence) fence_;
   std::map<std::string, std::weak_ptr<ClusterLink>> links_;
+  Sweeper sweeper_;
 };
 
 }  // namespace drover::hub

@@ -60,7 +60,8 @@ net::Task<> RepositoryPoller::Repository::poll() {
 
 std::shared_ptr<RepositoryPoller::Repository> RepositoryPoller::follow(const std::string& url) {
   const std::string name = source::normalize_url(url);
-  const bool is_known = followed_.contains(name);
+  has_forgotten_ |= sweeper_.sweep(followed_, [](const auto& entry) { return entry.second.expired(); });
+  const bool is_known = has_forgotten_ || followed_.contains(name);
   std::shared_ptr<Repository> repository = followed_[name].lock();
   if (!repository) {
     net::Semaphore& host =

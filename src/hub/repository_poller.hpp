@@ -81,6 +81,8 @@ class RepositoryPoller {
   Listener listener_;
   std::map<std::string, net::Semaphore> hosts_;
   std::map<std::string, std::weak_ptr<Repository>> followed_;
+  Sweeper sweeper_;
+  bool has_forgotten_ = false;  ///< if so, any repository may have been followed before
   std::map<std::pair<std::string, int64_t>, net::Scope> hurried_;
 };
 

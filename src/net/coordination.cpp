@@ -38,7 +38,7 @@ struct Signal::Waiter : std::suspend_always {
 };
 
 Task<> Signal::wait(std::optional<Instant> deadline) {
-  while (!waiters_.empty() && waiters_.front().expired()) waiters_.pop_front();
+  sweeper_.sweep(waiters_, [](const auto& waiter) { return waiter.expired(); });
   const auto waiter = std::make_shared<Waiter>();
   waiters_.push_back(waiter);
   Subscription timer;

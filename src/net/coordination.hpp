@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/clock.hpp"
+#include "base/sweeper.hpp"
 #include "net/loop.hpp"
 #include "net/task.hpp"
 
@@ -35,6 +36,7 @@ class Signal {
  private:
   struct Waiter;
   std::list<std::weak_ptr<Waiter>> waiters_;
+  Sweeper sweeper_;
 };
 
 Task<> pause(Duration delay);

@@ -8,6 +8,7 @@
 #include "base/glob.hpp"
 #include "base/parallel.hpp"
 #include "base/process.hpp"
+#include "base/sweeper.hpp"
 #include "base/text.hpp"
 #include "support/fixtures.hpp"
 
@@ -116,6 +117,24 @@ TEST(Process, ReportsHowItFailed) {
               HasSubstr("cannot run no-such-program"));
   EXPECT_THAT(failure_of([] { run_command({.arguments = {"sleep", "1000"}, .timeout = 1ms}); }),
               HasSubstr("sleep gave no answer"));
+}
+
+TEST(Sweeper, KeepsFewLapsedEntriesAndLooksAtEachFewTimes) {
+  constexpr int lasting = 1000;
+  constexpr int all = 100 * lasting;
+  std::vector<int> entries;
+  Sweeper sweeper;
+  size_t looks = 0;
+  for (int entry = 0; entry < all; ++entry) {
+    sweeper.sweep(entries, [&](int one) {
+      ++looks;
+      return one >= lasting;
+    });
+    entries.push_back(entry);
+    ASSERT_LE(entries.size(), 3 * lasting);
+  }
+  EXPECT_EQ(entries[lasting - 1], lasting - 1);
+  EXPECT_LE(looks, 3 * all);
 }
 
 TEST(Parallel, CallsEachIndexOnce) {
