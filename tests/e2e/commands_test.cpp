@@ -331,9 +331,11 @@ TEST_F(Commands, DiffsAreTheClustersVerdictAndAWaitOutlastsARestart) {
   EXPECT_FALSE(application("edge-two")["status"].contains("operationState"));
   output("appset delete edge --wait" + as_sam);
 
-  output("app set till --revision next");
+  output("app set till --revision nowhere --validate=false");
   const std::filesystem::path log = hub_files.path() / "wait.log";
   Process waiting(command({"app", "wait", "till", "--sync"}), log);
+  ASSERT_TRUE(eventually([&] { return contains(read_file(log), "has no branch, tag or commit"); }));
+  output("app set till --revision next");
   ASSERT_TRUE(eventually([&] { return contains(read_file(log), "TIMESTAMP"); }));
   const std::string place = address();
   stop_serving();

@@ -72,7 +72,7 @@ void await_deletion(Client& client, const Value& application, int timeout) {
   }
 }
 
-/// Prints a line for each object that changes.
+/// Prints a line for each object that changes, and the conditions, which may say why none does.
 class Progress {
  public:
   Progress(const ObjectFilter& filter, bool prints) : filter_(filter), prints_(prints) {}
@@ -94,6 +94,8 @@ class Progress {
       row.insert(row.begin(), token_time(current_time().time_since_epoch().count()));
     }
     if (prints_ && !states_.empty()) print(format_table(rows, widths_));
+    const Value& conditions = application["status"]["conditions"];
+    if (prints_ && std::exchange(conditions_, conditions) != conditions && print_conditions(application)) print_line();
     finish_output();
     return degraded;
   }
@@ -103,6 +105,7 @@ class Progress {
   bool prints_;
   std::vector<size_t> widths_{0, 0, 0, 0, 0, 9, 11, 8, 0};  ///< with room for the states that may come
   std::map<std::pair<ObjectId, std::string>, ObjectState> states_;
+  Value conditions_;
 };
 
 /// Prints the way to the goal and the state at the end, which it answers. Throws Error if that is not the goal.
