@@ -63,6 +63,15 @@ Value Cluster::get(std::string_view type, std::string_view ns, std::string_view 
   return resource ? net::run(client.find(resource->path(ns, name))) : Value();
 }
 
+std::string Cluster::account_kubeconfig(const std::string& ns, const std::string& account) const {
+  return fmt::format(R"(current-context: hub
+contexts: [{{name: hub, context: {{cluster: hub, user: account}}}}]
+clusters: [{{name: hub, cluster: {{server: "{}", certificate-authority-data: {}}}}}]
+users: [{{name: account, user: {{token: {}}}}}])",
+                     client.connection().server, to_base64(client.connection().transport.authority),
+                     trim(kubectl({"create", "token", account, "-n", ns})));
+}
+
 std::string Cluster::kubectl(Arguments arguments, std::string input) const {
   const std::filesystem::path config = shared_sandbox().kubeconfig();
   arguments.insert(arguments.begin(), {"kubectl", "--kubeconfig", config, "--context", name(), "--cache-dir",

@@ -34,6 +34,8 @@ class Cluster {
   bool has(std::string_view type, std::string_view ns, std::string_view name) { return !get(type, ns, name).is_null(); }
   /// Throws if it fails.
   std::string kubectl(Arguments arguments, std::string input = {}) const;
+  /// The text of a kubeconfig with nothing but a token of this service account.
+  std::string account_kubeconfig(const std::string& ns, const std::string& account) const;
   void apply(std::string manifests) const { kubectl({"apply", "-f", "-"}, std::move(manifests)); }
 
   /// The requests that drover has made so far, as audit events.

@@ -26,15 +26,8 @@ class Installation : public ApiTest {
     return drover(arguments, std::move(input));
   }
 
-  /// A kubeconfig with nothing but a token of the installed account.
   std::string as_account(const Cluster& cluster) const {
-    const kube::Connection& admin = cluster.client.connection();
-    files.write({{"kubeconfig", fmt::format(R"(current-context: hub
-contexts: [{{name: hub, context: {{cluster: hub, user: drover}}}}]
-clusters: [{{name: hub, cluster: {{server: "{}", certificate-authority-data: {}}}}}]
-users: [{{name: drover, user: {{token: {}}}}}])",
-                                            admin.server, to_base64(admin.transport.authority),
-                                            trim(cluster.kubectl({"create", "token", "drover", "-n", ns})))}});
+    files.write({{"kubeconfig", cluster.account_kubeconfig(ns, "drover")}});
     return files.path() / "kubeconfig";
   }
 

@@ -106,7 +106,7 @@ class Site : public ApiTest, public testing::WithParamInterface<bool> {
   }
 
   void deliver_site() {
-    serve();
+    serve(serve_options);
     commit(files);
     hub.apply(fill(sites_application));
     ASSERT_TRUE(says("Provisioned", "Waiting for provisioning to start"));
@@ -155,6 +155,7 @@ class Site : public ApiTest, public testing::WithParamInterface<bool> {
   const std::string worker = "crane." + site + ".example.com";
   const std::string sites_application = app("sites", "sites", "in-cluster");
   Files files;
+  Arguments serve_options;
 };
 
 TEST_P(Site, GoesFromACommitToRunningItsApplications) {
@@ -248,7 +249,13 @@ TEST_P(Site, LosesAWorkerInOneCommit) {
   EXPECT_TRUE(eventually([&] { return !hub.has("Secret", site, "bmc-crane"); }));
 }
 
+/// As the installed account, since this takes the most rights.
 TEST_P(Site, IsReinstalledAndTornDownOnlyWithApproval) {
+  ASSERT_TRUE(exits(drover({"install", "--image", "registry.example.test/drover:1", "--apply", "--yes", "--set",
+                            "deliverToHub=everything"}),
+                    0));
+  hub_files.write({{"account.kubeconfig", hub.account_kubeconfig(ns, "drover")}});
+  serve_options = {"--kubeconfig", hub_files.path() / "account.kubeconfig"};
   install_site();
   ASSERT_TRUE(eventually([&] { return hub.has("Secret", ns, "site-" + site); }));
   edit("clusterType: SNO", "clusterType: SNO\n  reinstall: {generation: second, preservationMode: None}");
