@@ -128,6 +128,60 @@ net::Task<> await_workloads(kube::Client& hub, std::string ns, bool to_run) {
   }
 }
 
+/// Sees Argo CD at work wherever it runs, by the statuses that it writes.
+class StatusWitness {
+ public:
+  explicit StatusWitness(Mirror& mirror)
+      : mirror_(mirror), receipts_(mirror.store.receipts.add(std::bind_front(&StatusWitness::notice, this))) {}
+
+  bool has_seen() const { return !reconciled_.empty(); }
+
+  net::Task<> await_write() {
+    co_await seen_.wait_until([this] { return has_seen(); });
+    log_problem(
+        "Argo CD's controller has just reconciled Application {}, so drover stops its work and waits (stop its "
+        "application and ApplicationSet controllers)",
+        reconciled_);
+  }
+
+  /// Ends once it has neither answered a refresh, nor written anything else meanwhile.
+  net::Task<> await_silence() {
+    for (net::Backoff delays(1s, 30s); has_seen();) {
+      co_await net::pause(delays.next());
+      const std::string earlier = std::exchange(reconciled_, {});
+      try {
+        const std::string answered =
+            co_await find_refreshed_application(mirror_.client, mirror_.discovery, mirror_.ns());
+        if (!answered.empty()) reconciled_ = answered;
+      } catch (const std::exception&) {
+        reconciled_ = earlier;
+      }
+    }
+  }
+
+ private:
+  /// Only the hub namespace counts, as a tenant may write any status in its own.
+  void notice(fleet::HubKind kind, const Value& received) {
+    if (kind != fleet::HubKind::Application || namespace_of(received) != mirror_.ns()) return;
+    const Value* stored = mirror_.objects().find(kind, mirror_.ns(), name_of(received));
+    if (stored == nullptr || uid_of(*stored) != uid_of(received)) return;
+    if ((*stored)["status"]["reconciledAt"] == received["status"]["reconciledAt"]) return;
+    if (!was_last_reconciled_by_argo(received)) return;
+    reconciled_ = name_of(received);
+    seen_.notify();
+  }
+
+  Mirror& mirror_;
+  std::string reconciled_;  ///< the Application whose status it wrote last
+  net::Signal seen_;
+  net::Subscription receipts_;
+};
+
+net::Task<> await_departure(Mirror& mirror, StatusWitness& witness) {
+  co_await await_workloads(mirror.client, mirror.ns(), false);
+  co_await witness.await_silence();
+}
+
 }  // namespace
 
 bool runs_argo_controller(const Value& object) {
@@ -162,8 +216,10 @@ net::Task<> await_end_of_argo(kube::Client& hub, kube::Discovery& discovery, std
 
 net::Task<> run_unless_argo_returns(Mirror& mirror, std::function<net::Task<>()> start) {
   for (;;) {
-    co_await net::first_of(start(), await_workloads(mirror.client, mirror.ns(), true));
-    co_await net::first_of(keep_reading(mirror), await_workloads(mirror.client, mirror.ns(), false));
+    StatusWitness witness(mirror);
+    co_await net::first_of(start(),
+                           net::first_of(await_workloads(mirror.client, mirror.ns(), true), witness.await_write()));
+    co_await net::first_of(keep_reading(mirror), await_departure(mirror, witness));
     log_event("Argo CD's controller has stopped, so drover goes on");
   }
 }

@@ -22,7 +22,7 @@ net::Task<std::optional<Diagnostic>> find_running_argo(kube::Client& hub, kube::
 /// Says in the log why it waits.
 net::Task<> await_end_of_argo(kube::Client& hub, kube::Discovery& discovery, std::string ns);
 
-/// Runs the work that `start` makes. While a workload in the hub namespace runs them, it is cancelled, to be made anew.
+/// Runs the work that `start` makes. While they run, here or elsewhere, it is cancelled, to be made anew.
 net::Task<> run_unless_argo_returns(Mirror& mirror, std::function<net::Task<>()> start);
 
 }  // namespace drover::hub

@@ -46,7 +46,8 @@ net::Task<> Store::follow(kube::Discovery& discovery, fleet::HubKind kind, std::
     changes_.notify();
     listener_(kind, before, after);
   };
-  const auto changed = [replace](Value object) {
+  const auto changed = [this, kind, replace](Value object) {
+    receipts.tell(kind, object);
     object.edit("metadata").erase("managedFields");
     const ObjectId id = ObjectId::of(object);
     replace(id, std::move(object));

@@ -9,6 +9,7 @@
 #include "fleet/hub_objects.hpp"
 #include "kube/discovery.hpp"
 #include "kube/watch.hpp"
+#include "net/listeners.hpp"
 
 namespace drover::hub {
 
@@ -68,6 +69,9 @@ class Store {
   net::Task<> remove(Value object);
   /// Waits a few seconds at most for an object that was created in another way.
   net::Task<> await_arrival(Value object);
+
+  /// Told of each object before it is stored, while it still has its `managedFields`.
+  net::Listeners<fleet::HubKind, const Value&> receipts;
 
  private:
   struct Collection {

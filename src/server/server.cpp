@@ -83,7 +83,7 @@ class Server {
     co_await (options_.read_only ? authority_.load() : authority_.serve());
     Routes routes = hub_routes(mirror_);
     for (const auto area : {session_routes, account_routes}) append(routes, area(authority_));
-    append(routes, settings_routes(authority_, options_.read_only ? read_only_banner : ""));
+    append(routes, settings_routes(authority_, options_.read_only));
     append(routes, webhook_routes(mirror_, authority_.secrets()));
     append(routes, probes());
     routes.push_back(metrics_.route(Guard::all_of([](const Value&) {

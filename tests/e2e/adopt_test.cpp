@@ -280,6 +280,9 @@ TEST_F(Adopt, ReportsBesideArgoAndThenTakesOverWithoutARestart) {
     EXPECT_TRUE(answers(reply, 400));
     EXPECT_THAT(reply.text, HasSubstr("--read-only"));
   }
+  EXPECT_EQ(user.call("GET /api/v1/account/can-i/applications/get/default/plain").json["value"], "yes");
+  EXPECT_THAT(user.call("GET /api/v1/account/can-i/applications/sync/default/plain").json["reason"].text(),
+              HasSubstr("--read-only"));
   commit({{"a/more.yaml", config_map("more")}});
   ASSERT_TRUE(has_logged("Application $NS/shop-a: would change: create ConfigMap $NS/more"));
   commit({{"a/more.yaml", ""}});
@@ -406,6 +409,40 @@ TEST_F(Adopt, ServeStopsForAsLongAsArgoIsBack) {
   ASSERT_TRUE(eventually([&] { return small.get("ConfigMap", ns, "a")["data"]["key"] == "two"; }));
   ASSERT_TRUE(has_logged("updated ConfigMap"));
   EXPECT_LT(controller_log().find("so drover goes on"), controller_log().find("updated ConfigMap"));
+}
+
+TEST_F(Adopt, ServeStopsWhileArgoWritesStatusesFromElsewhere) {
+  serve();
+  commit({{"a/all.yaml", config_map("a")}});
+  hub.apply(fill(app("shop", "a")));
+  ASSERT_TRUE(eventually([&] { return is_settled("shop"); }));
+  const auto reconcile_as = [&](const std::string& manager, int year) {
+    hub.kubectl({"patch", "application", "shop", "-n", ns, "--type=merge", "--field-manager", manager, "-p",
+                 fmt::format(R"({{"metadata": {{"annotations": {{"argocd.argoproj.io/refresh": null}}}},
+                                  "status": {{"reconciledAt": "{}-01-01T00:00:00Z"}}}})",
+                             year)});
+  };
+  const auto has_lease = [&] { return hub.has("Lease.coordination.k8s.io", ns, "drover-replica-0"); };
+  const auto is_asked = [&] { return annotations_of(application("shop")).contains("argocd.argoproj.io/refresh"); };
+
+  reconcile_as("backup", 2001);
+  commit({{"a/all.yaml", config_map("a", "two")}});
+  ASSERT_TRUE(
+      eventually([&] { return small.get("ConfigMap", ns, "a")["data"]["key"] == "two" && is_settled("shop"); }));
+  EXPECT_THAT(controller_log(), Not(HasSubstr("stops its work")));
+
+  reconcile_as("argocd-application-controller", 2002);
+  ASSERT_TRUE(has_logged("has just reconciled Application shop, so drover stops its work"));
+  ASSERT_TRUE(eventually(std::not_fn(has_lease)));
+  commit({{"a/all.yaml", config_map("a", "three")}});
+  ASSERT_TRUE(eventually(is_asked));
+  reconcile_as("argocd-application-controller", 2003);
+  ASSERT_TRUE(eventually(is_asked));
+  EXPECT_FALSE(has_lease());
+  EXPECT_EQ(small.get("ConfigMap", ns, "a")["data"]["key"], "two");
+
+  // This time nobody answers.
+  ASSERT_TRUE(eventually([&] { return small.get("ConfigMap", ns, "a")["data"]["key"] == "three"; }));
 }
 
 /// DROVER_TEST_ARGOCD_CRDS may name the folder of Argo CD's own CRDs, to be used in place of drover's.

@@ -14,8 +14,7 @@ Routes session_routes(access::Authority& authority);
 /// Accounts, their passwords and tokens, and the tokens of projects' roles.
 Routes account_routes(access::Authority& authority);
 /// What a client asks before it acts: the settings, the version and its rights.
-/// The console shows `banner` above every page. It outlives the routes.
-Routes settings_routes(access::Authority& authority, std::string_view banner = {});
+Routes settings_routes(access::Authority& authority, bool is_read_only = false);
 
 /// Gives the handler its authority, and that one's refusals their codes.
 std::function<net::Task<Message>(Call&)> with(access::Authority& authority,

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "hub/observer.hpp"
 #include "server/login/routes.hpp"
 
 namespace drover::server {
@@ -17,7 +18,7 @@ net::Task<Message> version(Authority&, Call&) {
   co_return Value::map({{"Version", "v3.0.0+drover." DROVER_VERSION}});
 }
 
-net::Task<Message> settings(Authority& authority, std::string_view banner, Call& call) {
+net::Task<Message> settings(Authority& authority, bool is_read_only, Call& call) {
   const access::LoginSettings& logins = authority.settings();
   const auto may_log_in = [](const auto& entry) { return entry.second.enabled && entry.second.may_log_in; };
   Value answer = Value::map({{"url", logins.urls.empty() ? "" : logins.urls.front()},
@@ -39,7 +40,8 @@ net::Task<Message> settings(Authority& authority, std::string_view banner, Call&
   answer.set("kustomizeOptions", Value::map({{"BuildOptions", config["kustomize.buildOptions"].text()}}));
   answer.set("passwordPattern", logins.password_pattern);
   answer.set("trackingMethod", "annotation");
-  if (!banner.empty()) answer.set("uiBannerContent", banner);
+  if (is_read_only)
+    answer.set("uiBannerContent", "This drover is read-only. It shows what it would do, and changes nothing.");
   co_return answer;
 }
 
@@ -49,23 +51,25 @@ void require_known(std::string_view what, std::string_view word, std::span<const
 }
 
 /// Empty if the caller has the permission.
-std::string refusal_of(const Authority& authority, const Call& call, Permission permission) {
+std::string refusal_of(const Authority& authority, bool is_read_only, const Call& call, Permission permission) {
   require_known("resource", permission.resource, fleet::rbac::resources());
   require_known("action", split(permission.action, '/').front(), fleet::rbac::actions());
+  if (is_read_only && permission.action != "get") return std::string(hub::read_only_refusal);
   // The policy names what is in the hub's namespace without that.
   const std::vector<std::string_view> parts = split(permission.object, '/');
   if (parts.size() == 3 && parts[1] == authority.ns()) permission.object = fmt::format("{}/{}", parts[0], parts[2]);
   return call.caller.may(permission) ? "" : call.caller.rights->refusal(permission);
 }
 
-net::Task<Message> can_i(Authority& authority, Call& call) {
+net::Task<Message> can_i(Authority& authority, bool is_read_only, Call& call) {
   const Value& asked = call.input;
-  const std::string refusal = refusal_of(
-      authority, call, {asked["resource"].string(), asked["action"].string(), asked["subresource"].string()});
+  const std::string refusal =
+      refusal_of(authority, is_read_only, call,
+                 {asked["resource"].string(), asked["action"].string(), asked["subresource"].string()});
   co_return refusal.empty() ? Value::map({{"value", "yes"}}) : Value::map({{"reason", refusal}, {"value", "no"}});
 }
 
-net::Task<Message> rights(Authority& authority, Call& call) {
+net::Task<Message> rights(Authority& authority, bool is_read_only, Call& call) {
   if (call.input["permissions"].size() > most_questions) {
     throw Failure(Code::InvalidArgument, "ask for at most {} permissions at once", most_questions);
   }
@@ -75,7 +79,7 @@ net::Task<Message> rights(Authority& authority, Call& call) {
     if (parts.size() < 3) throw Failure(Code::InvalidArgument, "a permission is written RESOURCE,ACTION,OBJECT");
     const Permission permission{std::string(trim(parts[0])), std::string(trim(parts[1])),
                                 std::string(trim({parts[2].begin(), parts.back().end()}))};
-    const std::string refusal = refusal_of(authority, call, permission);
+    const std::string refusal = refusal_of(authority, is_read_only, call, permission);
     Value item = Value::map({{"action", permission.action},
                              {"allowed", refusal.empty()},
                              {"object", permission.object},
@@ -88,7 +92,8 @@ net::Task<Message> rights(Authority& authority, Call& call) {
 
 }  // namespace
 
-Routes settings_routes(Authority& authority, std::string_view banner) {
+Routes settings_routes(Authority& authority, bool is_read_only) {
+  const auto by = [&](auto* handle) { return std::bind_front(handle, std::ref(authority), is_read_only); };
   return {
       {.http = "GET /api/version",
        .rpc = "version.VersionService/Version",
@@ -103,20 +108,20 @@ Routes settings_routes(Authority& authority, std::string_view banner) {
        .takes = "settings.SettingsQuery",
        .answers = "settings.Settings",
        .guard = Guard::anyone(),
-       .handle = [&authority, banner](Call& call) { return settings(authority, banner, call); }},
+       .handle = by(settings)},
       {.http = "GET /api/v1/account/can-i/{resource}/{action}/{subresource...}",
        .rpc = "account.AccountService/CanI",
        .summary = "Whether the caller has a permission",
        .takes = "account.CanIRequest",
        .answers = "CanIAnswer",
        .guard = Guard::logged_in(),
-       .handle = with(authority, can_i)},
+       .handle = by(can_i)},
       {.http = "GET /api/drover/v1/rights",
        .summary = "Which of these permissions the caller has, and why not the others",
        .takes = "RightsQuery",
        .answers = "RightList",
        .guard = Guard::logged_in(),
-       .handle = with(authority, rights)},
+       .handle = by(rights)},
   };
 }
 
