@@ -19,6 +19,7 @@ class ClusterLink : public sync::Session {
   net::Barrier claiming;
   /// For applications that plan and apply. These keep the connection busy, and more would only take memory.
   net::Semaphore places{256};
+  net::Instant next_look;     ///< the first free turn at asking why an application is progressing
   std::string controlled_as;  ///< its Cluster::id if it was opened for this replica's controller
 };
 

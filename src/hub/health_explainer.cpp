@@ -11,6 +11,9 @@
 namespace drover::hub {
 namespace {
 
+/// When a whole fleet progresses, the questions must not slow the cluster that they are about.
+constexpr Duration between_looks{50};
+
 /// The entry that gives the application its health. A workload comes before what only points to one.
 Value culprit_in(const Value& status) {
   Value culprit;
@@ -24,10 +27,23 @@ Value culprit_in(const Value& status) {
 }  // namespace
 
 void HealthExplainer::postpone() {
-  if (next_look_ && *next_look_ <= net::now()) next_look_ = net::now() + looks_.next();
+  if (is_due()) put_off();
 }
 
-net::Task<Value> HealthExplainer::explain(sync::Session* cluster, Value status) {
+void HealthExplainer::put_off() {
+  next_look_ = net::now() + looks_.next();
+  has_turn_ = false;
+}
+
+void HealthExplainer::queue_at(ClusterLink& cluster) {
+  if (std::exchange(has_turn_, true)) return;
+  // The turns of applications that have recovered stay taken, so the queue needs a limit.
+  if (cluster.next_look > net::now() + std::chrono::minutes(1)) return put_off();
+  next_look_ = std::max(cluster.next_look, net::now());
+  cluster.next_look = *next_look_ + between_looks;
+}
+
+net::Task<Value> HealthExplainer::explain(ClusterLink* cluster, Value status) {
   const Value health = status["health"]["status"];
   const bool is_ailing = health == "Progressing" || health == "Degraded";
   const Value culprit = health == "Healthy" || health == "Missing" ? Value() : culprit_in(status);
@@ -47,8 +63,9 @@ net::Task<Value> HealthExplainer::explain(sync::Session* cluster, Value status) 
     if (is_ailing) next_look_ = net::now() + (health == "Degraded" ? Duration() : looks_.next());
   }
   const std::array names{id.name, id.ns, cluster == nullptr ? "" : cluster->name()};
-  if (next_look_ && *next_look_ <= net::now()) {
-    next_look_ = net::now() + looks_.next();
+  if (is_due() && health == "Progressing" && cluster != nullptr) queue_at(*cluster);
+  if (is_due()) {
+    put_off();
     try {
       if (cluster != nullptr) {
         const auto resource = co_await cluster->discovery.find(id.type, culprit["version"].string());
@@ -56,7 +73,7 @@ net::Task<Value> HealthExplainer::explain(sync::Session* cluster, Value status) 
       }
     } catch (const std::exception&) {
       // The next pass reports a cluster that is lost.
-      next_look_ = net::now() + looks_.next();
+      put_off();
     }
   }
 

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "sync/session.hpp"
+#include "hub/cluster_pool.hpp"
 
 namespace drover::hub {
 
@@ -14,16 +14,22 @@ namespace drover::hub {
 class HealthExplainer {
  public:
   /// The status with that message. `cluster` is null if it cannot be asked.
-  net::Task<Value> explain(sync::Session* cluster, Value status);
+  net::Task<Value> explain(ClusterLink* cluster, Value status);
   /// Puts off a look that is due.
   void postpone();
   /// When it would ask again.
   std::optional<net::Instant> next_look() const { return next_look_; }
 
  private:
+  bool is_due() const { return next_look_ && *next_look_ <= net::now(); }
+  void put_off();
+  /// Moves the look to its turn among the cluster's, unless it has had one.
+  void queue_at(ClusterLink& cluster);
+
   Value subject_;  ///< the object that the cause is sought for, and its health
   std::string cause_;
   std::optional<net::Instant> next_look_;
+  bool has_turn_ = false;
   net::Backoff looks_{std::chrono::seconds(3), std::chrono::minutes(1)};
 };
 
