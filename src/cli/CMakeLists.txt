@@ -72,7 +72,8 @@ set_source_files_properties(install_command.cpp PROPERTIES INCLUDE_DIRECTORIES $
 add_executable(drover main.cpp deferred_libraries.cpp)
 # The sanitizers bring their own allocator.
 if(NOT DROVER_SANITIZE AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
-  target_link_libraries(drover PRIVATE mimalloc)
+  target_link_libraries(drover_cli PUBLIC mimalloc)
+  set_source_files_properties(serve_command.cpp PROPERTIES COMPILE_DEFINITIONS DROVER_MIMALLOC)
 endif()
 target_link_libraries(drover PRIVATE drover_cli)
 set_target_properties(drover PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

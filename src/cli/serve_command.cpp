@@ -1,3 +1,5 @@
+#include <mimalloc.h>
+
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/remote/app.hpp"
@@ -22,6 +24,10 @@ int serve(const CommonOptions& common, server::ServerOptions options) {
   // A controller must not deliver the uncommitted files of wherever it happens to be started.
   options.mirror.repositories = repository_options(common, false);
   options.mirror.rendering = renderer_options(common, "");
+#ifdef DROVER_MIMALLOC
+  // With its usual delay, free pages pile up under steady work. Only a short command is the faster for that.
+  mi_option_set(mi_option_decommit_delay, 0);
+#endif
   net::run_until_terminated(server::run_server(std::move(options)));
   return 0;
 }

@@ -58,13 +58,14 @@ void ApplicationWorker::admit_release(fleet::Admission& admission) {
   releases_ = is_staged_ ? Releases::of(admitted_) : Releases();
   // Anyone who may edit the Application may edit its release, so the project has its say on that too.
   const bool is_here = link_ && releases_.current["cluster"] == cluster_;
-  released_target_ = is_here ? admit_variant(admission, pinned_to(admitted_, releases_.current)).value : std::nullopt;
+  auto released = is_here ? admit_variant(admission, pinned_to(admitted_, releases_.current)).value : std::nullopt;
+  released_target_ = released ? std::make_unique<fleet::Target>(std::move(*released)) : nullptr;
   if (!released_target_) released_.reset();
 }
 
 void ApplicationWorker::remember_released() {
   if (released_ && released_->first == newest_["content"]) return;
-  released_.emplace(newest_["content"], *delivery_.value);
+  released_ = std::make_unique<std::pair<Value, sync::Delivery>>(newest_["content"], *delivery_.value);
 }
 
 /// Renders the release anew after a restart. It is not exact if, say, a remote base has moved since.
@@ -77,7 +78,7 @@ net::Task<ApplicationWorker::Recalled> ApplicationWorker::recall_release() {
     if (!rendered.value) co_return Recalled();
     sync::Delivery delivery = delivery_for(target, std::move(*rendered.value));
     if (release_of(delivery, services_.secret)["content"] != content) co_return Recalled{std::move(delivery), false};
-    released_.emplace(content, std::move(delivery));
+    released_ = std::make_unique<std::pair<Value, sync::Delivery>>(content, std::move(delivery));
   }
   co_return Recalled{delivery_for(target, released_->second.rendered), true};
 }

@@ -112,13 +112,15 @@ void ApplicationWorker::admit(fleet::Admission& admission, const fleet::Clusters
   admit_request(admission);
 
   Followed repositories;
-  for (const std::optional<fleet::Target>* target : {&target_.value, &released_target_, &requested_target_.value}) {
-    if (!*target) continue;
-    for (const std::string& url : (*target)->application.repositories) {
+  const auto follow = [&](const fleet::Target& target) {
+    for (const std::string& url : target.application.repositories) {
       auto repository = services_.poller.follow(url);
       if (std::ranges::count(repositories, repository) == 0) repositories.push_back(std::move(repository));
     }
-  }
+  };
+  if (target_.value) follow(*target_.value);
+  if (released_target_) follow(*released_target_);
+  if (requested_target_.value) follow(*requested_target_.value);
   repositories_ = std::move(repositories);
   spec_is_new_ = true;
   no_sync_before_ = {};

@@ -196,9 +196,9 @@ class ApplicationWorker {
   bool is_staged_ = false;  ///< the rest of this group is empty otherwise
   Releases releases_;
   Value newest_;  ///< `delivery_` as a release
-  std::optional<fleet::Target> released_target_;
-  std::optional<std::pair<Value, sync::Delivery>> released_;  ///< with its content
-  fleet::Standing::State held_as_{};                          ///< Unknown unless this pass held it back
+  std::unique_ptr<fleet::Target> released_target_;
+  std::unique_ptr<std::pair<Value, sync::Delivery>> released_;  ///< with its content
+  fleet::Standing::State held_as_{};                            ///< Unknown unless this pass held it back
 
   std::shared_ptr<void> news_;  ///< from a change of its inputs until the end of the pass that reports on it
   bool must_render_ = false;
