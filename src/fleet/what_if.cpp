@@ -78,7 +78,7 @@ void compare_applications(const std::vector<Value>& earlier, const SettledSet& s
     }
   }
   for (const auto& [name, application] : dropped) {
-    if (!set.policy.may_delete || set.kept_clusters.contains(std::string(side.cluster_of(*application).id()))) continue;
+    if (!set.policy.may_delete || set.kept_clusters.contains(side.clusters.destination_id(*application))) continue;
     add(deletes_objects(*application, set.set) ? Kind::Leaves : Kind::LeavesObjects, *application);
   }
 }

@@ -14,6 +14,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr Duration time_to_answer = 10s;
+
 /// Argo CD's manifests, its chart and its operator name their workloads differently, and the programs alike.
 bool has_controller(const Value& object) {
   const Value& pod = kind_of(object) == "Pod" ? object["spec"] : object["spec"]["template"]["spec"];
@@ -73,7 +75,7 @@ net::Task<> set_refresh(kube::Client& hub, std::string path, Value how) {
 /// Sets `answered` to the Application's name if Argo CD refreshes it. Another drover may do so too.
 net::Task<> ask(kube::Client& hub, std::string path, std::string& answered) {
   co_await set_refresh(hub, path, "normal");
-  for (const net::Instant deadline = net::now() + 10s; answered.empty() && net::now() < deadline;) {
+  for (const net::Instant deadline = net::now() + time_to_answer; answered.empty() && net::now() < deadline;) {
     co_await net::pause(200ms);
     const Value application = co_await hub.find(path);
     if (annotations_of(application).contains(refresh_annotation)) continue;
@@ -144,26 +146,34 @@ class StatusWitness {
         reconciled_);
   }
 
-  /// Ends once it has neither answered a refresh, nor written anything else meanwhile.
   net::Task<> await_silence() {
-    for (net::Backoff delays(1s, 30s); has_seen();) {
-      co_await net::pause(delays.next());
-      const std::string earlier = std::exchange(reconciled_, {});
-      try {
-        const std::string answered =
-            co_await find_refreshed_application(mirror_.client, mirror_.discovery, mirror_.ns());
-        if (!answered.empty()) reconciled_ = answered;
-      } catch (const std::exception&) {
-        reconciled_ = earlier;
-      }
+    while (has_seen()) {
+      co_await provoke(std::exchange(reconciled_, {}));
+      co_await net::pause(time_to_answer);
     }
   }
 
  private:
+  const Value* find(std::string_view name) const {
+    return mirror_.objects().find(fleet::HubKind::Application, mirror_.ns(), name);
+  }
+
+  /// An idle Argo CD writes nothing for minutes. If it has gone, drover's own controller answers the request later.
+  net::Task<> provoke(std::string name) {
+    const Value* stored = find(name);
+    if (stored == nullptr || annotations_of(*stored).contains(refresh_annotation)) co_return;
+    const kube::Resource applications{GroupKind::of(*stored), std::string(version_of(*stored)), "applications"};
+    try {
+      co_await set_refresh(mirror_.client, applications.path_of(*stored), "normal");
+    } catch (const std::exception& error) {
+      log_problem("cannot ask for a refresh of Application {}: {}", name, error.what());
+    }
+  }
+
   /// Only the hub namespace counts, as a tenant may write any status in its own.
   void notice(fleet::HubKind kind, const Value& received) {
     if (kind != fleet::HubKind::Application || namespace_of(received) != mirror_.ns()) return;
-    const Value* stored = mirror_.objects().find(kind, mirror_.ns(), name_of(received));
+    const Value* stored = find(name_of(received));
     if (stored == nullptr || uid_of(*stored) != uid_of(received)) return;
     if ((*stored)["status"]["reconciledAt"] == received["status"]["reconciledAt"]) return;
     if (!was_last_reconciled_by_argo(received)) return;

@@ -78,8 +78,10 @@ void Examination::report_to(StatusBuilder& status) const {
     status.set_unknown(false);
   }
   if (finding.verdict() == Finding::Verdict::Same) return;
-  status.add_condition(adoption_condition, fmt::format("it is left as Argo CD had it until `drover adopt {}`, and {}",
-                                                       name_of(application), finding.summary()));
+  const bool is_adopted = link && link->inventory.find(fleet::key_of(application)) != nullptr;
+  const std::string how =
+      is_adopted ? "it is" : fmt::format("Argo CD had it until `drover adopt {}`", name_of(application));
+  status.add_condition(adoption_condition, fmt::format("it is left as {}, and {}", how, finding.summary()));
 }
 
 net::Task<> load_as_it_is(Mirror& mirror) {

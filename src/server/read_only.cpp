@@ -7,10 +7,10 @@ namespace {
 
 using Handler = decltype(Route::handle);
 
-/// Some reads may write too, as one that asks for a refresh.
+/// Some reads may write too. A refresh that was already asked for writes nothing, but would wait in vain.
 net::Task<Message> unless_it_writes(Handler handle, Call& call) {
   try {
-    if (handle) co_return co_await handle(call);
+    if (handle && call.input["refresh"].text().empty()) co_return co_await handle(call);
   } catch (const kube::Fenced&) {
     handle = nullptr;
   }

@@ -274,8 +274,11 @@ TEST_F(Adopt, ReportsBesideArgoAndThenTakesOverWithoutARestart) {
   EXPECT_EQ(user.call("GET /api/v1/applications/manual").json["status"]["sync"]["status"], "OutOfSync");
   EXPECT_THAT(user.call("GET /metrics").text,
               HasSubstr(fill(R"(drover_adoption_changes{kind="Application",name="$NS/manual"} 2)")));
-  for (const char* change : {"POST /api/v1/applications/manual/sync", "DELETE /api/v1/applications/plain",
-                             "GET /api/v1/applications/plain?refresh=normal"}) {
+  hub.kubectl({"annotate", "-n", ns, "application/applied", "argocd.argoproj.io/refresh=normal"});
+  ASSERT_TRUE(
+      eventually([&] { return contains(user.call("GET /api/v1/applications/applied").text, "argoproj.io/refresh"); }));
+  for (const char* change : {"GET /api/v1/applications/applied?refresh=normal", "POST /api/v1/applications/manual/sync",
+                             "DELETE /api/v1/applications/plain", "GET /api/v1/applications/plain?refresh=normal"}) {
     const ApiReply reply = user.call(change, std::string_view(change).starts_with("POST") ? Value::map() : Value());
     EXPECT_TRUE(answers(reply, 400));
     EXPECT_THAT(reply.text, HasSubstr("--read-only"));

@@ -249,7 +249,7 @@ TEST_P(Site, LosesAWorkerInOneCommit) {
   EXPECT_TRUE(eventually([&] { return !hub.has("Secret", site, "bmc-crane"); }));
 }
 
-/// As the installed account, since this takes the most rights.
+/// With the token of the installed account, which for sites is cluster-admin.
 TEST_P(Site, IsReinstalledAndTornDownOnlyWithApproval) {
   ASSERT_TRUE(exits(drover({"install", "--image", "registry.example.test/drover:1", "--apply", "--yes", "--set",
                             "deliverToHub=everything"}),
