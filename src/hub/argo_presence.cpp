@@ -162,9 +162,9 @@ class StatusWitness {
   net::Task<> provoke(std::string name) {
     const Value* stored = find(name);
     if (stored == nullptr || annotations_of(*stored).contains(refresh_annotation)) co_return;
-    const kube::Resource applications{GroupKind::of(*stored), std::string(version_of(*stored)), "applications"};
     try {
-      co_await set_refresh(mirror_.client, applications.path_of(*stored), "normal");
+      const auto found = co_await sync::find_collection(mirror_.discovery, fleet::HubKind::Application, mirror_.ns());
+      if (found) co_await set_refresh(mirror_.client, found->resource.path(mirror_.ns(), name), "normal");
     } catch (const std::exception& error) {
       log_problem("cannot ask for a refresh of Application {}: {}", name, error.what());
     }

@@ -82,7 +82,7 @@ OwedApplications::Note OwedApplications::note(const Value& maker, std::span<cons
 
 OwedApplications::Note OwedApplications::add(Debt debt) {
   if (debt.places.empty()) return nullptr;
-  std::erase_if(notes_, [](const auto& note) { return note.expired(); });
+  sweeper_.sweep(notes_, [](const auto& note) { return note.expired(); });
   Note note = std::make_shared<const Debt>(std::move(debt));
   notes_.emplace_back(note);
   return note;

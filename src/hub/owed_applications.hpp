@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/sweeper.hpp"
 #include "fleet/clusters.hpp"
 #include "fleet/hub_objects.hpp"
 #include "sync/plan.hpp"
@@ -40,6 +41,7 @@ class OwedApplications {
   Note add(Debt debt);
 
   std::vector<std::weak_ptr<const Debt>> notes_;
+  Sweeper sweeper_;
 };
 
 /// Holds the deletions of what may be moving to one of them, in this Application's plan for this cluster.

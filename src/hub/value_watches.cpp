@@ -16,6 +16,7 @@ struct ValueWatches::Subscriber {
 struct ValueWatches::Collection {
   std::shared_ptr<ClusterLink> link;
   std::multimap<std::string, std::weak_ptr<Subscriber>, std::less<>> subscribers;  ///< by the object's name
+  Sweeper sweeper;
   std::map<std::string, Digest, std::less<>> contents;  ///< a watch that lists again repeats every object
   std::optional<kube::Watch> watch;
 
@@ -34,7 +35,7 @@ struct ValueWatches::Collection {
 std::shared_ptr<ValueWatches::Collection> ValueWatches::open(const std::shared_ptr<ClusterLink>& link,
                                                              const render::LookupQuery& query) {
   if (auto known = collections_[{link.get(), query.kind, query.ns}].lock()) return known;
-  std::erase_if(collections_, [](const auto& entry) { return entry.second.expired(); });
+  sweeper_.sweep(collections_, [](const auto& entry) { return entry.second.expired(); });
   const auto collection = std::make_shared<Collection>();
   Collection& self = *collection;
   self.link = link;
@@ -64,7 +65,7 @@ net::Task<> ValueWatches::follow(std::shared_ptr<ClusterLink> link, fleet::Targe
       log_problem("cannot watch the {}s of namespace {} on {}: {}", reference.object.kind, reference.object.ns,
                   link->name(), error.what());
     }
-    std::erase_if(collection->subscribers, [](const auto& entry) { return entry.second.expired(); });
+    collection->sweeper.sweep(collection->subscribers, [](const auto& entry) { return entry.second.expired(); });
     collection->subscribers.emplace(reference.object.name, subscriber);
   }
   earlier = subscriber;

@@ -32,6 +32,7 @@ class ValueWatches {
   std::shared_ptr<Collection> open(const std::shared_ptr<ClusterLink>& link, const render::LookupQuery& query);
 
   std::map<std::tuple<const ClusterLink*, std::string, std::string>, std::weak_ptr<Collection>> collections_;
+  Sweeper sweeper_;
 };
 
 }  // namespace drover::hub

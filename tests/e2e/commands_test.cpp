@@ -336,6 +336,7 @@ TEST_F(Commands, DiffsAreTheClustersVerdictAndAWaitOutlastsARestart) {
   Process waiting(command({"app", "wait", "till", "--sync"}), log);
   ASSERT_TRUE(eventually([&] { return contains(read_file(log), "has no branch, tag or commit"); }));
   output("app set till --revision next");
+  ASSERT_TRUE(eventually([&] { return contains(read_file(log), "TIMESTAMP"); }));
   const std::string place = address();
   stop_serving();
   serve({"--listen", place, "--repo", url + "=" + (repository.path() / ".git").string()});
