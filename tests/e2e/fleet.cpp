@@ -90,7 +90,9 @@ std::vector<Value> Cluster::requests() const {
   std::vector<Value> events;
   const std::string log = read_file(shared_sandbox().audit_log(name()));
   for (const std::string_view line : split(std::string_view(log).substr(0, log.rfind('\n') + 1), '\n')) {
-    if (contains(line, R"("userAgent":"drover")")) events.push_back(parse_json(line));
+    // The client nudges a slow answer with OPTIONS, which has no verb on a resource's path and does nothing.
+    const bool is_nudge = contains(line, R"("verb":"")") || contains(line, R"("verb":"options")");
+    if (contains(line, R"("userAgent":"drover")") && !is_nudge) events.push_back(parse_json(line));
   }
   return events;
 }
