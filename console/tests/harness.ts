@@ -60,6 +60,8 @@ export async function expectAccessible(page: Page, name: string) {
     await page.waitForFunction(
       (isDark) =>
         document.documentElement.classList.contains('pf-v6-theme-dark') === isDark &&
+        // A tooltip is in the page before it starts to fade in.
+        [...document.querySelectorAll('[role=tooltip]')].every((tip) => getComputedStyle(tip).opacity === '1') &&
         !document
           .getAnimations()
           .some(
