@@ -2,6 +2,7 @@
 
 #include "hub/application_worker.hpp"
 #include "hub/examiner.hpp"
+#include "hub/lineage.hpp"
 #include "sync/fingerprint.hpp"
 
 // How a worker keeps an object that moves between Applications from being deleted on its way.
@@ -71,16 +72,25 @@ net::Task<std::optional<sync::ApplicationPlan>> ApplicationWorker::plan_with_cla
   co_return co_await spare_for_owed(plan());
 }
 
+void ApplicationWorker::doubt_children(const Value& application) {
+  if (cluster_ == fleet::hub_name && has_children(application))
+    owed_children_ = services_.owed.note_unknown(application, owed_children_);
+}
+
 void ApplicationWorker::owe_children(const Pass& pass, const sync::Delivery& delivery, std::span<const Value> objects) {
   const fleet::Application& parent = delivery.target.application;
   std::vector<Value> children;
-  if (is_parent_ && (automates(parent) || pass.status.operation_state().is_running())) {
+  if (is_parent_) {
     for (const Value& object : objects) {
       if (fleet::hub_kind(object) == HubKind::Application)
         children.push_back(fleet::with_default_namespace(object, parent.destination_namespace));
     }
   }
-  owed_children_ = services_.owed.note(pass.application, children, services_.store.objects(), *services_.clusters);
+  using Made = OwedApplications::Made;
+  const Made made =
+      automates(parent) || pass.status.operation_state().is_running() ? Made::Automatically : Made::ByHand;
+  owed_children_ =
+      services_.owed.note(pass.application, children, services_.store.objects(), *services_.clusters, made);
 }
 
 /// After a sync. The controller takes a parent's hold over once it has seen the new children, and the changed ones.
@@ -98,7 +108,7 @@ net::Task<> ApplicationWorker::follow_children(Pass& pass, ClusterLink& link, co
       }
     }
   }
-  if (!is_parent_) co_return owed_children_.reset();
+  if (!is_parent_) co_return;
   std::vector<Value> coming;
   for (const sync::Step& step : plan.steps) {
     if (step.is_declared() && step.comes_from_git()) coming.push_back(step.desired);

@@ -92,7 +92,7 @@ void ApplicationWorker::admit(fleet::Admission& admission, const fleet::Clusters
   const Value application = stored();
   if (admitted_.is_map() && admitted_["spec"] != application["spec"]) has_news_ = true;
   if (admitted_["operation"] != application["operation"]) request_is_fresh_ = request_is_newest_ = false;
-  admitted_ = application;
+  const bool is_first = std::exchange(admitted_, application).is_null();
   target_ = admit_variant(admission, application);
 
   // Even an Application that is not admitted any more must be able to leave its cluster.
@@ -107,6 +107,9 @@ void ApplicationWorker::admit(fleet::Admission& admission, const fleet::Clusters
     link_->hub_namespace = clusters.hub_namespace();
     link_->has_generated = std::bind_front(&SetMonitor::has_generated, &services_.sets);
   }
+
+  // Its render may take longer to fail again than others wait.
+  if (is_first && application["status"]["sync"]["status"] == "Unknown") doubt_children(application);
 
   admit_release(admission);
   admit_request(admission);
@@ -328,16 +331,15 @@ net::Task<> ApplicationWorker::compare_and_sync(Pass& pass) {
   const std::shared_ptr<ClusterLink> link = link_;
   net::Barrier::Hold claiming = std::move(claiming_);
   pass.generating = std::move(generating_);
+  if (!delivery_.value) doubt_children(pass.application);
+  if (delivery_.value && (!is_parent_ || is_held_back())) owed_children_.reset();
   if (!is_parent_) pass.generating.reset();
   if (pass.application["operation"].is_map() && !pass.has_request) {
     co_await serve_request(pass, claiming);
     if (pass.is_void) co_return;
     if (must_render_) co_return pass.abandon();
   }
-  if (is_held_back()) {
-    owed_children_.reset();
-    co_return co_await hold_back(pass, std::move(claiming));
-  }
+  if (is_held_back()) co_return co_await hold_back(pass, std::move(claiming));
   if (!delivery_.value) {
     report_unrendered(status);
     claiming.reset();

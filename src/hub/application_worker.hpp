@@ -117,6 +117,7 @@ class ApplicationWorker {
   net::Task<std::optional<sync::ApplicationPlan>> plan_with_claims(
       ClusterLink& link, std::function<net::Task<sync::ApplicationPlan>()> plan, net::Callback before_waiting = [] {});
   net::Task<sync::ApplicationPlan> spare_for_owed(net::Task<sync::ApplicationPlan> planning) const;
+  void doubt_children(const Value& application);
   void owe_children(const Pass& pass, const sync::Delivery& delivery, std::span<const Value> objects);
   net::Task<> follow_children(Pass& pass, ClusterLink& link, const sync::Delivery& delivery,
                               const sync::ApplicationPlan& plan);

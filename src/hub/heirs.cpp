@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "fleet/appset/succession.hpp"
+#include "hub/lineage.hpp"
 
 namespace drover::hub {
 namespace {
@@ -14,13 +15,8 @@ using fleet::HubKind;
 
 /// As far as can be said without its render.
 bool may_be_parent(const Value& application, const fleet::Clusters& clusters) {
-  const auto is_child = [](const Value& resource) {
-    return resource["group"] == "argoproj.io" && resource["kind"].text().starts_with("Application");
-  };
-  if (application["spec"]["destination"]["namespace"] != clusters.hub_namespace() &&
-      std::ranges::none_of(application["status"]["resources"].items(), is_child)) {
+  if (application["spec"]["destination"]["namespace"] != clusters.hub_namespace() && !has_children(application))
     return false;
-  }
   return clusters.destination_id(application) == fleet::hub_name;
 }
 

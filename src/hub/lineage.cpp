@@ -53,6 +53,12 @@ bool is_parent(const sync::Delivery& delivery) {
   return delivery.target.cluster.is_hub && std::ranges::any_of(delivery.rendered.objects, fleet::is_interpreted);
 }
 
+bool has_children(const Value& application) {
+  return std::ranges::any_of(application["status"]["resources"].items(), [](const Value& resource) {
+    return resource["group"] == "argoproj.io" && resource["kind"].text().starts_with("Application");
+  });
+}
+
 void check_nesting(const sync::Delivery& delivery, Diagnostics& diagnostics) {
   if (!delivery.target.cluster.is_hub) return;
   for (const Value& object : delivery.rendered.objects) {

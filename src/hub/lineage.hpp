@@ -20,6 +20,9 @@ const Value* parent_of(const Value& application, const fleet::HubObjects& hub);
 /// Whether it puts objects on the hub from which Applications come.
 bool is_parent(const sync::Delivery& delivery);
 
+/// Whether its status lists an Application or a set.
+bool has_children(const Value& application);
+
 /// Reports a delivery that renders one of its own owners, or nests too deep.
 void check_nesting(const sync::Delivery& delivery, Diagnostics& diagnostics);
 

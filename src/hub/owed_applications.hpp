@@ -24,13 +24,19 @@ class OwedApplications {
     int wave = 0;       ///< the first in which it owes one
     /// One Application's key for each cluster and namespace. A cluster or namespace "" stands for all.
     std::map<std::pair<std::string, std::string>, std::string> places;
+    bool is_unknown = false;  ///< it cannot say what it wants now, and that may be anything which those below it have
   };
   /// It counts for as long as somebody keeps it.
   using Note = std::shared_ptr<const Debt>;
 
+  /// What is made by hand may never come, so only new Applications count then, and only in their own namespace.
+  enum class Made : uint8_t { Automatically, ByHand };
+
   /// Of those among `wanted` that the hub lacks, or has otherwise. Null if there are none.
   [[nodiscard]] Note note(const Value& maker, std::span<const Value> wanted, const fleet::HubObjects& hub,
-                          const fleet::Clusters& clusters);
+                          const fleet::Clusters& clusters, Made made = Made::Automatically);
+  /// For a parent that cannot be rendered, or a set that cannot generate. What it owed `earlier` still counts.
+  [[nodiscard]] Note note_unknown(const Value& maker, const Note& earlier);
   std::vector<Note> all() const;
 
   /// Small enough for a Lease: debts whose places do not fit count everywhere.

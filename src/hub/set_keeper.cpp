@@ -39,6 +39,7 @@ void SetKeeper::on_commit(const RepositoryPoller::Repository& repository) {
 }
 
 net::Task<> SetKeeper::run() {
+  writer_.recall_errors();
   net::Backoff failures(200ms, 30s);
   for (std::optional<net::Instant> again;;) {
     co_await changed_.wait_until([this] { return unsettled_ || is_doubted_; }, again);

@@ -86,6 +86,18 @@ net::Task<> tick_off(net::Task<> task, std::vector<bool>::reference is_done) {
 
 }  // namespace
 
+void SetWriter::recall_errors() {
+  for (const Value& set : store_.objects().all(HubKind::ApplicationSet)) {
+    if (condition_of(set, "ParametersGenerated")["status"] == "False") doubt_applications(set);
+  }
+}
+
+void SetWriter::doubt_applications(const Value& set) {
+  if (monitor_.applications_of(set).empty()) return;
+  OwedApplications::Note& debt = debts_[std::string(uid_of(set))];
+  debt = owed_.note_unknown(set, debt);
+}
+
 net::Task<bool> SetWriter::write(const std::vector<fleet::SettledSet>& sets, const fleet::Clusters& clusters,
                                  const net::Barrier& parenting) {
   answers_.follow(sets);
@@ -122,6 +134,7 @@ net::Task<bool> SetWriter::write(const std::vector<fleet::SettledSet>& sets, con
   std::erase_if(rewritten_, [&](const auto& entry) { return !generated.contains(entry.first); });
   std::erase_if(holds_, [&](const auto& entry) { return !all.contains(entry.first); });
   std::erase_if(debts_, [&](const auto& entry) { return !all.contains(entry.first); });
+  for (const Value& set : failed) doubt_applications(set);
   monitor_.keep_only(uids);
   poller_.hurry(requeues);
 

@@ -28,6 +28,9 @@ class SetWriter {
             OwedApplications& owed)
       : store_(store), monitor_(monitor), answers_(answers), poller_(poller), heirs_(heirs), owed_(owed) {}
 
+  /// For a new leader: a set that could not generate may take longer to fail again than others wait.
+  void recall_errors();
+
   /// Goes on past failures, and then throws the first.
   /// False if removals were put off: while `parenting` is held, a parent may yet bring the new owner of an Application.
   net::Task<bool> write(const std::vector<fleet::SettledSet>& sets, const fleet::Clusters& clusters,
@@ -52,6 +55,7 @@ class SetWriter {
     std::set<std::string> approved;  ///< the uids that an approval covered, which may go step by step
   };
 
+  void doubt_applications(const Value& set);
   net::Task<> write_applications(Work& work, const Works& all, const fleet::Clusters& clusters);
   net::Task<> write_application(Work& work, Value generated, const Works& all);
   net::Task<> tend(const fleet::SettledSet& settled);

@@ -254,37 +254,58 @@ TEST_F(Replicas, AnObjectIsHandedOverWhicheverReplicaLags) {
   EXPECT_THAT(deletions, testing::ElementsAre(testing::EndsWith("/gone")));
 }
 
-TEST_F(Replicas, AnObjectWaitsForAnApplicationThatIsLongInComing) {
-  start("one");
-  register_clusters();
-  ASSERT_TRUE(start("two").comes_to_have(2));
-  const auto on_both = [](const std::string& name) {
+/// An Application on the follower and one on the leader each lose objects to a new one.
+class ReplicasMoving : public Replicas {
+ protected:
+  void SetUp() override {
+    Replicas::SetUp();
+    start("one");
+    register_clusters();
+    ASSERT_TRUE(start("two").comes_to_have(2));
+    small_before_ = small.requests().size();
+    medium_before_ = medium.requests().size();
+  }
+
+  static std::string on_both(const std::string& name) {
     return app(name + "1", name) + app(name + "2", name, "cluster02");
-  };
-  const auto are_held_for = [&](const std::string& maker) {
-    return std::ranges::all_of(std::array{"old1", "old2"}, [&](const char* name) {
+  }
+  [[nodiscard]] bool are_held(const std::string& reason) {
+    return std::ranges::all_of(losers, [&](const char* name) {
       refresh(name);
-      return contains(await_condition(name, "HeldWarning"), maker + " has delivered that");
+      return contains(await_condition(name, "HeldWarning"), fill(reason));
     });
-  };
-  const auto are_settled = [&] {
-    return std::ranges::all_of(std::array{"old1", "old2"}, [&](const char* name) {
+  }
+  [[nodiscard]] bool are_settled() {
+    return std::ranges::all_of(losers, [&](const char* name) {
       refresh(name);
       return eventually([&] { return is_settled(name) && condition_of(application(name), "HeldWarning").is_null(); });
     });
-  };
+  }
+  void expect_only_gone_deleted() {
+    for (std::vector<std::string> writes : {small.writes(small_before_), medium.writes(medium_before_)}) {
+      std::erase_if(writes, [](const std::string& write) { return !write.starts_with("delete"); });
+      EXPECT_THAT(writes, testing::ElementsAre(testing::EndsWith("/gone")));
+    }
+  }
+
+  std::array<const char*, 2> losers{"old1", "old2"};
+
+ private:
+  size_t small_before_ = 0;
+  size_t medium_before_ = 0;
+};
+
+TEST_F(ReplicasMoving, AnObjectWaitsForAnApplicationThatIsLongInComing) {
   commit({{"root/old.yaml", on_both("old")},
           {"old/all.yaml", config_map("stays") + config_map("to-child") + config_map("to-set") + config_map("gone")}});
   store(app("root", "root", "in-cluster"));
   ASSERT_TRUE(eventually([&] { return is_settled("root") && is_settled("old1") && is_settled("old2"); }));
-  const size_t small_before = small.requests().size();
-  const size_t medium_before = medium.requests().size();
 
   hub.kubectl({"annotate", "-n", ns, "application", "root", "drover.io/hold=freeze"});
   commit({{"root/new.yaml", on_both("new")},
           {"old/all.yaml", config_map("stays") + config_map("to-set")},
           {"new/all.yaml", config_map("to-child")}});
-  ASSERT_TRUE(are_held_for(fill("Application $NS/root")));
+  ASSERT_TRUE(are_held("Application $NS/root has delivered that"));
   hub.kubectl({"annotate", "-n", ns, "application", "root", "drover.io/hold-"});
   ASSERT_TRUE(eventually([&] { return is_settled("new1") && is_settled("new2"); }));
   ASSERT_TRUE(are_settled());
@@ -306,15 +327,64 @@ spec: {policyName: $NS, validationActions: [Deny]})");
   ASSERT_TRUE(eventually([&] { return contains(failure_of(probe), "denied"); }));
   store(app_set("late", "{list: {elements: [{name: cluster01}, {name: cluster02}]}}", "late"));
   commit({{"old/all.yaml", config_map("stays")}, {"late/all.yaml", config_map("to-set")}});
-  ASSERT_TRUE(are_held_for(fill("ApplicationSet $NS/late")));
+  ASSERT_TRUE(are_held("ApplicationSet $NS/late has delivered that"));
   hub.kubectl({"delete", "validatingadmissionpolicybinding,validatingadmissionpolicy", ns});
   ASSERT_TRUE(eventually([&] { return is_settled("late-cluster01") && is_settled("late-cluster02"); }));
   ASSERT_TRUE(are_settled());
+  expect_only_gone_deleted();
+}
 
-  for (std::vector<std::string> writes : {small.writes(small_before), medium.writes(medium_before)}) {
-    std::erase_if(writes, [](const std::string& write) { return !write.starts_with("delete"); });
-    EXPECT_THAT(writes, testing::ElementsAre(testing::EndsWith("/gone")));
+TEST_F(ReplicasMoving, AnObjectWaitsForAParentThatIsMistypedAndThenSyncedByHand) {
+  commit({{"root/old.yaml", on_both("old")},
+          {"old/all.yaml", config_map("stays") + config_map("moves") + config_map("gone")}});
+  store(app("root", "root", "in-cluster"));
+  ASSERT_TRUE(eventually([&] { return is_settled("root") && is_settled("old1") && is_settled("old2"); }));
+
+  commit({{"root/new.yaml", on_both("new") + "mistyped: [\n"},
+          {"old/all.yaml", config_map("stays")},
+          {"new/all.yaml", config_map("moves")}});
+  ASSERT_TRUE(are_held("a new Application of Application $NS/root, which has an error"));
+
+  store(app("root", "root", "in-cluster", ""));
+  commit({{"root/new.yaml", on_both("new")}});
+  refresh("root");
+  ASSERT_TRUE(are_held("Application $NS/root has delivered that"));
+
+  hub.kubectl({"patch", "-n", ns, "application", "root", "--type=merge", "-p", R"({"operation": {"sync": {}}})"});
+  ASSERT_TRUE(eventually([&] { return is_settled("new1") && is_settled("new2"); }));
+  ASSERT_TRUE(are_settled());
+  expect_only_gone_deleted();
+
+  // A child that is deleted by hand is not a new one, and holds nothing.
+  for (const char* name : {"new1", "old1"}) {
+    hub.kubectl({"delete", "-n", ns, "application", name, "--wait=false"});
+    ASSERT_TRUE(eventually([&] { return application(name).is_null(); }));
+    refresh("root");
   }
+}
+
+TEST_F(ReplicasMoving, AnObjectWaitsForASetThatCannotGenerate) {
+  const auto on_both_clusters = [](std::string_view name) {
+    return fmt::format(
+        "- {{name: {0}1, folder: {0}, cluster: cluster01}}\n- {{name: {0}2, folder: {0}, cluster: cluster02}}\n", name);
+  };
+  commit({{"apps/old.yaml", on_both_clusters("old")},
+          {"old/all.yaml", config_map("stays") + config_map("moves") + config_map("gone")}});
+  store(app_set("set", R"({git: {repoURL: "$REPO", revision: main, files: [{path: "apps/*.yaml"}]}})", "{{folder}}",
+                "{{cluster}}"));
+  losers = {"set-old1", "set-old2"};
+  ASSERT_TRUE(eventually([&] { return is_settled("set-old1") && is_settled("set-old2"); }));
+
+  commit({{"apps/new.yaml", on_both_clusters("new") + "- [\n"},
+          {"old/all.yaml", config_map("stays")},
+          {"new/all.yaml", config_map("moves")}});
+  ASSERT_TRUE(are_held("a new Application of ApplicationSet $NS/set, which has an error"));
+
+  commit({{"apps/new.yaml", on_both_clusters("new")}});
+  refresh("set-old2");
+  ASSERT_TRUE(eventually([&] { return is_settled("set-new1") && is_settled("set-new2"); }));
+  ASSERT_TRUE(are_settled());
+  expect_only_gone_deleted();
 }
 
 }  // namespace

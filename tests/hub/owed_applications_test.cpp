@@ -10,6 +10,7 @@ namespace drover::hub {
 namespace {
 
 using test::yaml;
+using Made = OwedApplications::Made;
 
 struct Child {
   std::string name;
@@ -17,13 +18,14 @@ struct Child {
   std::string cluster = "in-cluster";
   std::string ns = "shop";
   int wave = 0;
+  std::string parent = "root";
 
   Value manifest() const {
     const Value declared = yaml(fmt::format(R"({{apiVersion: argoproj.io/v1alpha1, kind: Application,
       metadata: {{name: {}, namespace: argocd, annotations: {{argocd.argoproj.io/sync-wave: "{}"}}}},
       spec: {{source: {{path: {}}}, destination: {{name: {}, namespace: {}}}}}}})",
                                             name, wave, path, cluster, ns));
-    return name == "root" ? declared : sync::with_tracking(declared, "argocd/root");
+    return name == "root" ? declared : sync::with_tracking(declared, "argocd/" + parent);
   }
 };
 
@@ -31,10 +33,10 @@ class Owed : public testing::Test {
  protected:
   Owed() { hub.put(Child{"root"}.manifest()); }
 
-  OwedApplications::Note note(const std::vector<Child>& children) {
+  OwedApplications::Note note(const std::vector<Child>& children, Made made = Made::Automatically) {
     std::vector<Value> wanted(children.size());
     std::ranges::transform(children, wanted.begin(), &Child::manifest);
-    return owed.note(Child{"root"}.manifest(), wanted, hub, fleet::Clusters());
+    return owed.note(Child{"root"}.manifest(), wanted, hub, fleet::Clusters(), made);
   }
   std::string held(const OwedApplications& known, const Child& pruner = {"old"}, bool is_removal = false) const {
     sync::ApplicationPlan plan{.key = "argocd/" + pruner.name, .removal = is_removal};
@@ -91,6 +93,41 @@ TEST_F(Owed, HoldNothingForWhichTheyThemselvesWait) {
   EXPECT_EQ(held(owed, {.name = "again", .wave = 1}, true), "");
   kept = note({{.name = "new", .wave = 1}, {.name = "again", .wave = 1}});
   EXPECT_EQ(held(owed, {.name = "again", .wave = 1}, true), "near far shop other wide ");
+}
+
+TEST_F(Owed, ByHandAreOnlyNewOnesInTheirOwnNamespace) {
+  hub.put(Child{.name = "pinned", .path = "earlier"}.manifest());
+  EXPECT_EQ(note({{"pinned"}}, Made::ByHand), nullptr);
+  const OwedApplications::Note kept = note({{"new"}}, Made::ByHand);
+  EXPECT_EQ(held(owed), "near shop wide ");
+  EXPECT_EQ(held(owed, elsewhere), "");
+}
+
+TEST_F(Owed, ThatAreUnknownHoldPruningBelowTheirMakerAndKeepWhatWasKnown) {
+  const Child stranger{.name = "stranger", .parent = "another"};
+  hub.put(Child{"middle"}.manifest());
+  OwedApplications::Note kept = owed.note_unknown(Child{"root"}.manifest(), nullptr);
+  OwedApplications follower;
+  const auto heard = follower.note_summary(owed.summary());
+  for (const OwedApplications* known : {&owed, &follower}) {
+    EXPECT_EQ(held(*known, elsewhere), "near far shop other wide ");
+    EXPECT_EQ(held(*known, {.name = "grandchild", .wave = -1, .parent = "middle"}), "near far shop other wide ");
+    EXPECT_EQ(held(*known, {"old"}, true), "");
+    EXPECT_EQ(held(*known, {"root"}), "");
+    EXPECT_EQ(held(*known, stranger), "");
+  }
+  kept = owed.note_unknown(Child{"root"}.manifest(), note({{"new"}}, Made::ByHand));
+  EXPECT_EQ(held(owed, stranger), "near shop wide ");
+}
+
+TEST_F(Owed, ThatAreUnknownAndTooManyReachAFollowerAsOwedEverywhere) {
+  std::vector<OwedApplications::Note> kept(101);
+  for (size_t number = 0; number < kept.size(); ++number)
+    kept[number] = owed.note_unknown(Child{fmt::format("parent{}", number)}.manifest(), nullptr);
+  OwedApplications follower;
+  const auto heard = follower.note_summary(owed.summary());
+  EXPECT_EQ(heard.size(), 1);
+  EXPECT_EQ(held(follower, {.name = "child", .parent = "parent0"}), "near far shop other wide ");
 }
 
 TEST_F(Owed, ReachAFollowerAsTheyAreOrIfInManyPlacesAsOwedEverywhere) {
