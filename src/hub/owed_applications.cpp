@@ -50,7 +50,7 @@ const std::string* heir_of(const ObjectId& id, const std::string& cluster, const
 std::string reason_to_hold(const Debt& debt, std::string_view heir) {
   std::string maker = debt.maker;
   maker.replace(maker.find('/'), 1, " ");
-  if (heir.empty()) return fmt::format("it may be moving to a new Application of {}, which has an error", maker);
+  if (heir.empty()) return fmt::format("it may be moving to a new Application, so it stays until {} is mended", maker);
   return fmt::format("it may be moving to Application {}, so it stays until {} has delivered that", heir, maker);
 }
 

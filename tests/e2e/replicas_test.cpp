@@ -343,7 +343,7 @@ TEST_F(ReplicasMoving, AnObjectWaitsForAParentThatIsMistypedAndThenSyncedByHand)
   commit({{"root/new.yaml", on_both("new") + "mistyped: [\n"},
           {"old/all.yaml", config_map("stays")},
           {"new/all.yaml", config_map("moves")}});
-  ASSERT_TRUE(are_held("a new Application of Application $NS/root, which has an error"));
+  ASSERT_TRUE(are_held("stays until Application $NS/root is mended"));
 
   store(app("root", "root", "in-cluster", ""));
   commit({{"root/new.yaml", on_both("new")}});
@@ -378,7 +378,7 @@ TEST_F(ReplicasMoving, AnObjectWaitsForASetThatCannotGenerate) {
   commit({{"apps/new.yaml", on_both_clusters("new") + "- [\n"},
           {"old/all.yaml", config_map("stays")},
           {"new/all.yaml", config_map("moves")}});
-  ASSERT_TRUE(are_held("a new Application of ApplicationSet $NS/set, which has an error"));
+  ASSERT_TRUE(are_held("stays until ApplicationSet $NS/set is mended"));
 
   commit({{"apps/new.yaml", on_both_clusters("new")}});
   refresh("set-old2");
