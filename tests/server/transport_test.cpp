@@ -52,6 +52,20 @@ class Socket {
   int socket_ = socket(AF_INET, SOCK_STREAM, 0);
 };
 
+/// The answer without the frames of its chunks, which may end anywhere in a message.
+std::string unchunked(const std::string& answer) {
+  if (!contains(answer, "Transfer-Encoding: chunked\r\n")) return answer;
+  size_t at = answer.find("\r\n\r\n") + 4;
+  std::string text = answer.substr(0, at);
+  while (const size_t size = std::stoul(answer.substr(at), nullptr, 16)) {
+    at = answer.find("\r\n", at) + 2;
+    text += answer.substr(at, size);
+    at += size + 2;
+  }
+  EXPECT_EQ(answer.substr(at), "0\r\n\r\n");
+  return text;
+}
+
 class Transport : public testing::Test {
  protected:
   class Rights : public access::Rights {
@@ -120,7 +134,7 @@ class Transport : public testing::Test {
   std::string exchange(std::string_view bytes) {
     const Socket client(listener.url());
     client.send(bytes);
-    return client.receive();
+    return unchunked(client.receive());
   }
 
   std::string rpc(std::string_view method, const std::string& message) {
@@ -293,9 +307,7 @@ TEST_F(Transport, SpeaksGrpcWeb) {
                   "\x0a\x05"
                   "early"),
               HasSubstr("Grpc-Message: no such%0D%0Athing\r\n"));
-  EXPECT_THAT(rpc("Watch", ""), testing::AllOf(HasSubstr("\0\0\0\0\x07\x0a\x05"
-                                                         "ADDED"s),
-                                               HasSubstr(done)));
+  EXPECT_THAT(rpc("Watch", ""), EndsWith("\r\n\r\n\0\0\0\0\x07\x0a\x05"s + "ADDED" + done));
 }
 
 TEST_F(Transport, SpeaksTlsAndTakesUpANewCertificate) {
