@@ -194,7 +194,7 @@ class Fleet {
       const Value& verb = event["verb"];
       if (event["stage"] != "ResponseComplete" || verb == "watch") continue;
       std::string what = "writes of " + event["objectRef"]["resource"].string();
-      if (verb == "get" || verb == "list" || verb == "options" || verb == "") what = "reads";
+      if (verb == "get" || verb == "list" || verb == "options" || verb.text().empty()) what = "reads";
       if (contains(event["requestURI"].text(), "dryRun=")) what = "dry runs";
       ++run.requests[fmt::format("{}: {}", place, what)];
     }
