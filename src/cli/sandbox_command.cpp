@@ -51,7 +51,7 @@ Command sandbox_command() {
                         sandbox.down();
                         return true;
                       }),
-              command("stop", "Stop one API server, as in an outage", {cluster},
+              command("stop", "Stop one cluster, as in an outage", {cluster},
                       [](const auto& sandbox, const auto& given) {
                         sandbox.stop(given.cluster);
                         return true;

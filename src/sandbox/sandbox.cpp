@@ -197,7 +197,6 @@ net::Task<> Sandbox::boot(int number) const {
   const Profile profile = Profile::of(number);
   co_await start(profile.name);
   const Daemon controllers(run_ / (profile.name + "-controller-manager"));
-  controllers.start();
   kube::Client client(kube::Kubeconfig::load(run_ / (profile.name + "-system.kubeconfig")).connection(""));
   for (const Value& node : profile.nodes()) co_await client.create("/api/v1/nodes", node);
   co_await await_served(client, "/api/v1/namespaces/default/serviceaccounts/default", {controllers});
@@ -234,7 +233,8 @@ void Sandbox::down() const {
 void Sandbox::stop(const std::string& cluster) const {
   require_own_folder();
   kube::Kubeconfig::load(kubeconfig()).connection(cluster);  // refuses an unknown name
-  Daemon::stop({Daemon(run_ / (cluster + "-apiserver"))});
+  // Controllers that outlived their server would back off for minutes, and deletions wait for their garbage collector.
+  Daemon::stop({Daemon(run_ / (cluster + "-apiserver")), Daemon(run_ / (cluster + "-controller-manager"))});
 }
 
 net::Task<> Sandbox::start(std::string cluster) const {
@@ -245,6 +245,7 @@ net::Task<> Sandbox::start(std::string cluster) const {
   const Daemon server(run_ / (cluster + "-apiserver"));
   server.start();
   co_await await_served(client, "/readyz", {etcd, server});
+  Daemon(run_ / (cluster + "-controller-manager")).start();
 }
 
 net::Task<> Sandbox::simulate() const {

@@ -21,7 +21,7 @@ class Sandbox {
   /// Ends every process and drops the clusters' data. The logs stay.
   void down() const;
 
-  /// An outage of one API server, and its end.
+  /// An outage of one API server and its controllers, and its end.
   void stop(const std::string& cluster) const;
   net::Task<> start(std::string cluster) const;
 
