@@ -93,7 +93,7 @@ class FleetTest : public testing::Test {
   bool registered_ = false;
 };
 
-/// Stops a cluster's API server for as long as it lives.
+/// Stops a cluster's API server and controllers for as long as it lives.
 class Outage {
  public:
   explicit Outage(const Cluster& cluster);
