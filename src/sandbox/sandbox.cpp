@@ -78,6 +78,14 @@ Value cluster_secret(const std::string& name, const std::string& server, const V
                      {"stringData", Value::map({{"name", name}, {"server", server}, {"config", to_json(config)}})}});
 }
 
+Daemon api_server(const fs::path& run, const std::string& cluster) {
+  return Daemon(run / (cluster + "-apiserver"));
+}
+
+Daemon controller_manager(const fs::path& run, const std::string& cluster) {
+  return Daemon(run / (cluster + "-controller-manager"));
+}
+
 std::vector<std::string> api_server_command(const std::string& name, int port, const std::string& etcd) {
   return {find_program("kube-apiserver"),
           "--etcd-servers=" + etcd,
@@ -185,8 +193,8 @@ void Sandbox::configure(int clusters, const fs::path& drover) const {
     write_file(run_ / (name + "-tokens.csv"), tokens);
     write_file(run_ / (name + "-accounts.key"), net::make_certificate(name, "drover").key);
     write_file(run_ / (name + "-system.kubeconfig"), to_yaml(system));
-    Daemon(run_ / (name + "-apiserver")).define(api_server_command(name, port, etcd));
-    Daemon(run_ / (name + "-controller-manager")).define(controller_manager_command(name));
+    api_server(run_, name).define(api_server_command(name, port, etcd));
+    controller_manager(run_, name).define(controller_manager_command(name));
   }
   write_file(kubeconfig(), to_yaml(config));
   write_file(managed_clusters(), to_yaml_stream(managed));
@@ -196,7 +204,7 @@ void Sandbox::configure(int clusters, const fs::path& drover) const {
 net::Task<> Sandbox::boot(int number) const {
   const Profile profile = Profile::of(number);
   co_await start(profile.name);
-  const Daemon controllers(run_ / (profile.name + "-controller-manager"));
+  const Daemon controllers = controller_manager(run_, profile.name);
   kube::Client client(kube::Kubeconfig::load(run_ / (profile.name + "-system.kubeconfig")).connection(""));
   for (const Value& node : profile.nodes()) co_await client.create("/api/v1/nodes", node);
   co_await await_served(client, "/api/v1/namespaces/default/serviceaccounts/default", {controllers});
@@ -234,7 +242,7 @@ void Sandbox::stop(const std::string& cluster) const {
   require_own_folder();
   kube::Kubeconfig::load(kubeconfig()).connection(cluster);  // refuses an unknown name
   // Controllers that outlived their server would back off for minutes, and deletions wait for their garbage collector.
-  Daemon::stop({Daemon(run_ / (cluster + "-apiserver")), Daemon(run_ / (cluster + "-controller-manager"))});
+  Daemon::stop({api_server(run_, cluster), controller_manager(run_, cluster)});
 }
 
 net::Task<> Sandbox::start(std::string cluster) const {
@@ -242,10 +250,10 @@ net::Task<> Sandbox::start(std::string cluster) const {
   kube::Client client(kube::Kubeconfig::load(kubeconfig()).connection(cluster));
   const Daemon etcd(run_ / "etcd");
   if (!etcd.running()) throw Error({}, "the sandbox in {} is down", folder_.string());
-  const Daemon server(run_ / (cluster + "-apiserver"));
+  const Daemon server = api_server(run_, cluster);
   server.start();
   co_await await_served(client, "/readyz", {etcd, server});
-  Daemon(run_ / (cluster + "-controller-manager")).start();
+  controller_manager(run_, cluster).start();
 }
 
 net::Task<> Sandbox::simulate() const {
